@@ -1,0 +1,6 @@
+//! A self-hosted multiplayer room server.
+
+mod conn;
+pub mod placement;
+
+pub use conn::ConnId;
