@@ -1,0 +1,1 @@
+//! Views in, patch bytes out.
