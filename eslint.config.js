@@ -1,0 +1,33 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+const inBrowsers = ['client/src/**', 'src/**', 'templates/**'];
+
+export default [
+  { ignores: ['target/', 'client/types/'] },
+  js.configs.recommended,
+  {
+    rules: {
+      eqeqeq: ['error', 'smart'],
+      'no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      'no-var': 'error',
+      'prefer-const': ['error', { destructuring: 'all' }],
+    },
+  },
+  { ignores: inBrowsers, languageOptions: { globals: globals.node } },
+  // Browser tests hand functions to the page.
+  { files: [...inBrowsers, 'tests/browser/**'], languageOptions: { globals: globals.browser } },
+  { files: ['benches/**/bun.mjs'], languageOptions: { globals: { Bun: 'readonly' } } },
+  {
+    files: inBrowsers,
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        ...['innerHTML', 'outerHTML', 'insertAdjacentHTML'].map((property) => ({
+          property,
+          message: "Players' text must stay text: use textContent.",
+        })),
+      ],
+    },
+  },
+];
