@@ -1,1 +1,131 @@
-//! Records in sled.
+//! Opaque records that outlive a crash. `docs/storage.md` describes the files.
+//!
+//! One thread owns the disk, and is reached only by messages. It commits whatever has queued up as one group, and
+//! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
+//! The queue is bounded by its callers, who hold back while [`Client::has_room`] is false.
+
+mod client;
+mod dir;
+mod engine;
+mod error;
+mod last_commit;
+mod layout;
+mod message;
+mod records;
+mod secret;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
+pub use error::{LoadError, StoreError};
+pub use message::{Change, Key, Reply, Request, Space};
+pub use secret::token_secret;
+
+use client::Mailbox;
+use dir::DataDir;
+use records::Records;
+use writer::{Message, Writer};
+
+/// A handle to the store. Dropping the last one closes it.
+#[derive(Clone)]
+pub struct Store(Arc<Running>);
+
+struct Running {
+    placement_key: [u8; 16],
+    inbox: Sender<Message>,
+    status: Arc<Status>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+#[derive(Default)]
+struct Status {
+    failing: AtomicBool,
+    closing: AtomicBool,
+}
+
+impl Store {
+    /// Opens the store in `dir`, or makes one. Refuses a directory that is in use, damaged or of a later format.
+    pub fn open(dir: &Path) -> Result<Store, StoreError> {
+        let dir = DataDir::lock(dir)?;
+        let records = Records::open_or_create(&dir)?;
+        let placement_key = records.placement_key();
+        let (inbox, messages) = mpsc::channel();
+        let status = Arc::<Status>::default();
+        let thread = Writer::spawn(dir, records, messages, status.clone())?;
+        Ok(Store(Arc::new(Running { placement_key, inbox, status, thread: Mutex::new(Some(thread)) })))
+    }
+
+    /// The key of the hash that places rooms. It is made once, and backed up with the records.
+    pub fn placement_key(&self) -> [u8; 16] {
+        self.0.placement_key
+    }
+
+    /// False while the disk is full or failing.
+    pub fn is_healthy(&self) -> bool {
+        !self.0.status.failing.load(Ordering::Relaxed)
+    }
+
+    /// `wake` is called from the store's thread, once per batch of replies. It must not block.
+    pub fn client<T>(&self, wake: impl Fn() + Send + Sync + 'static) -> Client<T> {
+        Client::new(self.clone(), wake)
+    }
+
+    /// Sends one request and blocks for its reply, so it is not for shards. Gives up when the store is closed or
+    /// unhealthy; a commit may then still be applied later.
+    pub fn call(&self, request: Request) -> Result<Reply, StoreError> {
+        let (mailbox, reply) = Mailbox::new(|| {});
+        self.ask(Message::Request(request, mailbox), &reply)
+    }
+
+    /// Answers what was sent so far (unless the disk is failing), ends the thread and frees the directory.
+    /// Later requests get no reply.
+    pub fn close(&self) {
+        self.0.close();
+    }
+
+    fn post(&self, message: Message) {
+        // Only a closed store has nobody listening.
+        let _ = self.0.inbox.send(message);
+    }
+
+    fn ask<T>(&self, message: Message, answer: &Receiver<T>) -> Result<T, StoreError> {
+        if self.is_healthy() {
+            self.post(message);
+        }
+        while self.is_healthy() {
+            match answer.recv_timeout(Duration::from_millis(100)) {
+                Ok(answer) => return Ok(answer),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        Err(StoreError::Unavailable)
+    }
+}
+
+impl Running {
+    fn close(&self) {
+        // The lock is held to the end, so that a second caller also returns only once the directory is free.
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(thread) = thread.take() {
+            self.status.closing.store(true, Ordering::Relaxed);
+            let _ = self.inbox.send(Message::Close);
+            thread.thread().unpark();
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,98 @@
+//! The data directory: private, and used by one process at a time.
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::error::{At, StoreError};
+
+/// A server that was just killed can hold its lock for a moment longer.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Holds the directory's lock, which the kernel frees however the process ends.
+pub struct DataDir {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    pub fn lock(path: &Path) -> Result<Self, StoreError> {
+        create_private_dir(path).at(path)?;
+        let file = File::open(path).at(path)?;
+        if !lock_within(&file, LOCK_PATIENCE).at(path)? {
+            return Err(StoreError::InUse { dir: path.into() });
+        }
+        Ok(Self { path: path.into(), _lock: file })
+    }
+}
+
+/// False if someone else held the lock all that time.
+pub fn lock_within(file: &File, patience: Duration) -> io::Result<bool> {
+    let deadline = Instant::now() + patience;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}
+
+/// A directory that already holds files keeps its mode, as it may serve others too. Ours in it are private anyway.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let missing = path.ancestors().take_while(|dir| !dir.exists()).count();
+    DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+    path.ancestors().skip(1).take(missing).try_for_each(sync)?;
+    if fs::read_dir(&path)?.next().is_some() {
+        return Ok(());
+    }
+    match make_private(&path) {
+        // A mounted volume may be writable without being ours.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        other => other,
+    }
+}
+
+pub fn make_private(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+/// Writes a private file in `dir`, all or nothing, unless it exists. Of two racing callers, one wins.
+pub fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let draft = dir.join(format!("{name}.{}.tmp", uuid::Uuid::new_v4().simple()));
+    let linked = create_private_file(&draft).and_then(|mut file| {
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::hard_link(&draft, dir.join(name))
+    });
+    let removed = fs::remove_file(&draft);
+    match linked {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => removed.and_then(|()| sync(dir)),
+    }
+}
+
+/// Syncs a file or a directory.
+pub fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+pub fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect()
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,54 @@
+mod requests;
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use super::*;
+
+/// Long enough for a loaded machine. No passing test waits it out.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+fn key(name: &str) -> Key {
+    Key { slot: 7, space: Space::Room, name: name.into() }
+}
+
+fn put(key: Key, value: impl Into<Vec<u8>>) -> Change {
+    Change::Put { key, value: value.into(), wake_ms: None }
+}
+
+fn noise(seed: u64, size_bytes: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size_bytes];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+fn commit(store: &Store, changes: impl IntoIterator<Item = Change>) {
+    assert_eq!(store.call(Request::Commit(changes.into_iter().collect())).unwrap(), Reply::Committed);
+}
+
+fn load(store: &Store, key: Key) -> Result<Option<Vec<u8>>, LoadError> {
+    let Reply::Loaded(loaded) = store.call(Request::Load(key)).unwrap() else { panic!("not a load's reply") };
+    loaded
+}
+
+/// A client that sleeps until it is woken, as a shard does.
+struct Sleeper<T> {
+    client: Client<T>,
+    wakes: mpsc::Receiver<()>,
+}
+
+impl<T> Sleeper<T> {
+    fn new(store: &Store) -> Self {
+        let (wake, wakes) = mpsc::channel();
+        Self { client: store.client(move || wake.send(()).unwrap_or(())), wakes }
+    }
+
+    fn next(&mut self) -> (T, Reply) {
+        loop {
+            match self.client.receive() {
+                Some(reply) => return reply,
+                None => self.wakes.recv_timeout(PATIENCE).expect("the store never woke its client"),
+            }
+        }
+    }
+}

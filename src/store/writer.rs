@@ -1,0 +1,193 @@
+//! The store's thread: group commit, and waiting out a failing disk.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::client::Mailbox;
+use super::dir::DataDir;
+use super::error::{At, StoreError};
+use super::layout::Record;
+use super::records::{Changes, Records};
+use super::{Change, Reply, Request, Space, Status, engine};
+
+/// A group ends at this many requests, or once it has written or loaded this many bytes.
+const MAX_GROUP_REQUESTS: usize = 4096;
+const MAX_GROUP_BYTES: usize = 4 << 20;
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
+
+pub enum Message {
+    Request(Request, Arc<Mailbox>),
+    Close,
+}
+
+/// The store was closed while its disk was failing.
+struct GaveUp;
+
+pub struct Writer {
+    /// `None` after an error, since sled's errors stick until it is opened again.
+    records: Option<Records>,
+    dir: DataDir,
+    status: Arc<Status>,
+    group: Group,
+    last_complaint: Option<Instant>,
+}
+
+/// Changes that are not yet durable, and the replies that wait for them.
+#[derive(Default)]
+struct Group {
+    changes: Changes,
+    replies: Vec<(Arc<Mailbox>, Reply)>,
+    size_bytes: usize,
+}
+
+impl Writer {
+    pub fn spawn(
+        dir: DataDir,
+        records: Records,
+        inbox: Receiver<Message>,
+        status: Arc<Status>,
+    ) -> Result<JoinHandle<()>, StoreError> {
+        let path = dir.path.clone();
+        let mut writer = Self { records: Some(records), dir, status, group: Group::default(), last_complaint: None };
+        let body = move || {
+            match catch_unwind(AssertUnwindSafe(|| writer.run(&inbox))) {
+                Ok(Ok(())) => {}
+                Ok(Err(GaveUp)) => tracing::error!("closing while the disk is failing; unconfirmed saves are lost"),
+                Err(_) => exit("the store's thread panicked"),
+            }
+            writer.records = None;
+            engine::await_release(&writer.dir.path);
+        };
+        thread::Builder::new().name("store".into()).spawn(body).at(&path)
+    }
+
+    fn run(&mut self, inbox: &Receiver<Message>) -> Result<(), GaveUp> {
+        while let Ok(first) = inbox.recv() {
+            for message in std::iter::once(first).chain(inbox.try_iter()) {
+                match message {
+                    Message::Request(request, mailbox) => {
+                        let reply = self.answer(request)?;
+                        self.group.replies.push((mailbox, reply));
+                    }
+                    Message::Close => return self.commit_group(),
+                }
+                if self.group.replies.len() >= MAX_GROUP_REQUESTS || self.group.size_bytes >= MAX_GROUP_BYTES {
+                    break;
+                }
+            }
+            self.commit_group()?;
+        }
+        Ok(())
+    }
+
+    /// The reply that will be true once the group is committed.
+    fn answer(&mut self, request: Request) -> Result<Reply, GaveUp> {
+        self.group.size_bytes += request.size_bytes();
+        Ok(match request {
+            Request::Commit(changes) => {
+                self.group.changes.extend(changes.into_iter().map(|change| match change {
+                    Change::Put { key, value, wake_ms } => (key, Some(Record { value, wake_ms })),
+                    Change::Delete { key } => (key, None),
+                }));
+                Reply::Committed
+            }
+            Request::Load(key) => {
+                let loaded = match self.group.changes.get(&key) {
+                    Some(changed) => Ok(changed.clone()),
+                    None => self.insist(|records| records.load(&key))?,
+                };
+                let value = loaded.map(|record| record.map(|record| record.value));
+                self.group.size_bytes += value.iter().flatten().map(Vec::len).sum::<usize>();
+                Reply::Loaded(value)
+            }
+            Request::Due { space, slots, from_ms, until_ms } => {
+                self.settle(space)?;
+                Reply::Due(self.insist(|records| Ok(records.due(space, &slots, from_ms, until_ms)))?)
+            }
+            Request::List { space, after, limit } => {
+                self.settle(space)?;
+                Reply::Listed(self.insist(|records| records.list(space, after.as_ref(), limit))?)
+            }
+        })
+    }
+
+    /// Ends the group early if it changes `space`.
+    fn settle(&mut self, space: Space) -> Result<(), GaveUp> {
+        if self.group.changes.keys().any(|key| key.space == space) { self.commit_group() } else { Ok(()) }
+    }
+
+    fn commit_group(&mut self) -> Result<(), GaveUp> {
+        let Group { changes, replies, .. } = std::mem::take(&mut self.group);
+        if !changes.is_empty() {
+            self.insist(|records| records.commit(&changes))?;
+        }
+        let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();
+        for (mailbox, reply) in replies {
+            if mailbox.replies.send(reply).is_ok() && !to_wake.iter().any(|other| Arc::ptr_eq(other, &mailbox)) {
+                to_wake.push(mailbox);
+            }
+        }
+        to_wake.iter().for_each(|mailbox| (mailbox.wake)());
+        Ok(())
+    }
+
+    /// Repeats `work` until it succeeds, opening the records anew after each failure.
+    fn insist<T>(&mut self, mut work: impl FnMut(&mut Records) -> Result<T, StoreError>) -> Result<T, GaveUp> {
+        let mut pause = FIRST_RETRY;
+        loop {
+            let outcome = self.records.take().map_or_else(|| self.reopen(), Ok).and_then(|mut records| {
+                let value = work(&mut records)?;
+                self.records = Some(records);
+                Ok(value)
+            });
+            match outcome {
+                Ok(value) => {
+                    if self.status.failing.swap(false, Ordering::Relaxed) {
+                        tracing::info!("the disk works again");
+                    }
+                    return Ok(value);
+                }
+                Err(error) => self.complain(&error),
+            }
+            if self.status.closing.load(Ordering::Relaxed) {
+                return Err(GaveUp);
+            }
+            thread::park_timeout(pause);
+            pause = LONGEST_RETRY.min(pause * 2);
+        }
+    }
+
+    fn reopen(&self) -> Result<Records, StoreError> {
+        if !engine::await_release(&self.dir.path) {
+            exit("sled did not let go of its files after an error");
+        }
+        engine::forget_cached_log(&self.dir.path)?;
+        Records::open(&self.dir.path).inspect_err(|error| {
+            if !matches!(error, StoreError::Io { .. }) {
+                exit(&error.to_string());
+            }
+        })
+    }
+
+    fn complain(&mut self, error: &StoreError) {
+        self.status.failing.store(true, Ordering::Relaxed);
+        if self.last_complaint.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
+            self.last_complaint = Some(Instant::now());
+            tracing::error!(%error, "cannot save; nothing more is confirmed until the disk works again");
+        }
+    }
+}
+
+/// Going on could confirm a save that is not safe. This bypasses the log, whose queue would not be written in time.
+fn exit(reason: &str) -> ! {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "tickshard: {reason}");
+    std::process::exit(1)
+}
