@@ -1,0 +1,130 @@
+//! The flat form: all views of one send, in three buffers.
+
+use std::ops::Range;
+
+use super::keys::KeyId;
+
+/// Keeps every index within `u32`, and a runaway `Serialize` within memory.
+pub(super) const MAX_BYTES: usize = 1 << 30;
+
+/// A range of [`Flat::entries`] or of [`Flat::text`].
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    fn new(start: usize, end: usize) -> Self {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// An index into [`Flat::parts`].
+pub(super) type PartId = u32;
+
+/// A JSON value.
+#[derive(Clone, Copy)]
+pub(super) enum Node {
+    Null,
+    Bool(bool),
+    /// Finite, and never -0.
+    Number(f64),
+    Text(Span),
+    Array(Span),
+    /// Its keys are distinct.
+    Object(Span),
+    /// A shared part or a whole view. Never refers straight to another `Part`.
+    Part(PartId),
+}
+
+/// A member of an object, or of an array, where `key` means nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub key: KeyId,
+    pub node: Node,
+}
+
+#[derive(Default)]
+pub(super) struct Flat {
+    entries: Vec<Entry>,
+    text: String,
+    parts: Vec<Node>,
+}
+
+/// The length of a [`Flat`] at some time.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Mark {
+    entries: usize,
+    text: usize,
+    parts: usize,
+}
+
+impl Mark {
+    pub fn size_bytes(self) -> usize {
+        self.entries * size_of::<Entry>() + self.text + self.parts * size_of::<Node>()
+    }
+}
+
+impl Flat {
+    pub fn entries(&self, span: Span) -> &[Entry] {
+        &self.entries[span.range()]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    pub fn part(&self, id: PartId) -> Node {
+        self.parts[id as usize]
+    }
+
+    /// The value itself, whether shared or not.
+    pub fn resolve(&self, node: Node) -> Node {
+        if let Node::Part(id) = node { self.part(id) } else { node }
+    }
+
+    pub fn add_entries(&mut self, entries: &[Entry]) -> Span {
+        let start = self.entries.len();
+        self.entries.extend_from_slice(entries);
+        Span::new(start, self.entries.len())
+    }
+
+    pub fn add_text(&mut self, text: &str) -> Span {
+        let start = self.text.len();
+        self.text.push_str(text);
+        Span::new(start, self.text.len())
+    }
+
+    pub fn add_part(&mut self, node: Node) -> PartId {
+        if let Node::Part(id) = node {
+            return id;
+        }
+        self.parts.push(node);
+        self.parts.len() as PartId - 1
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { entries: self.entries.len(), text: self.text.len(), parts: self.parts.len() }
+    }
+
+    pub fn truncate(&mut self, mark: Mark) {
+        self.entries.truncate(mark.entries);
+        self.text.truncate(mark.text);
+        self.parts.truncate(mark.parts);
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+        self.text.shrink_to_fit();
+        self.parts.shrink_to_fit();
+    }
+
+    pub fn capacity_bytes(&self) -> usize {
+        Mark { entries: self.entries.capacity(), text: self.text.capacity(), parts: self.parts.capacity() }.size_bytes()
+    }
+}
