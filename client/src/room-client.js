@@ -1,0 +1,308 @@
+import { PatchDecoder } from './binary-patch.js';
+import { ServerClock } from './clock.js';
+import { CommandRejected, Commands } from './commands.js';
+import { Emitter } from './emitter.js';
+import { Link, socketUrl } from './link.js';
+import { applyPatch } from './patch.js';
+
+/** @import { CloseCause, SocketClass, Status } from './link.js' */
+
+/** @typedef {{ id: string, connected: boolean }} Seat */
+
+/**
+ * Gives a join token. `failures` counts the attempts that have failed since the last connection.
+ * @typedef {(roomId: string, attempt: { url: URL, failures: number }) => string | Promise<string>} TokenSource
+ */
+
+/**
+ * @template State, Message
+ * @typedef {object} RoomOptions
+ * @property {string | TokenSource} [token] a function is asked before every attempt
+ * @property {boolean} [reconnect] default true
+ * @property {boolean} [binary] default true; false asks for JSON patches, which are easier to read in dev tools
+ * @property {boolean} [spectate] watch without a seat
+ * @property {number} [pingIntervalMs] default 25000
+ * @property {number} [timeoutMs] how long connecting or a ping may take; default 10000
+ * @property {number} [keepCommandsMs] how long a command waits for a connection; default 10000
+ * @property {SocketClass} [WebSocket] for runtimes that have none
+ * @property {(view: State, seq: number) => void} [onState]
+ * @property {(players: readonly Seat[]) => void} [onPresence]
+ * @property {(data: Message) => void} [onMessage]
+ * @property {(status: Status, cause?: CloseCause) => void} [onStatus]
+ * @property {(roomId: string) => void} [onMoved]
+ */
+
+/**
+ * @template State, Message
+ * @typedef {{
+ *   state: [view: State, seq: number],
+ *   presence: [players: readonly Seat[]],
+ *   message: [data: Message],
+ *   status: [status: Status, cause?: CloseCause],
+ *   moved: [roomId: string],
+ *   sent: [id: number],
+ *   settled: [id: number, reason: string | undefined],
+ * }} RoomEvents
+ */
+
+const TOO_LARGE = 1009;
+const RESTART = 1012;
+const SEAT_GONE = 4003;
+const MOVED = 4004;
+/** @param {number} code */
+const isFinal = (code) => code >= 4000 && code < 4100;
+
+/**
+ * A seat in an authoritative room. It connects at once, and again whenever the connection is lost.
+ * @template [State=any] the player's view
+ * @template [Command=any]
+ * @template [Message=any]
+ * @extends {Emitter<RoomEvents<State, Message>>}
+ */
+export class RoomClient extends Emitter {
+  #url;
+  #options;
+  #link;
+  /** @type {Commands<Command>} */
+  #commands;
+  #decoder = new PatchDecoder();
+  #clock = new ServerClock();
+  /** Names this client to the room, which remembers what it has run for that name. */
+  #name = [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
+
+  /** @type {Status} */
+  #status = 'connecting';
+  /** @type {State | undefined} */
+  #state;
+  /** @type {readonly Seat[]} */
+  #players = [];
+  /** @type {{ you?: string, tickRate: number, patchRate?: number, delay?: number }} */
+  #greeting = { tickRate: 0 };
+  #seq = 0;
+  /** The `seq` of the last view, which acks do not move. */
+  #viewSeq = 0;
+  #tick = 0;
+  #ticking = false;
+
+  /**
+   * @param {string | URL} url such as `wss://example.com/rooms/arena/lobby`, or in a page `rooms/arena/lobby`
+   * @param {RoomOptions<State, Message>} [options]
+   */
+  constructor(url, options = {}) {
+    super();
+    this.#url = socketUrl(url);
+    if (!/^[\w-]{1,64}$/.test(this.roomId)) {
+      throw new TypeError('tickshard: the address must end in a room id of 1 to 64 letters, digits, "-" or "_"');
+    }
+    this.#options = options;
+    this.#link = new Link(
+      {
+        address: (failures) => this.#address(failures),
+        onMessage: (data) => this.#receive(data),
+        onDown: (cause) => this.#down(cause),
+        pingText: 'ping',
+      },
+      { ...options, pingIntervalMs: options.pingIntervalMs ?? 25_000 },
+    );
+    this.#commands = new Commands(
+      options.keepCommandsMs ?? 10_000,
+      (text) => this.#link.send(text),
+      (settled) => settled.forEach(({ id, reason }) => this.emit('settled', id, reason)),
+    );
+    if (options.onState) this.on('state', options.onState);
+    if (options.onPresence) this.on('presence', options.onPresence);
+    if (options.onMessage) this.on('message', options.onMessage);
+    if (options.onStatus) this.on('status', options.onStatus);
+    if (options.onMoved) this.on('moved', options.onMoved);
+    this.#link.connect();
+  }
+
+  /** The latest view, once there is one. Each is a new object that shares its unchanged parts with the last. */
+  get state() { return this.#state; }
+  get status() { return this.#status; }
+  get roomId() { return this.#url.pathname.slice(this.#url.pathname.lastIndexOf('/') + 1); }
+  /** This player's id, once connected. */
+  get you() { return this.#greeting.you; }
+  /** Every seat, in order of joining. */
+  get players() { return this.#players; }
+  get seq() { return this.#seq; }
+  /** The tick that `state` shows. */
+  get tick() { return this.#tick; }
+  /** Whether the room's simulation is running. */
+  get ticking() { return this.#ticking; }
+  get tickRate() { return this.#greeting.tickRate; }
+  get patchRate() { return this.#greeting.patchRate ?? this.tickRate; }
+  /** How far a spectator is kept behind the players. */
+  get delayMs() { return this.#greeting.delay ?? 0; }
+  /** The smoothed round trip in milliseconds, once measured. */
+  get rtt() { return this.#link.rtt; }
+  /** @returns {readonly { id: number, command: Command }[]} the commands that `state` does not show yet */
+  get unconfirmed() { return this.#commands.unconfirmed; }
+
+  /**
+   * Resolves when `state` shows the command's result, and otherwise fails with a `CommandRejected`.
+   * @param {Command} command
+   * @returns {Promise<void>}
+   */
+  async send(command) {
+    const { id, outcome } = this.#add({ t: 'cmd', data: command });
+    this.emit('sent', id);
+    return outcome;
+  }
+
+  /** Gives up the seat and closes. */
+  async leave() {
+    if (!this.#options.spectate) await this.#add({ t: 'leave' }).outcome;
+    this.#finish({ code: SEAT_GONE, reason: 'left' });
+  }
+
+  /** Closes for good. The room keeps the seat for as long as it keeps any absent player's. */
+  close() {
+    this.#finish({ code: 1000, reason: 'closed' });
+  }
+
+  /** Resolves after one round trip with true, or with false if there is no connection to make it on. */
+  ping() {
+    return this.#link.ping();
+  }
+
+  /** The room's tick at this moment, with a fraction; undefined until the room has sent its clock. */
+  serverTick(now = performance.now()) {
+    return this.#clock.tickAt(now, this.tickRate, this.rtt ?? 0);
+  }
+
+  /** @param {Parameters<Commands<Command>['add']>[0]} frame */
+  #add(frame) {
+    if (this.#status === 'closed') throw new CommandRejected('not_connected');
+    const added = this.#commands.add(frame);
+    // A player who acts should not wait for the next regular ping to learn that the link is dead.
+    if (this.#status === 'open') this.#link.check();
+    return added;
+  }
+
+  /** @param {number} failures */
+  async #address(failures) {
+    const { token, binary = true, spectate, keepCommandsMs } = this.#options;
+    const url = new URL(this.#url);
+    const text = typeof token === 'function' ? await token(this.roomId, { url: new URL(url), failures }) : token;
+    if (text !== undefined) url.searchParams.set('token', text);
+    url.searchParams.set('v', '5');
+    if (binary) url.searchParams.set('patches', 'b1');
+    if (spectate) url.searchParams.set('spectate', '1');
+    else if (keepCommandsMs !== 0) url.searchParams.set('client', this.#name);
+    return url.href;
+  }
+
+  /** @param {string | ArrayBuffer} data */
+  #receive(data) {
+    if (data === 'pong') return this.#link.pong();
+    const frame = typeof data === 'string' ? JSON.parse(data) : this.#decoder.decode(data);
+    switch (frame.t) {
+      case 'welcome':
+      case 'spectating':
+        return this.#greeted(frame);
+      case 'patch':
+        if (frame.from !== undefined && frame.from !== this.#viewSeq) return this.#link.drop('missed_patch');
+        return this.#show(applyPatch(this.#state, frame.p), frame);
+      case 'state':
+        return this.#show(frame.state, frame);
+      case 'ack':
+        this.#advance(frame);
+        return this.#commands.answered(frame.id);
+      case 'reject':
+        return this.#commands.answered(frame.id, frame.reason);
+      case 'error':
+        return this.#commands.unreadable(frame.reason);
+      case 'msg':
+        return this.emit('message', frame.d);
+      case 'presence':
+        this.#players = frame.players ?? changeSeats(this.#players, frame);
+        return this.emit('presence', this.#players);
+      case 'clock':
+        this.#clock.read(frame, this.tickRate, performance.now());
+        this.#ticking = frame.ms !== undefined;
+        if (this.#ticking) this.#link.ping();
+        else this.#tick = frame.tick;
+    }
+  }
+
+  /** @param {any} frame */
+  #greeted(frame) {
+    const { you, tickRate, patchRate, delay } = frame;
+    const seated = frame.t === 'welcome';
+    const wasOpen = this.#status === 'open';
+    this.#greeting = { you, tickRate, patchRate, delay };
+    this.#players = frame.players;
+    this.#status = 'open';
+    this.#clock = new ServerClock();
+    this.#ticking = frame.ms !== undefined;
+    if (this.#ticking) this.#clock.read(frame, tickRate, performance.now());
+    if (seated) {
+      this.#state = frame.state;
+      this.#seq = this.#viewSeq = frame.seq;
+      this.#tick = frame.tick;
+    }
+    this.#link.established();
+    this.#link.ping();
+    this.#commands.welcomed(frame);
+    if (!wasOpen && this.#status === 'open') this.emit('status', 'open');
+    this.emit('presence', this.#players);
+    if (seated) this.emit('state', frame.state, this.#seq);
+  }
+
+  /** @param {{ seq: number, tick?: number }} frame */
+  #advance({ seq, tick = this.#tick }) {
+    if (tick > this.#tick && this.#state !== undefined) this.#ticking = true;
+    this.#seq = seq;
+    this.#tick = tick;
+  }
+
+  /**
+   * @param {State} view
+   * @param {{ seq: number, tick: number, c?: number }} frame
+   */
+  #show(view, frame) {
+    this.#advance(frame);
+    this.#state = view;
+    this.#viewSeq = frame.seq;
+    if (frame.c !== undefined) this.#commands.shown(frame.c);
+    this.emit('state', view, frame.seq);
+  }
+
+  /** @param {CloseCause} cause */
+  #down(cause) {
+    const { code, reason } = cause;
+    const moved = code === MOVED && reason !== '';
+    if (!moved && (isFinal(code) || this.#options.reconnect === false)) return this.#finish(cause);
+
+    this.#status = 'connecting';
+    this.#decoder = new PatchDecoder();
+    if (moved) this.#url.pathname = this.#url.pathname.replace(/[^/]*$/, encodeURIComponent(reason));
+    this.#link.retry(moved ? 'redirect' : code === RESTART ? 'restart' : 'lost');
+    if (moved) this.#commands.abandon();
+    else this.#commands.disconnected();
+    if (code === TOO_LARGE) this.#commands.tooLarge();
+    if (this.#status === 'connecting') this.emit('status', 'connecting', cause);
+    if (moved) this.emit('moved', reason);
+  }
+
+  /** @param {CloseCause} cause */
+  #finish(cause) {
+    if (this.#status === 'closed') return;
+    this.#status = 'closed';
+    this.#link.close();
+    this.#commands.abandon(cause.code === SEAT_GONE);
+    this.emit('status', 'closed', cause);
+  }
+}
+
+/**
+ * @param {readonly Seat[]} seats
+ * @param {{ set?: Seat[], gone?: string[] }} changes
+ */
+function changeSeats(seats, { set = [], gone = [] }) {
+  const byId = new Map(seats.map((seat) => [seat.id, seat]));
+  for (const id of gone) byId.delete(id);
+  for (const seat of set) byId.set(seat.id, seat);
+  return [...byId.values()];
+}
