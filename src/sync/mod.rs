@@ -23,6 +23,8 @@ mod number;
 mod replica;
 mod shared;
 mod spike;
+#[cfg(test)]
+mod tests;
 mod viewer;
 mod views;
 mod wire;
