@@ -99,6 +99,16 @@ impl Keys {
         }
     }
 
+    /// Frees what [`Keys::begin_send`] may free, and gives its memory back. Call it just before that.
+    pub fn shrink(&mut self, on_free: impl FnMut(KeyId)) {
+        (self.by_name, self.free, self.spare_names) = Default::default();
+        self.sweep(on_free);
+        self.spare_names = String::new();
+        self.slots.shrink_to_fit();
+        self.positions.shrink_to_fit();
+        self.used.shrink_to_fit();
+    }
+
     fn sweep(&mut self, mut on_free: impl FnMut(KeyId)) {
         std::mem::swap(&mut self.names, &mut self.spare_names);
         self.names.clear();

@@ -16,9 +16,15 @@ pub struct Shared<'a, T>(&'a T);
 impl<'a, T: Serialize> Shared<'a, T> {
     /// `part` must stay where it is, unchanged, until the send is over. A temporary would hand its address to the
     /// next one, and so show one player another's view.
-    #[allow(dead_code)]
     pub(crate) fn new(part: &'a T) -> Self {
         Shared(part)
+    }
+}
+
+/// What lives for ever keeps its address, so anyone may share it.
+impl<T: Serialize> From<&'static T> for Shared<'static, T> {
+    fn from(part: &'static T) -> Self {
+        Self::new(part)
     }
 }
 

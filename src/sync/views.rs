@@ -61,6 +61,7 @@ impl Views {
             self.previous.shrink_to_fit();
             self.current.flat = Flat::default();
             self.current.release_scratch();
+            self.current.keys.shrink(|id| self.tables.free(id));
         }
         (self.baselines_end, self.sent_bytes) = Default::default();
         self.current.flat.truncate(self.baselines_end);
@@ -77,7 +78,9 @@ impl Views {
         self.current.flat.truncate(self.baselines_end);
         self.tables.begin_send();
         let memo = &mut self.memo;
-        if self.memo_spike.is_over(memo.pieces.bytes.len(), memo.pieces.bytes.capacity()) {
+        let size_bytes = |bytes, outcomes| bytes + outcomes * size_of::<(Comparison, Outcome)>();
+        let used_bytes = size_bytes(memo.pieces.bytes.len(), memo.outcomes.len());
+        if self.memo_spike.is_over(used_bytes, size_bytes(memo.pieces.bytes.capacity(), memo.outcomes.capacity())) {
             *memo = Memo::default();
         }
         memo.pieces.clear();

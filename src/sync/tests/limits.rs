@@ -82,11 +82,15 @@ fn a_flood_of_welcomes_keeps_few_baselines() {
 
 #[test]
 fn baselines_survive_the_release_of_memory_after_a_spike() {
-    let mut room = Room::default();
-    let mut client = room.join(Encoding::B1, &json!({}));
-    room.send(&mut client, &json!({ "big": "#".repeat(1 << 20) }));
-    for n in 0..200 {
-        assert_eq!(room.send(&mut client, &json!({ "n": n })).unwrap().json["p"]["n"], json!([n]));
+    for encoding in [Encoding::B1, Encoding::B2] {
+        let mut room = Room::default();
+        let mut client = room.join(encoding, &json!({}));
+        room.send(&mut client, &Pairs((0..5000).map(|key| (key, key)).collect()));
+        for n in 0..200 {
+            let view = json!({ "4000": n, format!("new {n}"): n });
+            assert_eq!(room.send(&mut client, &view).unwrap().json["t"], "patch");
+            assert_eq!(*client.view(), view);
+        }
     }
 }
 
