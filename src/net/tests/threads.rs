@@ -1,0 +1,277 @@
+//! Real cores that sleep with no time limit, so a lost wake-up fails the test.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+
+use async_tungstenite::tungstenite::{self, Message, WebSocket};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, StreamOwned};
+
+use super::*;
+
+/// Two cores that echo every message. One that starts with `>` also sends its connection to the other core.
+struct Echo {
+    addr: SocketAddr,
+    stop: Arc<AtomicBool>,
+    cores: Vec<(Doorbell, JoinHandle<()>)>,
+}
+
+struct Core {
+    net: Net,
+    mailbox: Receiver<Transport>,
+    other: (Sender<Transport>, Doorbell),
+    payload: Vec<u8>,
+}
+
+impl Echo {
+    fn start(tls: Option<Arc<ServerConfig>>) -> Self {
+        let (listener, stop) = (loopback(), Arc::new(AtomicBool::new(false)));
+        let doorbells = [(); 2].map(|()| Doorbell::new().unwrap());
+        let [(to_first, first), (to_second, second)] = [(); 2].map(|()| mpsc::channel());
+        let cores = [(0, first, to_second), (1, second, to_first)].map(|(index, mailbox, sender)| {
+            let (listener, doorbell) = (listener.try_clone().unwrap(), doorbells[index].clone());
+            let (other, stop, tls) = ((sender, doorbells[1 - index].clone()), stop.clone(), tls.clone());
+            let thread = thread::spawn(move || {
+                on_executor(async {
+                    let mut net = Net::new(listener, doorbell).unwrap();
+                    tls.into_iter().for_each(|tls| net.use_tls(tls));
+                    let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
+                    while !stop.load(Ordering::SeqCst) {
+                        core.turn(start.elapsed().as_millis() as u64);
+                        core.net.wait(None).await;
+                    }
+                });
+            });
+            (doorbells[index].clone(), thread)
+        });
+        Self { addr: listener.local_addr().unwrap(), stop, cores: cores.into() }
+    }
+
+    fn connect(&self) -> TcpStream {
+        let socket = TcpStream::connect(self.addr).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_nodelay(true).unwrap();
+        socket
+    }
+}
+
+impl Drop for Echo {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::SeqCst);
+        for (doorbell, core) in self.cores.drain(..) {
+            doorbell.ring();
+            assert!(core.join().is_ok() || thread::panicking());
+        }
+    }
+}
+
+impl Core {
+    fn turn(&mut self, now_ms: u64) {
+        self.net.poll(now_ms);
+        while let Ok(transport) = self.mailbox.try_recv() {
+            self.net.attach(transport);
+        }
+        while let Some(event) = self.net.next_event() {
+            match event {
+                Event::Readable(id) => self.read(id),
+                Event::Detached(_, transport) => {
+                    let _ = self.other.0.send(transport);
+                    self.other.1.ring();
+                }
+                _ => {}
+            }
+        }
+        self.net.flush();
+    }
+
+    fn read(&mut self, id: ConnId) {
+        if let Some(request) = self.net.read_request(id) {
+            self.net.upgrade(id, &request, terms());
+        }
+        while let Some(incoming) = self.net.read_message(id, &mut self.payload) {
+            if matches!(incoming, Incoming::Text | Incoming::Binary) {
+                self.net.send(id, incoming == Incoming::Binary, &self.payload, None);
+                if self.payload.starts_with(b">") {
+                    self.net.detach(id);
+                }
+            }
+        }
+    }
+}
+
+fn handshake<S: Read + Write>(stream: S) -> WebSocket<S> {
+    tungstenite::client("ws://localhost/", stream).map_err(|error| error.to_string()).unwrap().0
+}
+
+/// Pipelines 2,000 messages in bursts, whole, fragmented and cut anywhere, with a hand-off after every few.
+fn converse(mut socket: WebSocket<impl Read + Write>) {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for _ in 0..40 {
+        let (mut messages, mut bytes) = (Vec::new(), Vec::new());
+        for _ in 0..50 {
+            let len = if rng.u8(..20) == 0 { rng.usize(1..40_000) } else { rng.usize(1..200) };
+            let mut message = noise(rng.u64(..), len);
+            message[0] = if rng.u8(..5) == 0 { b'>' } else { b'.' };
+            match message.split_at(rng.usize(..len)) {
+                (start, end) if rng.bool() => bytes.extend([frame(BINARY, start), frame(FIN, end)].concat()),
+                _ => bytes.extend(frame(FIN | BINARY, &message)),
+            }
+            messages.push(message);
+        }
+        for piece in bytes.chunks(rng.usize(100..10_000)) {
+            socket.get_mut().write_all(piece).unwrap();
+        }
+        socket.get_mut().flush().unwrap();
+        for message in messages {
+            assert!(socket.read().unwrap() == Message::binary(message));
+        }
+    }
+    socket.close(None).unwrap();
+    assert_eq!(socket.read().unwrap(), Message::Close(None));
+    assert!(matches!(socket.read(), Err(tungstenite::Error::ConnectionClosed)));
+}
+
+#[test]
+fn hand_offs_in_mid_stream_lose_no_byte() {
+    let echo = Echo::start(None);
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| converse(handshake(echo.connect())));
+        }
+    });
+}
+
+#[test]
+fn no_wake_up_is_lost() {
+    let echo = Echo::start(None);
+    let mut socket = handshake(echo.connect());
+    for n in 0..2000 {
+        let message = Message::text(format!("{}{n}", if n % 7 == 0 { ">" } else { "" }));
+        socket.send(message.clone()).unwrap();
+        assert_eq!(socket.read().unwrap(), message);
+        if n % 100 == 0 {
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+#[test]
+fn a_flood_starves_nobody() {
+    let (echo, done) = (Echo::start(None), AtomicBool::new(false));
+    let mut flooder = handshake(echo.connect()).into_inner();
+    let flood = frame(FIN | PONG, b"").repeat(10_000);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let start = Instant::now();
+            while !done.load(Ordering::SeqCst) && start.elapsed() < PATIENCE {
+                flooder.write_all(&flood).unwrap();
+            }
+            assert!(done.load(Ordering::SeqCst), "the other client was starved");
+        });
+        // It visits both cores, so it shares one with the flood.
+        let mut socket = handshake(echo.connect());
+        for _ in 0..100 {
+            socket.send(Message::text(">")).unwrap();
+            assert_eq!(socket.read().unwrap(), Message::text(">"));
+        }
+        done.store(true, Ordering::SeqCst);
+    });
+}
+
+#[test]
+fn an_idle_core_sleeps_for_as_long_as_it_may() {
+    on_executor(async {
+        let doorbell = Doorbell::new().unwrap();
+        let mut net = Net::new(loopback(), doorbell.clone()).unwrap();
+        net.poll(0);
+        net.flush();
+        // A ring that comes while the core is awake ends the next wait, and only that one.
+        for polled in [false, true] {
+            doorbell.ring();
+            if polled {
+                net.poll(0);
+            }
+            let start = Instant::now();
+            net.wait(Some(PATIENCE)).await;
+            assert!(start.elapsed() < PATIENCE);
+        }
+        let start = Instant::now();
+        net.wait(Some(Duration::from_millis(50))).await;
+        assert!(start.elapsed() >= Duration::from_millis(50));
+    });
+}
+
+#[test]
+fn only_steady_input_counts_as_busy() {
+    let mut pace = Pace::default();
+    for now_ms in 0..100 {
+        pace.record(1, now_ms);
+        assert!(!pace.is_busy());
+    }
+    for now_ms in 100..200 {
+        pace.record(10, now_ms);
+        assert!(pace.is_busy() || now_ms < 110);
+    }
+    pace.record_full_nap();
+    pace.record(1, 200);
+    assert!(!pace.is_busy());
+}
+
+fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    let mut roots = RootCertStore::empty();
+    roots.add(made.cert.der().clone()).unwrap();
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let server = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions().unwrap();
+    let server = server.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
+    let client = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    (Arc::new(server), Arc::new(client.with_root_certificates(roots).with_no_client_auth()))
+}
+
+fn secure(socket: TcpStream, config: &Arc<ClientConfig>) -> StreamOwned<ClientConnection, TcpStream> {
+    StreamOwned::new(ClientConnection::new(config.clone(), "localhost".try_into().unwrap()).unwrap(), socket)
+}
+
+#[test]
+fn tls_survives_hand_offs() {
+    let (server, client) = certificate();
+    let echo = Echo::start(Some(server));
+    converse(handshake(secure(echo.connect(), &client)));
+}
+
+#[test]
+fn tls_refuses_plain_text() {
+    let echo = Echo::start(Some(certificate().0));
+    let (mut socket, mut answer) = (echo.connect(), Vec::new());
+    socket.write_all(HANDSHAKE.as_bytes()).unwrap();
+    socket.read_to_end(&mut answer).unwrap();
+    const ALERT: u8 = 21;
+    assert_eq!(answer[0], ALERT);
+}
+
+#[test]
+fn a_new_certificate_serves_only_newcomers() {
+    with_rig(|rig| {
+        let body = noise(4, 6 << 20);
+        // Both are accepted before either begins its handshake, and each trusts one certificate.
+        let visitors = [certificate(), certificate()].map(|(server, config)| {
+            rig.net.use_tls(server);
+            (rig.connect(), config)
+        });
+        for ((id, client), config) in visitors {
+            client.socket.set_nonblocking(false).unwrap();
+            let visit = thread::spawn(move || {
+                let (mut stream, mut answer) = (secure(client.socket, &config), Vec::new());
+                stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
+                // This fails if the end is not marked by close_notify.
+                stream.read_to_end(&mut answer).map(|_| answer).unwrap()
+            });
+            rig.until(|rig| rig.net.read_request(id));
+            rig.net.respond(id, Response::new(200, "application/octet-stream", body.clone()));
+            rig.until(|_| visit.is_finished().then_some(()));
+            assert!(visit.join().unwrap().ends_with(&body));
+        }
+    });
+}

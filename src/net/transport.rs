@@ -1,0 +1,155 @@
+//! The part of a connection that belongs to no core: its socket, TLS, and the bytes on their way in and out.
+
+use std::io::{self, BufRead, Write};
+use std::net::{SocketAddr, TcpStream};
+
+use rustls::ServerConnection;
+
+use super::buffers::{Pool, Unread, Unsent};
+use super::frame::Decoder;
+
+/// A connection on its way between cores. Dropping it closes the socket.
+pub struct Transport(pub(super) Box<Stream>);
+
+impl std::fmt::Debug for Transport {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Transport").field(&self.0.peer).finish()
+    }
+}
+
+/// When and how a WebSocket is closed without the caller asking.
+#[derive(Clone, Copy, Debug)]
+pub struct ClosePolicy {
+    /// How long a write may make no progress.
+    pub stall_ms: u64,
+    /// The code and reason for a stalled write or a full write queue.
+    pub slow_reader: (u16, &'static str),
+    /// The code and reason for an invalid or oversized frame, in place of 1002, 1007 and 1009.
+    pub invalid_frame: Option<(u16, &'static str)>,
+}
+
+impl Default for ClosePolicy {
+    fn default() -> Self {
+        Self { stall_ms: 15_000, slow_reader: (1013, "slow_reader"), invalid_frame: None }
+    }
+}
+
+pub enum Protocol {
+    AwaitingRequest,
+    AwaitingAnswer { head_only: bool },
+    WebSocket(Decoder),
+}
+
+pub struct Stream {
+    pub socket: TcpStream,
+    pub peer: SocketAddr,
+    tls: Option<Box<ServerConnection>>,
+    pub protocol: Protocol,
+    pub policy: ClosePolicy,
+    pub unread: Unread,
+    /// Nothing follows `unread`.
+    pub eof: bool,
+    pub unsent: Unsent,
+    pub written_bytes: u64,
+    /// Whether the last write left bytes behind.
+    pub stuck: bool,
+    /// When a write last made progress, or first failed to.
+    pub progress_ms: u64,
+}
+
+impl Stream {
+    pub fn new(socket: TcpStream, peer: SocketAddr, tls: Option<ServerConnection>) -> Self {
+        let mut tls = tls.map(Box::new);
+        if let Some(tls) = &mut tls {
+            // `unsent` is the bounded queue; bytes only pass through rustls.
+            tls.set_buffer_limit(None);
+        }
+        Self {
+            socket,
+            peer,
+            tls,
+            protocol: Protocol::AwaitingRequest,
+            policy: ClosePolicy::default(),
+            unread: Unread::default(),
+            eof: false,
+            unsent: Unsent::default(),
+            written_bytes: 0,
+            stuck: false,
+            progress_ms: 0,
+        }
+    }
+
+    /// Takes bytes from the socket. Returns whether TLS has something to say in reply.
+    pub fn receive(&mut self, bytes: &[u8], pool: &mut Pool) -> bool {
+        let Some(tls) = &mut self.tls else {
+            self.unread.end(pool).extend_from_slice(bytes);
+            return false;
+        };
+        // An error ends the input as a clean close does, and rustls has an alert ready to explain it.
+        self.eof = self.eof || decrypt(tls, bytes, &mut self.unread, pool).unwrap_or(true);
+        tls.wants_write()
+    }
+
+    /// If the wire buffer is free, moves everything queued into it. `last` says that nothing will follow.
+    pub fn fill_wire(&mut self, last: bool, pool: &mut Pool) {
+        let Unsent { wire, wire_left, queued, .. } = &mut self.unsent;
+        if *wire_left > 0 {
+            return;
+        }
+        match &mut self.tls {
+            None => std::mem::swap(wire, queued),
+            Some(tls) => {
+                // Neither write can fail: both go to memory that has no limit.
+                let _ = tls.writer().write_all(queued);
+                pool.reclaim(queued);
+                if last {
+                    tls.send_close_notify();
+                }
+                while tls.wants_write() && tls.write_tls(pool.equip(wire)).is_ok() {}
+            }
+        }
+        *wire_left = wire.len();
+    }
+
+    /// Takes back the wire buffer after a write.
+    pub fn wrote(&mut self, wire: Vec<u8>, written: io::Result<usize>, now_ms: u64, pool: &mut Pool) {
+        self.unsent.wire = wire;
+        match written {
+            Ok(written) => {
+                self.unsent.wire_left -= written;
+                self.written_bytes += written as u64;
+                if written > 0 || !self.stuck {
+                    self.progress_ms = now_ms;
+                }
+            }
+            // The peer is gone. What it sent is still to be read, and the end of that closes the connection.
+            Err(_) => {
+                self.unsent.wire_left = 0;
+                pool.reclaim(&mut self.unsent.queued);
+            }
+        }
+        self.stuck = self.unsent.wire_left > 0;
+        if !self.stuck {
+            pool.reclaim(&mut self.unsent.wire);
+        }
+    }
+}
+
+/// Returns whether the peer has closed its side.
+fn decrypt(tls: &mut ServerConnection, mut bytes: &[u8], unread: &mut Unread, pool: &mut Pool) -> io::Result<bool> {
+    while !bytes.is_empty() {
+        tls.read_tls(&mut bytes)?;
+        let state = tls.process_new_packets();
+        // Records before a bad one still count.
+        let mut reader = tls.reader();
+        while let Ok(plain @ [_, ..]) = reader.fill_buf() {
+            unread.end(pool).extend_from_slice(plain);
+            let len = plain.len();
+            reader.consume(len);
+        }
+        if state.map_err(io::Error::other)?.peer_has_closed() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

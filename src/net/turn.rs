@@ -1,0 +1,195 @@
+//! A core's turn: poll, events, flush, wait.
+
+use std::time::Duration;
+
+use rustls::ServerConnection;
+
+use super::conn::Conn;
+use super::ring::{BATCH, Completion};
+use super::transport::{Stream, Transport};
+use super::wake::NAP;
+use super::{ConnId, Event, Net};
+
+/// A poll stops asking the kernel for more after this many. The rest waits for the next turn, which follows at once.
+const COMPLETIONS_PER_TURN: usize = 1024;
+/// How often stalled and closing connections are looked at, while there are any.
+pub const SWEEP_INTERVAL_MS: u64 = 250;
+
+impl Net {
+    /// Begins a turn: makes events of what has happened, and ends lingering closes and stalled writes.
+    pub fn poll(&mut self, now_ms: u64) {
+        self.shared.now_ms = now_ms;
+        self.shared.turn += 1;
+        for id in std::mem::take(&mut self.shared.next_turn) {
+            if let Some(conn) = self.conns.get_mut(id) {
+                conn.begin_turn(&mut self.shared);
+            }
+        }
+        // A kernel may do as few as 20 pieces of work in one call. Settling in between stops a flood early.
+        let mut completions = 0;
+        self.settle();
+        while completions < COMPLETIONS_PER_TURN && self.ring.has_work() {
+            self.ring.run();
+            completions += self.reap().max(1);
+            self.settle();
+        }
+        self.behind = completions >= COMPLETIONS_PER_TURN;
+        self.pace.record(std::mem::take(&mut self.receives), now_ms);
+        self.accept();
+        self.sweep();
+    }
+
+    pub fn next_event(&mut self) -> Option<Event> {
+        loop {
+            match self.shared.events.pop_front()? {
+                Event::Readable(id) => {
+                    let Some(conn) = self.conns.live(id) else { continue };
+                    conn.listed.readable = false;
+                    if conn.is_reading() {
+                        return Some(Event::Readable(id));
+                    }
+                }
+                event => return Some(event),
+            }
+        }
+    }
+
+    /// Submits everything queued in this turn: one send for each connection, many to a system call.
+    pub fn flush(&mut self) {
+        self.deflater.forget_shared();
+        self.settle();
+    }
+
+    /// Sleeps until there is I/O, the doorbell rings, one of our own deadlines comes, or `at_most` has passed. It may
+    /// return early. When busy, it lets I/O gather for a millisecond.
+    ///
+    /// When quiet it blocks the thread, so the caller should be its executor's only task.
+    pub async fn wait(&mut self, at_most: Option<Duration>) {
+        self.flush();
+        let sweep_ms = (!self.shared.timed.is_empty()).then_some(self.sweep_ms);
+        let accept_ms = self.acceptor.as_ref().and_then(|acceptor| acceptor.due_ms);
+        let own =
+            [sweep_ms, accept_ms].map(|due| due.map(|ms| Duration::from_millis(ms.saturating_sub(self.shared.now_ms))));
+        let at_most = own.into_iter().chain([at_most]).flatten().min();
+        let ready = self.behind || !self.shared.events.is_empty() || !self.shared.next_turn.is_empty();
+        if ready || at_most == Some(Duration::ZERO) || self.ring.has_queued() {
+            // There is work to do now.
+        } else if self.pace.is_busy() {
+            let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
+            glommio::timer::sleep(nap).await;
+            if nap == NAP {
+                self.pace.record_full_nap();
+            }
+        } else if !self.rung {
+            self.ring.sleep(at_most);
+            self.reap();
+        }
+        self.rung = false;
+    }
+
+    fn settle(&mut self) {
+        loop {
+            for _ in 0..BATCH {
+                let Some(index) = self.shared.unsettled.pop_front() else { break };
+                if self.conns.at(index).settle(&mut self.ring, &mut self.shared) {
+                    let conn = self.conns.remove(index);
+                    if conn.is_detaching() {
+                        self.shared.events.push_back(Event::Detached(conn.id, Transport(conn.stream)));
+                    }
+                }
+            }
+            self.ring.submit();
+            if self.reap() == 0 && self.shared.unsettled.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn reap(&mut self) -> usize {
+        let Self { ring, conns, shared, acceptor, receives, rung, .. } = self;
+        let mut deaf = false;
+        let count = ring.reap(|completion| match completion {
+            Completion::Received(socket, bytes) => {
+                *receives += 1;
+                conns.at(socket).on_received(bytes, shared);
+            }
+            Completion::ReceiveEnded { socket, eof } => conns.at(socket).on_receive_ended(eof, shared),
+            Completion::Sent { socket, bytes, written } => conns.at(socket).on_sent(bytes, written, shared),
+            Completion::Writable { socket, half_closed } => conns.at(socket).on_writable(half_closed, shared),
+            Completion::Newcomer => acceptor.iter_mut().for_each(|acceptor| acceptor.due_ms = Some(0)),
+            Completion::Doorbell { ended } => (*rung, deaf) = (true, deaf || ended),
+        });
+        if deaf {
+            self.doorbell.listen(ring);
+        }
+        count
+    }
+
+    fn accept(&mut self) {
+        let Some(acceptor) = &mut self.acceptor else { return };
+        for (socket, peer) in acceptor.accept(&mut self.ring, &mut self.shared.counters, self.shared.now_ms) {
+            let Ok(tls) = self.tls.clone().map(ServerConnection::new).transpose() else {
+                self.shared.counters.refused += 1;
+                continue;
+            };
+            // An IPv4 peer has one address, whichever kind of socket we listen on.
+            let peer = (peer.ip().to_canonical(), peer.port()).into();
+            let id = self.attach(Transport(Box::new(Stream::new(socket, peer, tls))));
+            self.shared.counters.accepted += 1;
+            self.shared.events.push_back(Event::Accepted(id));
+        }
+    }
+
+    fn sweep(&mut self) {
+        if self.shared.now_ms < self.sweep_ms {
+            return;
+        }
+        self.sweep_ms = self.shared.now_ms + SWEEP_INTERVAL_MS;
+        for id in std::mem::take(&mut self.shared.timed) {
+            if let Some(conn) = self.conns.get_mut(id) {
+                conn.sweep(&mut self.shared);
+            }
+        }
+    }
+}
+
+/// A core's connections, closing ones included.
+#[derive(Default)]
+pub struct Conns {
+    slab: slab::Slab<Conn>,
+    generation: u32,
+}
+
+impl Conns {
+    pub fn insert(&mut self, stream: Box<Stream>) -> &mut Conn {
+        self.generation = self.generation.wrapping_add(1);
+        let entry = self.slab.vacant_entry();
+        let id = ConnId { index: entry.key() as u32, generation: self.generation };
+        entry.insert(Conn::new(id, stream))
+    }
+
+    fn remove(&mut self, index: u32) -> Conn {
+        self.slab.remove(index as usize)
+    }
+
+    fn at(&mut self, index: u32) -> &mut Conn {
+        &mut self.slab[index as usize]
+    }
+
+    fn get_mut(&mut self, id: ConnId) -> Option<&mut Conn> {
+        self.slab.get_mut(id.index as usize).filter(|conn| conn.id == id)
+    }
+
+    /// The connection that a caller's id names, unless the id is stale.
+    pub fn live(&mut self, id: ConnId) -> Option<&mut Conn> {
+        self.get_mut(id).filter(|conn| conn.is_live())
+    }
+
+    pub fn stream(&self, id: ConnId) -> Option<&Stream> {
+        self.slab.get(id.index as usize).filter(|conn| conn.id == id && conn.is_live()).map(|conn| &*conn.stream)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Conn> {
+        self.slab.iter().map(|(_, conn)| conn)
+    }
+}
