@@ -21,6 +21,14 @@ pub enum StoreError {
     EmptySecret { path: PathBuf },
     #[error("the store is closed, or its disk is full or failing")]
     Unavailable,
+    #[error("{dir:?} already holds a store or another token secret; restore into an empty directory")]
+    NotEmpty { dir: PathBuf },
+    #[error("another backup is running")]
+    BackupRunning,
+    #[error("cannot restore this backup: {0}")]
+    BadBackup(&'static str),
+    #[error("cannot read or write the backup: {0}")]
+    BackupIo(io::Error),
     #[error("cannot use {path:?}: {cause}")]
     Io { path: PathBuf, cause: io::Error },
 }

@@ -23,8 +23,7 @@ impl Record {
     pub fn pieces(&self, key: &Key) -> impl Iterator<Item = Vec<u8>> {
         let (first, rest) = self.value.split_at(self.value.len().min(PIECE_BYTES));
         let size_bytes = (self.value.len() as u64).to_be_bytes();
-        let (wakes, wake_ms) = ([self.wake_ms.is_some().into()], self.wake_ms.unwrap_or(0).to_be_bytes());
-        let head = seal(&head_key(key), &[&size_bytes, &wakes, &wake_ms, first]);
+        let head = seal(&head_key(key), &[&size_bytes, &wake_bytes(self.wake_ms), first]);
         let later = rest.chunks(PIECE_BYTES).zip(piece_keys(key).skip(1)).map(|(bytes, key)| seal(&key, &[bytes]));
         std::iter::once(head).chain(later)
     }
@@ -40,9 +39,8 @@ pub struct Head<'a> {
 impl<'a> Head<'a> {
     pub fn decode(sled_key: &[u8], sealed: &'a [u8]) -> Option<Self> {
         let (size_bytes, rest) = split_u64(unseal(sled_key, sealed)?)?;
-        let (&wakes, rest) = rest.split_first()?;
-        let (wake_ms, bytes) = split_u64(rest)?;
-        Some(Self { size_bytes, wake_ms: (wakes != 0).then_some(wake_ms), bytes })
+        let (wake_ms, bytes) = split_wake(rest)?;
+        Some(Self { size_bytes, wake_ms, bytes })
     }
 }
 
@@ -133,6 +131,15 @@ fn checksum(key: &[u8], body: &[u8]) -> [u8; 4] {
     hasher.finalize().to_be_bytes()
 }
 
-fn split_u64(bytes: &[u8]) -> Option<(u64, &[u8])> {
+pub fn wake_bytes(wake_ms: Option<u64>) -> Vec<u8> {
+    [&[wake_ms.is_some().into()][..], &wake_ms.unwrap_or(0).to_be_bytes()].concat()
+}
+
+pub fn split_wake(bytes: &[u8]) -> Option<(Option<u64>, &[u8])> {
+    let (&wakes, rest) = bytes.split_first()?;
+    split_u64(rest).map(|(wake_ms, rest)| ((wakes != 0).then_some(wake_ms), rest))
+}
+
+pub fn split_u64(bytes: &[u8]) -> Option<(u64, &[u8])> {
     bytes.split_first_chunk().map(|(&number, rest)| (u64::from_be_bytes(number), rest))
 }

@@ -4,6 +4,8 @@
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
 //! The queue is bounded by its callers, who hold back while [`Client::has_room`] is false.
 
+mod archive;
+mod backup;
 mod client;
 mod dir;
 mod engine;
@@ -13,17 +15,19 @@ mod layout;
 mod message;
 mod records;
 mod secret;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod writer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+pub use backup::restore;
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
 pub use message::{Change, Key, Reply, Request, Space};
@@ -39,6 +43,8 @@ use writer::{Message, Writer};
 pub struct Store(Arc<Running>);
 
 struct Running {
+    dir: PathBuf,
+    backing_up: AtomicBool,
     placement_key: [u8; 16],
     inbox: Sender<Message>,
     status: Arc<Status>,
@@ -54,13 +60,13 @@ struct Status {
 impl Store {
     /// Opens the store in `dir`, or makes one. Refuses a directory that is in use, damaged or of a later format.
     pub fn open(dir: &Path) -> Result<Store, StoreError> {
-        let dir = DataDir::lock(dir)?;
-        let records = Records::open_or_create(&dir)?;
+        let locked = DataDir::lock(dir)?;
+        let records = Records::open_or_create(dir)?;
         let placement_key = records.placement_key();
         let (inbox, messages) = mpsc::channel();
         let status = Arc::<Status>::default();
-        let thread = Writer::spawn(dir, records, messages, status.clone())?;
-        Ok(Store(Arc::new(Running { placement_key, inbox, status, thread: Mutex::new(Some(thread)) })))
+        let thread = Mutex::new(Some(Writer::spawn(locked, records, messages, status.clone())?));
+        Ok(Store(Arc::new(Running { dir: dir.into(), backing_up: false.into(), placement_key, inbox, status, thread })))
     }
 
     /// The key of the hash that places rooms. It is made once, and backed up with the records.

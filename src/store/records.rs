@@ -1,10 +1,10 @@
 //! The records on disk: reading and committing them, and checking at start-up that none is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
-use super::dir::{DataDir, if_present};
+use super::dir::if_present;
 use super::engine::{self, Engine};
 use super::error::{At, LoadError, StoreError};
 use super::last_commit::{self, LastCommit, UNFINISHED};
@@ -25,16 +25,16 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn open_or_create(dir: &DataDir) -> Result<Self, StoreError> {
-        let dir = &dir.path;
+    pub fn open_or_create(dir: &Path) -> Result<Self, StoreError> {
         if !engine::await_release(dir) {
-            return Err(StoreError::InUse { dir: dir.clone() });
+            return Err(StoreError::InUse { dir: dir.into() });
         }
         if Self::exist_in(dir)? {
             return Self::open(dir);
         }
-        let records = Self::begin(dir, secret::random().at(dir)?)?;
-        records.finish()
+        let mut records = Self::begin(dir, secret::random().at(dir)?)?;
+        records.commit(&Changes::new())?;
+        Ok(records)
     }
 
     /// Whether a store was ever finished in `dir`, whatever its condition now.
@@ -50,9 +50,11 @@ impl Records {
         Ok(Self { engine: Engine::open(dir)?, last_commit: LastCommit::open(dir)?, summary, wakes: BTreeSet::new() })
     }
 
-    pub fn finish(mut self) -> Result<Self, StoreError> {
-        self.commit(&Changes::new())?;
-        Ok(self)
+    /// Removes a store that was begun, dropped and never committed to.
+    pub fn discard(dir: &Path) -> io::Result<()> {
+        engine::await_release(dir);
+        if_present(fs::remove_dir_all(dir.join(engine::DIR)))?;
+        fs::remove_file(dir.join(last_commit::FILE))
     }
 
     pub fn open(dir: &Path) -> Result<Self, StoreError> {
@@ -144,15 +146,31 @@ impl Records {
 
     /// Makes all the changes durable, or none. Repeating a commit that failed is harmless.
     pub fn commit(&mut self, changes: &Changes) -> Result<(), StoreError> {
+        self.stage(changes)?;
+        self.last_commit.write(self.summary.commit)
+    }
+
+    /// Writes changes without finishing a store that was just begun.
+    pub fn stage(&mut self, changes: &Changes) -> Result<(), StoreError> {
         let mut batch = sled::Batch::default();
         for (key, record) in changes {
             self.replace(&mut batch, key, record.iter().flat_map(|record| record.pieces(key)))?;
             self.wakes.extend(record.as_ref().and_then(|record| record.wake_ms).map(|ms| wake_entry(key, ms)));
         }
+        self.write(batch)
+    }
+
+    /// Writes a record that fails to load.
+    pub fn stage_damaged(&mut self, key: &Key) -> Result<(), StoreError> {
+        let mut batch = sled::Batch::default();
+        self.replace(&mut batch, key, std::iter::once(Vec::new()))?;
+        self.write(batch)
+    }
+
+    fn write(&mut self, mut batch: sled::Batch) -> Result<(), StoreError> {
         self.summary.commit += 1;
         batch.insert(SUMMARY_KEY, self.summary.encode());
-        self.engine.write(batch)?;
-        self.last_commit.write(self.summary.commit)
+        self.engine.write(batch)
     }
 
     /// Adds to `batch` what turns the key's present pieces into these.

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use super::dir::{create_private_dir, if_present, write_once};
 use super::error::{At, StoreError};
 
-const FILE: &str = "token-secret";
+pub const FILE: &str = "token-secret";
 
 /// The token secret, made once and kept in a private file in the data directory. This works while a server runs, and
 /// two racing callers get the same secret.

@@ -12,6 +12,7 @@ use super::dir::DataDir;
 use super::error::{At, StoreError};
 use super::layout::Record;
 use super::records::{Changes, Records};
+use super::snapshot::{Snapshot, Step};
 use super::{Change, Reply, Request, Space, Status, engine};
 
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
@@ -24,6 +25,7 @@ const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
 
 pub enum Message {
     Request(Request, Arc<Mailbox>),
+    Snapshot(Step),
     Close,
 }
 
@@ -31,11 +33,13 @@ pub enum Message {
 struct GaveUp;
 
 pub struct Writer {
-    /// `None` after an error, since sled's errors stick until it is opened again.
+    /// `None` only while [`insist`](Self::insist) deals with an error: sled's errors stick until it is opened again.
     records: Option<Records>,
     dir: DataDir,
     status: Arc<Status>,
     group: Group,
+    /// A backup's snapshot, or the error that spoiled it. Such an error ends the backup, and nothing else.
+    snapshot: Option<Result<Snapshot, StoreError>>,
     last_complaint: Option<Instant>,
 }
 
@@ -55,7 +59,8 @@ impl Writer {
         status: Arc<Status>,
     ) -> Result<JoinHandle<()>, StoreError> {
         let path = dir.path.clone();
-        let mut writer = Self { records: Some(records), dir, status, group: Group::default(), last_complaint: None };
+        let mut writer =
+            Self { records: Some(records), dir, status, group: Group::default(), snapshot: None, last_complaint: None };
         let body = move || {
             match catch_unwind(AssertUnwindSafe(|| writer.run(&inbox))) {
                 Ok(Ok(())) => {}
@@ -75,6 +80,11 @@ impl Writer {
                     Message::Request(request, mailbox) => {
                         let reply = self.answer(request)?;
                         self.group.replies.push((mailbox, reply));
+                    }
+                    Message::Snapshot(step) => {
+                        self.step_snapshot(step);
+                        // Else a fast backup could keep the group open.
+                        break;
                     }
                     Message::Close => return self.commit_group(),
                 }
@@ -118,6 +128,18 @@ impl Writer {
         })
     }
 
+    fn step_snapshot(&mut self, step: Step) {
+        match (step, self.snapshot.take(), &self.records) {
+            (Step::Begin(file), ..) => self.snapshot = Some(Ok(Snapshot::new(file))),
+            (Step::Page(reply), Some(Ok(mut snapshot)), Some(records)) => {
+                let _ = reply.send(snapshot.page(records));
+                self.snapshot = Some(Ok(snapshot));
+            }
+            (Step::Page(reply), Some(Err(error)), _) => reply.send(Err(error)).unwrap_or(()),
+            (Step::Page(_) | Step::End, ..) => {}
+        }
+    }
+
     /// Ends the group early if it changes `space`.
     fn settle(&mut self, space: Space) -> Result<(), GaveUp> {
         if self.group.changes.keys().any(|key| key.space == space) { self.commit_group() } else { Ok(()) }
@@ -126,6 +148,11 @@ impl Writer {
     fn commit_group(&mut self) -> Result<(), GaveUp> {
         let Group { changes, replies, .. } = std::mem::take(&mut self.group);
         if !changes.is_empty() {
+            if let (Some(Ok(snapshot)), Some(records)) = (&mut self.snapshot, &self.records)
+                && let Err(error) = snapshot.preserve(records, &changes)
+            {
+                self.snapshot = Some(Err(error));
+            }
             self.insist(|records| records.commit(&changes))?;
         }
         let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();

@@ -1,3 +1,6 @@
+mod backup;
+mod crash;
+mod files;
 mod requests;
 
 use std::sync::mpsc;
@@ -29,6 +32,18 @@ fn commit(store: &Store, changes: impl IntoIterator<Item = Change>) {
 fn load(store: &Store, key: Key) -> Result<Option<Vec<u8>>, LoadError> {
     let Reply::Loaded(loaded) = store.call(Request::Load(key)).unwrap() else { panic!("not a load's reply") };
     loaded
+}
+
+fn keys(store: &Store, space: Space) -> Vec<Key> {
+    let request = Request::List { space, after: None, limit: usize::MAX };
+    let Reply::Listed(keys) = store.call(request).unwrap() else { panic!("not a list's reply") };
+    keys
+}
+
+/// Changes a stopped store's entries behind its back.
+fn tamper(dir: &Path, change: impl FnOnce(&sled::Db) -> sled::Result<Option<sled::IVec>>) {
+    change(&sled::open(dir.join(engine::DIR)).unwrap()).unwrap();
+    assert!(engine::await_release(dir));
 }
 
 /// A client that sleeps until it is woken, as a shard does.
