@@ -10,6 +10,9 @@ pub mod placement;
 pub mod relay;
 #[cfg(feature = "server")]
 #[doc(hidden)]
+pub mod results;
+#[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod store;
 #[doc(hidden)]
 pub mod sync;

@@ -1,0 +1,96 @@
+//! One signed POST, as the Standard Webhooks specification has it.
+
+use std::fmt;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use ureq::http::Uri;
+use uuid::Uuid;
+
+/// Where results go.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Webhook {
+    pub url: String,
+    /// `whsec_` and the key in base64. Any other text is itself the key.
+    pub secret: String,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadWebhook {
+    #[error("the webhook's URL must be a full http:// or https:// address")]
+    Url,
+    #[error("the webhook's secret is empty")]
+    EmptySecret,
+    #[error("the webhook's secret begins with whsec_, but the rest is not base64")]
+    SecretNotBase64,
+}
+
+impl Webhook {
+    /// For refusing a bad configuration at start-up.
+    pub fn check(&self) -> Result<(), BadWebhook> {
+        Endpoint::new(self, Duration::ZERO).map(drop)
+    }
+}
+
+/// Shows neither field, as a URL often holds a secret too.
+impl fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Webhook").finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    agent: ureq::Agent,
+    url: Uri,
+    mac: Hmac<Sha256>,
+}
+
+impl Endpoint {
+    pub fn new(webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
+        let url: Uri = webhook.url.trim().parse().map_err(|_| BadWebhook::Url)?;
+        if !matches!(url.scheme_str(), Some("http" | "https")) || url.host().is_none_or(str::is_empty) {
+            return Err(BadWebhook::Url);
+        }
+        let secret = webhook.secret.trim();
+        let key = match secret.strip_prefix("whsec_") {
+            Some(key) => STANDARD_NO_PAD.decode(key.trim_end_matches('=')).map_err(|_| BadWebhook::SecretNotBase64)?,
+            None => secret.into(),
+        };
+        let mac = Hmac::new_from_slice(&key).ok().filter(|_| !key.is_empty()).ok_or(BadWebhook::EmptySecret)?;
+        let config = ureq::Agent::config_builder()
+            .timeout_global(Some(timeout))
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .proxy(None)
+            .user_agent(concat!("tickshard/", env!("CARGO_PKG_VERSION")));
+        Ok(Self { agent: config.build().into(), url, mac })
+    }
+
+    /// The error is fit for the log.
+    pub fn post(&self, id: Uuid, now_s: u64, json: &[u8]) -> Result<(), String> {
+        let id = id.to_string();
+        let request = self
+            .agent
+            .post(&self.url)
+            .content_type("application/json")
+            .header("webhook-id", &id)
+            .header("webhook-timestamp", now_s)
+            .header("webhook-signature", self.signature(&id, now_s, json));
+        match request.send(json) {
+            Ok(response) if response.status().is_success() => Ok(()),
+            Ok(response) => Err(format!("it answered {}", response.status())),
+            // This error quotes the URL.
+            Err(ureq::Error::BadUri(_)) => Err(BadWebhook::Url.to_string()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    pub fn signature(&self, id: &str, now_s: u64, json: &[u8]) -> String {
+        let mac = self.mac.clone().chain_update(format!("{id}.{now_s}.")).chain_update(json);
+        format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))
+    }
+}
