@@ -64,7 +64,7 @@ pub fn probe() -> Result<(), NetError> {
 /// Listens on `addr`, without `SO_REUSEPORT`: a second instance fails instead of taking half of the players.
 pub fn bind(addr: SocketAddr) -> Result<TcpListener, NetError> {
     let mut listener = listen(addr);
-    // The kernel frees a dead server's ring in the background, and the ring holds its port for a moment.
+    // The kernel frees a dead server's ring in the background, and the ring can hold its port for a moment.
     for _ in 0..BIND_RETRIES {
         if !listener.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse) {
             break;

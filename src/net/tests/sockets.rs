@@ -384,3 +384,34 @@ fn stopping_frees_the_port_and_keeps_connections() {
         bind(rig.addr).unwrap();
     });
 }
+
+#[test]
+fn completions_that_overflow_their_queue_still_come() {
+    const SENDS: usize = 5000;
+    let (socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+    let mut ring = Ring::new().unwrap();
+    (0..SENDS).for_each(|_| ring.send(0, &socket, vec![0], 0));
+    while ring.has_queued() {
+        ring.submit();
+    }
+    let mut reaped = ring.reap(|_| {});
+    assert!(reaped < SENDS);
+    while ring.has_work() {
+        ring.run();
+        reaped += ring.reap(|_| {});
+    }
+    assert_eq!(reaped, SENDS);
+}
+
+#[test]
+fn the_port_of_a_server_that_has_just_ended_can_be_taken() {
+    on_executor(async {
+        let listener = loopback();
+        let addr = listener.local_addr().unwrap();
+        let mut net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
+        net.poll(0);
+        net.flush();
+        drop(net);
+        bind(addr).unwrap();
+    });
+}
