@@ -187,7 +187,7 @@ export class RoomClient extends Emitter {
     const text = typeof token === 'function' ? await token(this.roomId, { url: new URL(url), failures }) : token;
     if (text !== undefined) url.searchParams.set('token', text);
     url.searchParams.set('v', '5');
-    if (binary) url.searchParams.set('patches', 'b1');
+    if (binary) url.searchParams.set('patches', 'b2');
     if (spectate) url.searchParams.set('spectate', '1');
     else if (keepCommandsMs !== 0) url.searchParams.set('client', this.#name);
     return url.href;
@@ -196,7 +196,7 @@ export class RoomClient extends Emitter {
   /** @param {string | ArrayBuffer} data */
   #receive(data) {
     if (data === 'pong') return this.#link.pong();
-    const frame = typeof data === 'string' ? JSON.parse(data) : this.#decoder.decode(data);
+    const frame = typeof data === 'string' ? JSON.parse(data) : this.#decoder.decode(data, this.#state);
     switch (frame.t) {
       case 'welcome':
       case 'spectating':

@@ -57,6 +57,25 @@ test('b1 frames share a key table', () => {
   });
 });
 
+test('b2 gives numbers as exact differences', () => {
+  const decoder = new PatchDecoder();
+  let view = { dots: { ann: { x: 200, y: 200 }, bob: { x: 10.5, y: 7 } }, round: 1 };
+  const after = (hex) => (view = applyPatch(view, decoder.decode(bytes(hex), view).p));
+  assert.deepEqual(
+    after(`b2 04 01 01 06 0004646f7473 0505726f756e64 0103616e6e 0403626f62 020178 030179
+           0e01 00 0e02 02 15 02 02 03 54 53 09 01 0a`),
+    { dots: { ann: { x: 204.2, y: 195.8 }, bob: { x: 10.4, y: 7.5 } }, round: 1 },
+  );
+  assert.deepEqual(after('b2 02 02 02 07 0e02 00 0e02 0c 18 026379 0c02 020178 0300 030179 0719 08 0d 0a 10 02'), {
+    dots: { ann: { x: 204.2, y: 195.8 }, cy: { x: 0, y: 0.25 } },
+    round: 2,
+  });
+  assert.equal(after('b2 00 03 03 14 01 05 8080808080 01').round, 2 + 2 ** 34);
+  assert.throws(() => after('b2 00 04 04 0e01 0b 02'), /no steps/);
+  assert.throws(() => after('b2 00 04 04 0e01 00 10 02'), /not a number/);
+  assert.throws(() => after('b2 00 04 04 00'), /tag/);
+});
+
 test('text keeps a leading byte order mark', () => {
   assert.deepEqual(new PatchDecoder().decode(bytes('b1 04 00 00 00 01 00 0161 0a 04 efbbbf78')).p, { a: ['\ufeffx'] });
 });

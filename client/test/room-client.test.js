@@ -9,7 +9,7 @@ test('the address keeps its prefix and query, and says what the client speaks', 
   const { url } = await nextSocket();
   const { client, ...query } = Object.fromEntries(url.searchParams);
   assert.equal(url.origin + url.pathname + url.hash, 'wss://game.test/play/rooms/arena/a');
-  assert.deepEqual(query, { region: 'eu', token: 'for a&', v: '5', patches: 'b1' });
+  assert.deepEqual(query, { region: 'eu', token: 'for a&', v: '5', patches: 'b2' });
   assert.match(client, /^[\w-]{16,64}$/);
 
   new RoomClient('ws://game.test/rooms/arena/a', { WebSocket, binary: false, spectate: true });
