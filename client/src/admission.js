@@ -38,7 +38,10 @@ export class Admission {
     // If the room has gone by then, whoever is back first makes it again as it was.
     const data = { ...this.#request.data, room_code, max_players, supports_authority, join_only: undefined };
     this.#request = { type: this.#request.type, data };
-    this.#reconnect = reconnection_token && { type: 'Reconnect', data: { player_id, room_id, auth_token: reconnection_token } };
+    this.#reconnect = reconnection_token && {
+      type: 'Reconnect',
+      data: { player_id, room_id, auth_token: reconnection_token },
+    };
   }
 
   /**

@@ -59,7 +59,13 @@ export class PatchDecoder {
     if (tag === PATCH_OBJECT) return this.#entries(() => this.#b1Operation());
     if (tag !== PATCH_ARRAY) return [this.#value(tag)];
     const length = this.#reader.uint();
-    return [this.#entries(() => this.#b1Operation(), () => this.#reader.uint()), length];
+    return [
+      this.#entries(
+        () => this.#b1Operation(),
+        () => this.#reader.uint(),
+      ),
+      length,
+    ];
   }
 
   /**
@@ -165,20 +171,34 @@ export class PatchDecoder {
   #value(tag = this.#reader.byte()) {
     const reader = this.#reader;
     switch (tag) {
-      case 0x00: return null;
-      case 0x01: return false;
-      case 0x02: return true;
-      case 0x03: return reader.uint();
-      case 0x04: return -reader.uint();
-      case 0x05: return reader.uint() / 10;
-      case 0x06: return -reader.uint() / 10;
-      case 0x07: return reader.uint() / 100;
-      case 0x08: return -reader.uint() / 100;
-      case 0x09: return reader.double();
-      case 0x0a: return this.#string();
-      case 0x0b: return this.#repeat(() => this.#value());
-      case 0x0c: return this.#entries(() => this.#value());
-      default: throw new TypeError('unknown value tag');
+      case 0x00:
+        return null;
+      case 0x01:
+        return false;
+      case 0x02:
+        return true;
+      case 0x03:
+        return reader.uint();
+      case 0x04:
+        return -reader.uint();
+      case 0x05:
+        return reader.uint() / 10;
+      case 0x06:
+        return -reader.uint() / 10;
+      case 0x07:
+        return reader.uint() / 100;
+      case 0x08:
+        return -reader.uint() / 100;
+      case 0x09:
+        return reader.double();
+      case 0x0a:
+        return this.#string();
+      case 0x0b:
+        return this.#repeat(() => this.#value());
+      case 0x0c:
+        return this.#entries(() => this.#value());
+      default:
+        throw new TypeError('unknown value tag');
     }
   }
 }

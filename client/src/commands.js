@@ -135,7 +135,9 @@ export class Commands {
 
   /** The connection was closed over a message's size. Sending that one again would close the next one too. */
   tooLarge() {
-    const [longest] = this.#all().filter(({ sent }) => sent).sort((a, b) => b.text.length - a.text.length);
+    const [longest] = this.#all()
+      .filter(({ sent }) => sent)
+      .sort((a, b) => b.text.length - a.text.length);
     if (longest) this.#settle([[longest, 'message_too_large']]);
   }
 

@@ -15,7 +15,10 @@ export function guest(endpoint) {
   const guests = globalThis.document ? guestsOfThisPage : new Map();
   return (_roomId, { url, failures }) => {
     const room = url.href.replace(/^ws/, 'http');
-    const { href } = new URL(endpoint ?? '../../api/accounts/guest', (endpoint && globalThis.document?.baseURI) || room);
+    const { href } = new URL(
+      endpoint ?? '../../api/accounts/guest',
+      (endpoint && globalThis.document?.baseURI) || room,
+    );
     if (!guests.has(href)) guests.set(href, new Guest(href));
     // A WebSocket cannot see why it was refused, so after a failure ask whether the token is still good.
     return guests.get(href).token(failures > 0);

@@ -60,7 +60,10 @@ function changesOf({ players, spectators, authority }, type, data) {
         authority: data.player.is_authority ? data.player.id : authority,
       };
     case 'PlayerLeft':
-      return { players: without(players, data.player_id), authority: authority === data.player_id ? undefined : authority };
+      return {
+        players: without(players, data.player_id),
+        authority: authority === data.player_id ? undefined : authority,
+      };
     case 'LobbyStateChanged':
       return { players: players.map((player) => ({ ...player, ready: data.ready_players.includes(player.id) })) };
     case 'AuthorityChanged':

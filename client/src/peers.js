@@ -114,7 +114,12 @@ export class Peers {
    */
   #open(id, initiate, generation, iceServers) {
     const connection = new this.#Connection({ iceServers });
-    const channel = connection.createDataChannel('game', { negotiated: true, id: 0, ordered: false, maxRetransmits: 0 });
+    const channel = connection.createDataChannel('game', {
+      negotiated: true,
+      id: 0,
+      ordered: false,
+      maxRetransmits: 0,
+    });
     const deadline = setTimeout(() => isUp(pair) || this.#report(false), CONNECT_TIMEOUT_MS);
     /** @type {Pair} */
     const pair = { connection, channel, initiate, deadline };

@@ -38,7 +38,8 @@ function draftOf(source, original) {
     get(_, key) {
       if (!Object.hasOwn(copy, key)) return key === '__proto__' ? undefined : copy[key];
       const child = copy[key];
-      if (isContainer(child) && !drafts.has(child)) setOwn(copy, key, draftOf(child, original && child === source[key]));
+      if (isContainer(child) && !drafts.has(child))
+        setOwn(copy, key, draftOf(child, original && child === source[key]));
       return copy[key];
     },
     set(_, key, value) {

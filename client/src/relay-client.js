@@ -112,13 +112,23 @@ export class RelayClient extends Emitter {
   }
 
   /** `open` once connected and, after a loss, back in the lobby. */
-  get status() { return this.#status; }
-  get lobby() { return this.#lobby; }
+  get status() {
+    return this.#status;
+  }
+  get lobby() {
+    return this.#lobby;
+  }
   /** The protocol version agreed on this connection. */
-  get version() { return this.#session?.version; }
-  get rtt() { return this.#link.rtt; }
+  get version() {
+    return this.#session?.version;
+  }
+  get rtt() {
+    return this.#link.rtt;
+  }
   /** The players to whom a WebRTC channel is open. */
-  get directPeers() { return this.#peers?.connected ?? []; }
+  get directPeers() {
+    return this.#peers?.connected ?? [];
+  }
 
   /**
    * Makes a lobby, or with `code` joins one. An unknown code fails with `ROOM_NOT_FOUND`, unless `create` is set.
@@ -180,7 +190,11 @@ export class RelayClient extends Emitter {
     }
     if (this.#link.unsentBytes > MAX_UNSENT_BYTES) return false;
     if (isBytes) this.#link.send(data);
-    else this.#post('GameData', { data: data ?? null, ...(this.version === 3 && { class: delivery.class, key: delivery.key }) });
+    else
+      this.#post('GameData', {
+        data: data ?? null,
+        ...(this.version === 3 && { class: delivery.class, key: delivery.key }),
+      });
     return true;
   }
 
@@ -248,7 +262,8 @@ export class RelayClient extends Emitter {
 
   /** @param {string | ArrayBuffer} message */
   #receive(message) {
-    const { type, data } = typeof message === 'string' ? JSON.parse(message) : { type: 'GameData', data: openEnvelope(message) };
+    const { type, data } =
+      typeof message === 'string' ? JSON.parse(message) : { type: 'GameData', data: openEnvelope(message) };
     this.#session?.ledger?.observe(type, data);
     switch (type) {
       case 'Pong':
@@ -272,7 +287,8 @@ export class RelayClient extends Emitter {
 
   /** @param {{ protocol_version?: number, game_data_formats: string[] }} info */
   #greeted({ protocol_version: version = 2, game_data_formats: formats }) {
-    const complain = (/** @type {string} */ problem) => this.emit('error', new RelayError('PROTOCOL_VIOLATION', problem));
+    const complain = (/** @type {string} */ problem) =>
+      this.emit('error', new RelayError('PROTOCOL_VIOLATION', problem));
     const binary = Boolean(this.#options.binary) && formats.includes('message_pack');
     this.#session = { version, binary, ledger: version >= 3 ? new Ledger(complain) : undefined };
     this.#askAdmission();
@@ -410,6 +426,8 @@ const noWishes = () => ({ ready: false });
  */
 function checkDelivery({ class: name = 'reliable', key }, isBytes) {
   if (isBytes && name !== 'reliable') throw new TypeError('tickshard: binary data is always reliable');
-  const legal = name === 'latest' ? key === Number(key) >>> 0 : ['reliable', 'volatile'].includes(name) && key === undefined;
-  if (!legal) throw new TypeError('tickshard: the class is reliable or volatile with no key, or latest with a 32-bit key');
+  const legal =
+    name === 'latest' ? key === Number(key) >>> 0 : ['reliable', 'volatile'].includes(name) && key === undefined;
+  if (!legal)
+    throw new TypeError('tickshard: the class is reliable or volatile with no key, or latest with a 32-bit key');
 }

@@ -118,26 +118,52 @@ export class RoomClient extends Emitter {
   }
 
   /** The latest view, once there is one. Each is a new object that shares its unchanged parts with the last. */
-  get state() { return this.#state; }
-  get status() { return this.#status; }
-  get roomId() { return this.#url.pathname.slice(this.#url.pathname.lastIndexOf('/') + 1); }
+  get state() {
+    return this.#state;
+  }
+  get status() {
+    return this.#status;
+  }
+  get roomId() {
+    return this.#url.pathname.slice(this.#url.pathname.lastIndexOf('/') + 1);
+  }
   /** This player's id, once connected. */
-  get you() { return this.#greeting.you; }
+  get you() {
+    return this.#greeting.you;
+  }
   /** Every seat, in order of joining. */
-  get players() { return this.#players; }
-  get seq() { return this.#seq; }
+  get players() {
+    return this.#players;
+  }
+  get seq() {
+    return this.#seq;
+  }
   /** The tick that `state` shows. */
-  get tick() { return this.#tick; }
+  get tick() {
+    return this.#tick;
+  }
   /** Whether the room's simulation is running. */
-  get ticking() { return this.#ticking; }
-  get tickRate() { return this.#greeting.tickRate; }
-  get patchRate() { return this.#greeting.patchRate ?? this.tickRate; }
+  get ticking() {
+    return this.#ticking;
+  }
+  get tickRate() {
+    return this.#greeting.tickRate;
+  }
+  get patchRate() {
+    return this.#greeting.patchRate ?? this.tickRate;
+  }
   /** How far a spectator is kept behind the players. */
-  get delayMs() { return this.#greeting.delay ?? 0; }
+  get delayMs() {
+    return this.#greeting.delay ?? 0;
+  }
   /** The smoothed round trip in milliseconds, once measured. */
-  get rtt() { return this.#link.rtt; }
+  get rtt() {
+    return this.#link.rtt;
+  }
   /** @returns {readonly { id: number, command: Command }[]} the commands that `state` does not show yet */
-  get unconfirmed() { return this.#commands.unconfirmed; }
+  get unconfirmed() {
+    return this.#commands.unconfirmed;
+  }
 
   /**
    * Resolves when `state` shows the command's result, and otherwise fails with a `CommandRejected`.

@@ -13,7 +13,13 @@ test('a command leaves `unconfirmed` in the step that shows it', async (t) => {
   for (const event of ['state', 'settled']) room.on(event, () => seen.push([room.state.n, room.unconfirmed.length]));
   socket.say({ t: 'reject', id: 2, reason: 'no_gold' }, { t: 'patch', seq: 1, tick: 0, c: 3, p: { n: [2] } });
   socket.say({ t: 'ack', id: 1, seq: 1 }, { t: 'ack', id: 4, seq: 1 });
-  assert.deepEqual(seen, [[0, 3], [2, 1], [2, 1], [2, 1], [2, 0]]);
+  assert.deepEqual(seen, [
+    [0, 3],
+    [2, 1],
+    [2, 1],
+    [2, 1],
+    [2, 0],
+  ]);
   assert.deepEqual(await outcomes, ['ok', 'no_gold', 'ok', 'ok']);
 });
 
@@ -142,6 +148,12 @@ test('over a link that loses both commands and answers, each runs once and is re
     socket = await reconnect(record);
   }
   socket.say(...socket.take().map(serve));
-  assert.deepEqual(await Promise.all(outcomes), outcomes.map((_, n) => (n % 5 ? 'ok' : 'fifth')));
-  assert.deepEqual(ran, [...outcomes.keys()].filter((n) => n % 5));
+  assert.deepEqual(
+    await Promise.all(outcomes),
+    outcomes.map((_, n) => (n % 5 ? 'ok' : 'fifth')),
+  );
+  assert.deepEqual(
+    ran,
+    [...outcomes.keys()].filter((n) => n % 5),
+  );
 });

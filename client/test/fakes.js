@@ -89,7 +89,11 @@ export async function fakeRoom(t, greeting = {}, options = {}) {
 }
 
 /** Resolves to `ok`, or to why not. */
-export const outcome = (promise) => promise.then(() => 'ok', (error) => error.reason ?? error.code);
+export const outcome = (promise) =>
+  promise.then(
+    () => 'ok',
+    (error) => error.reason ?? error.code,
+  );
 
 export function record(emitter, event) {
   const calls = [];

@@ -21,7 +21,10 @@ test('one request serves every room, and a due token is renewed', async (t) => {
   const ask = () => source('lobby', { url, failures: 0 });
   assert.deepEqual([await Promise.all([ask(), ask()]), await ask(), await ask()], [['a', 'a'], 'b', 'b']);
   const endpoint = 'https://game.test/play/api/accounts/guest';
-  assert.deepEqual(requests, [[endpoint, undefined], [endpoint, '{"token":"a"}']]);
+  assert.deepEqual(requests, [
+    [endpoint, undefined],
+    [endpoint, '{"token":"a"}'],
+  ]);
 });
 
 test('only a server that refuses the token ends the identity', async (t) => {

@@ -6,7 +6,11 @@ import { bytes, seededRandom } from './fakes.js';
 
 test('each operation has its effect', () => {
   for (const [before, patch, after] of [
-    [{ a: 1, b: 2 }, { a: [0], c: [null], b: 0 }, { a: 0, c: null }],
+    [
+      { a: 1, b: 2 },
+      { a: [0], c: [null], b: 0 },
+      { a: 0, c: null },
+    ],
     [{ m: 5 }, { m: { x: [1] } }, { m: { x: 1 } }],
     [{ l: [5, 6] }, { l: [{ 2: [7] }, 3] }, { l: [5, 6, 7] }],
     [{ l: [5, 6, 7] }, { l: [{}, 1] }, { l: [5] }],
@@ -29,9 +33,14 @@ test('unchanged parts are shared', () => {
 });
 
 test('no key reaches a prototype', () => {
-  const patch = JSON.parse('{"__proto__":{"hit":[1]},"constructor":{"prototype":{"hit":[1]}},"a":{"__proto__":[{"hit":1}]}}');
+  const patch = JSON.parse(
+    '{"__proto__":{"hit":[1]},"constructor":{"prototype":{"hit":[1]}},"a":{"__proto__":[{"hit":1}]}}',
+  );
   const view = applyPatch(applyPatch({}, patch), patch);
-  assert.equal(JSON.stringify(view), '{"__proto__":{"hit":1},"constructor":{"prototype":{"hit":1}},"a":{"__proto__":{"hit":1}}}');
+  assert.equal(
+    JSON.stringify(view),
+    '{"__proto__":{"hit":1},"constructor":{"prototype":{"hit":1}},"a":{"__proto__":{"hit":1}}}',
+  );
   assert.deepEqual([{}.hit, view.hit, view.a.hit], [undefined, undefined, undefined]);
 
   const { p } = new PatchDecoder().decode(bytes('b1 04 00 00 01 09 5f5f70726f746f5f5f 01 01 0c 01 01 0c 00'));
@@ -45,16 +54,25 @@ test('no key reaches a prototype', () => {
   assert.equal(drafted.hit, undefined);
 });
 
-const FIRST = 'b1 06 05 c801 03 05 0463617273 03726564 036c6170 0176 04626c7565 01 01 0e02 02 0e02 03 0302 04 062d 05 0d';
+const FIRST =
+  'b1 06 05 c801 03 05 0463617273 03726564 036c6170 0176 04626c7565 01 01 0e02 02 0e02 03 0302 04 062d 05 0d';
 
 test('b1 frames share a key table', () => {
   const decoder = new PatchDecoder();
   assert.deepEqual(decoder.decode(bytes(FIRST)), {
-    t: 'patch', seq: 5, tick: 200, c: 3, p: { cars: { red: { lap: [2], v: [-4.5] }, blue: 0 } },
+    t: 'patch',
+    seq: 5,
+    tick: 200,
+    c: 3,
+    p: { cars: { red: { lap: [2], v: [-4.5] }, blue: 0 } },
   });
-  assert.deepEqual(decoder.decode(bytes('b1 00 06 c901 01 0467726964 02 01 0e01 02 0e01 04 0719 06 0f 03 01 01 0a0178')).p, {
-    cars: { red: { v: [0.25] } }, grid: [{ 1: ['x'] }, 3],
-  });
+  assert.deepEqual(
+    decoder.decode(bytes('b1 00 06 c901 01 0467726964 02 01 0e01 02 0e01 04 0719 06 0f 03 01 01 0a0178')).p,
+    {
+      cars: { red: { v: [0.25] } },
+      grid: [{ 1: ['x'] }, 3],
+    },
+  );
 });
 
 test('b2 gives numbers as exact differences', () => {
@@ -99,7 +117,10 @@ test('a damaged b1 frame is refused', () => {
 
 test('produce copies only what changed', () => {
   const base = { a: { x: 1 }, b: { y: [1, 2] }, c: NaN };
-  assert.equal(produce(base, (draft) => (draft.a.x = draft.b.y[0])), base);
+  assert.equal(
+    produce(base, (draft) => (draft.a.x = draft.b.y[0])),
+    base,
+  );
   const next = produce(base, (draft) => {
     draft.b.y.push(3);
     draft.moved = { inside: [draft.a] };

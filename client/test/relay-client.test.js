@@ -1,4 +1,4 @@
-// What a correct server never does, and what is hard to time against a real one. The rest is in tests/browser/relay/.
+// What a correct server never does, and what is hard to time against a real one. The rest is in live/.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { encode } from '@msgpack/msgpack';
@@ -6,11 +6,20 @@ import { RelayClient } from '../src/index.js';
 import { fakeWorld, outcome, record } from './fakes.js';
 
 const message = (type, data) => ({ type, data });
-const info = (version) => message('ProtocolInfo', { protocol_version: version, game_data_formats: ['json', 'message_pack'] });
+const info = (version) =>
+  message('ProtocolInfo', { protocol_version: version, game_data_formats: ['json', 'message_pack'] });
 const player = (id, fields) => ({ id, name: id, is_authority: false, is_ready: false, epoch: 1, seq: 0, ...fields });
 const snapshot = (fields) => ({
-  room_id: 'r', room_code: 'ABC234', player_id: 'me', max_players: 3, supports_authority: true, lobby_state: 'lobby',
-  current_players: [player('me'), player('b')], current_spectators: [], reconnection_token: 'first', ...fields,
+  room_id: 'r',
+  room_code: 'ABC234',
+  player_id: 'me',
+  max_players: 3,
+  supports_authority: true,
+  lobby_state: 'lobby',
+  current_players: [player('me'), player('b')],
+  current_spectators: [],
+  reconnection_token: 'first',
+  ...fields,
 });
 const data = (seq, epoch = 1) => message('GameData', { from_player: 'b', data: `${epoch}.${seq}`, seq, epoch });
 const left = (final_seq) => message('PlayerLeft', { player_id: 'b', epoch: 1, final_seq });
@@ -22,7 +31,13 @@ function report(dropped, ...ranges) {
   const none = { delivered: 0, unsupported_format: 0 };
   return message('DeliveryReport', {
     per_class: { reliable: none, latest: { ...none, superseded: 0, dropped_full: 0 }, volatile: { ...none, dropped } },
-    gaps: ranges.map(([from_seq, to_seq]) => ({ from_player: 'b', epoch: 1, from_seq, to_seq, reason: 'volatile_dropped' })),
+    gaps: ranges.map(([from_seq, to_seq]) => ({
+      from_player: 'b',
+      epoch: 1,
+      from_seq,
+      to_seq,
+      reason: 'volatile_dropped',
+    })),
   });
 }
 
@@ -45,7 +60,12 @@ async function seated(t, options, room = snapshot()) {
 }
 
 for (const [name, messages, applied, violations] of [
-  ['a gap covered by several reports', [data(1), report(1, [3, 3]), report(3, [2, 2], [4, 4]), data(5)], ['1.1', '1.5'], 0],
+  [
+    'a gap covered by several reports',
+    [data(1), report(1, [3, 3]), report(3, [2, 2], [4, 4]), data(5)],
+    ['1.1', '1.5'],
+    0,
+  ],
   ['a gap reported ahead of earlier data', [report(1, [2, 2]), data(1), data(3)], ['1.1', '1.3'], 0],
   ['an unexplained hole', [data(1), data(3), data(4)], ['1.1', '1.4'], 1],
   ['a hole covered in part', [report(1, [1, 1]), data(3)], [], 1],
@@ -64,8 +84,14 @@ for (const [name, messages, applied, violations] of [
   test(`accounting: ${name}`, async (t) => {
     const { socket, received, errors } = await seated(t);
     socket.say(...messages);
-    assert.deepEqual(received.map(([value]) => value), applied);
-    assert.deepEqual(errors.map(([{ code }]) => code), Array(violations).fill('PROTOCOL_VIOLATION'));
+    assert.deepEqual(
+      received.map(([value]) => value),
+      applied,
+    );
+    assert.deepEqual(
+      errors.map(([{ code }]) => code),
+      Array(violations).fill('PROTOCOL_VIOLATION'),
+    );
   });
 }
 
@@ -77,7 +103,11 @@ test('counters outlive a room, and start over on a new connection', async (t) =>
   socket.say(data(2), message('RoomLeft'), message('RoomJoined', snapshot()), report(2, [1, 1]), data(2));
   socket.hangUp();
   const watermarks = [{ player_id: 'b', epoch: 1, seq: 40 }];
-  (await reconnect()).say(message('Reconnected', snapshot({ sender_watermarks: watermarks })), report(1, [41, 41]), data(42));
+  (await reconnect()).say(
+    message('Reconnected', snapshot({ sender_watermarks: watermarks })),
+    report(1, [41, 41]),
+    data(42),
+  );
   assert.deepEqual([received.map(([value]) => value), errors], [['1.2', '1.42'], []]);
 });
 
@@ -93,9 +123,16 @@ test('it waits for its old connection to go, and joins by code when the token is
   assert.deepEqual(next.take(), [claim]);
   next.say(failed('ReconnectionFailed', 'RECONNECTION_EXPIRED'));
   clock.tick(0);
-  assert.deepEqual(next.take(), [message('JoinRoom', {
-    game_name: 'g', player_name: 'me', room_code: 'ABC234', password: 'pw', max_players: 3, supports_authority: true,
-  })]);
+  assert.deepEqual(next.take(), [
+    message('JoinRoom', {
+      game_name: 'g',
+      player_name: 'me',
+      room_code: 'ABC234',
+      password: 'pw',
+      max_players: 3,
+      supports_authority: true,
+    }),
+  ]);
   next.say(failed('RoomJoinFailed', 'ROOM_FULL'));
   assert.deepEqual([relay.lobby, relay.status], [undefined, 'open']);
 });
@@ -125,12 +162,22 @@ test('leaving during a join cannot confuse the next one', async (t) => {
 
 test('a refused handshake is final', async (t) => {
   const { WebSocket, nextSocket, clock } = fakeWorld(t);
-  const relay = new RelayClient('ws://game.test/v3/ws', { game: 'g', WebSocket, webrtc: true, connectToken: () => 't' });
+  const relay = new RelayClient('ws://game.test/v3/ws', {
+    game: 'g',
+    WebSocket,
+    webrtc: true,
+    connectToken: () => 't',
+  });
   const joined = outcome(relay.join({ name: 'me' }));
   const socket = await nextSocket();
   socket.accept();
   // There is no WebRTC here, so none is advertised.
-  assert.deepEqual(socket.take()[0].data, { app_id: 'default', protocol_version: 3, connect_token: 't', game_data_format: 'json' });
+  assert.deepEqual(socket.take()[0].data, {
+    app_id: 'default',
+    protocol_version: 3,
+    connect_token: 't',
+    game_data_format: 'json',
+  });
   socket.say(failed('AuthenticationError', 'CONNECT_TOKEN_INVALID'));
   assert.deepEqual([await joined, relay.status, clock.countTimers()], ['CONNECT_TOKEN_INVALID', 'closed', 0]);
 });
@@ -148,9 +195,14 @@ test('envelopes of every size open', async (t) => {
   const payloads = [0, 255, 256, 70_000].map((length) => new Uint8Array(length).fill(7));
   payloads.forEach((payload, i) => {
     const from_player = Uint8Array.from(Array(16).keys());
-    socket.say(encode({ from_player, encoding: 'message_pack', payload, seq: 2 ** 32 - 2 + i, epoch: 300 }).slice().buffer);
+    socket.say(
+      encode({ from_player, encoding: 'message_pack', payload, seq: 2 ** 32 - 2 + i, epoch: 300 }).slice().buffer,
+    );
   });
-  assert.deepEqual(received, payloads.map((payload) => [payload, id, 'relay']));
+  assert.deepEqual(
+    received,
+    payloads.map((payload) => [payload, id, 'relay']),
+  );
 });
 
 test('the latest plan wins, and only the side told to makes an offer', async (t) => {
@@ -159,14 +211,27 @@ test('the latest plan wins, and only the side told to makes an offer', async (t)
     constructor({ iceServers }) {
       made.push(Object.assign(this, { iceServers }));
     }
-    createDataChannel() { return {}; }
-    async setLocalDescription() { this.localDescription = { sdp: 'ours' }; }
-    async setRemoteDescription({ sdp }) { this.remote = sdp; }
-    close() { this.closed = true; }
+    createDataChannel() {
+      return {};
+    }
+    async setLocalDescription() {
+      this.localDescription = { sdp: 'ours' };
+    }
+    async setRemoteDescription({ sdp }) {
+      this.remote = sdp;
+    }
+    close() {
+      this.closed = true;
+    }
   }
   const { socket, clock } = await seated(t, { webrtc: true, RTCPeerConnection });
   const plan = (generation, initiate) =>
-    message('SessionPlan', { generation, transport: 'webrtc', peers: [{ player_id: 'b', initiate }], ice_servers: [generation] });
+    message('SessionPlan', {
+      generation,
+      transport: 'webrtc',
+      peers: [{ player_id: 'b', initiate }],
+      ice_servers: [generation],
+    });
   const offer = (generation) => message('Signal', { from: 'b', generation, signal: { Offer: generation } });
   const sentAfter = async (ms, ...messages) => {
     socket.say(...messages);
@@ -174,13 +239,18 @@ test('the latest plan wins, and only the side told to makes an offer', async (t)
     return socket.take().map(({ data }) => data);
   };
 
-  assert.deepEqual(await sentAfter(0, plan('g1', true), offer('g1')), [{ to: 'b', generation: 'g1', signal: { Offer: 'ours' } }]);
+  assert.deepEqual(await sentAfter(0, plan('g1', true), offer('g1')), [
+    { to: 'b', generation: 'g1', signal: { Offer: 'ours' } },
+  ]);
   assert.deepEqual(await sentAfter(0, plan('g2', false), offer('g1')), []);
   assert.deepEqual(await sentAfter(0, offer('g2')), [{ to: 'b', generation: 'g2', signal: { Answer: 'ours' } }]);
-  assert.deepEqual(made.map(({ iceServers, remote, closed }) => [iceServers, remote, closed]), [
-    [['g1'], undefined, true],
-    [['g2'], 'g2', undefined],
-  ]);
+  assert.deepEqual(
+    made.map(({ iceServers, remote, closed }) => [iceServers, remote, closed]),
+    [
+      [['g1'], undefined, true],
+      [['g2'], 'g2', undefined],
+    ],
+  );
   assert.deepEqual(await sentAfter(10_000), [{ transport: 'webrtc', connected: false }]);
   await sentAfter(0, message('SessionPlan', { generation: 'g3', transport: 'relay', peers: [] }));
   assert.equal(made[1].closed, true);

@@ -34,11 +34,27 @@ test('views, presence and messages reach their listeners', async (t) => {
     bytes('b1 05 02 00 01 01 016e 01 01 0302'),
     { t: 'msg', d: 'hello' },
     { t: 'state', seq: 3, tick: 0, state: 7 },
-    { t: 'presence', set: [{ id: 'b', connected: true }, { id: 'c', connected: true }] },
-    { t: 'presence', gone: ['me'], set: [{ id: 'b', connected: false }, { id: 'me', connected: true }] },
+    {
+      t: 'presence',
+      set: [
+        { id: 'b', connected: true },
+        { id: 'c', connected: true },
+      ],
+    },
+    {
+      t: 'presence',
+      gone: ['me'],
+      set: [
+        { id: 'b', connected: false },
+        { id: 'me', connected: true },
+      ],
+    },
   );
   assert.deepEqual(seen, ['open', { n: 0 }, { n: 1 }, { n: 2 }, 'hello', 7]);
-  assert.deepEqual(room.players.map(({ id, connected }) => `${id} ${connected}`), ['b false', 'c true', 'me true']);
+  assert.deepEqual(
+    room.players.map(({ id, connected }) => `${id} ${connected}`),
+    ['b false', 'c true', 'me true'],
+  );
   assert.deepEqual([room.you, room.seq], ['me', 3]);
 });
 
@@ -113,10 +129,16 @@ test('after an announced restart it tries four times a second for a while', asyn
 test('a token source that fails or hangs is asked again', async (t) => {
   const { WebSocket, nextSocket } = fakeWorld(t);
   const answers = [() => Promise.reject(new Error('down')), () => new Promise(() => {}), () => 'good'];
-  const room = new RoomClient('ws://game.test/rooms/arena/a', { WebSocket, token: (_, { failures }) => answers[failures]() });
+  const room = new RoomClient('ws://game.test/rooms/arena/a', {
+    WebSocket,
+    token: (_, { failures }) => answers[failures](),
+  });
   const statuses = record(room, 'status');
   assert.equal((await nextSocket()).url.searchParams.get('token'), 'good');
-  assert.deepEqual(statuses.map(([, { reason }]) => reason), ['token_failed', 'timeout']);
+  assert.deepEqual(
+    statuses.map(([, { reason }]) => reason),
+    ['token_failed', 'timeout'],
+  );
 });
 
 test('patches do not hide that pings go unanswered', async (t) => {
@@ -144,7 +166,10 @@ test('a handover goes to the named room at once, with a token for it', async (t)
   const moves = record(room, 'moved');
   socket.hangUp(4004, 'cave');
   const next = await reconnect({});
-  assert.deepEqual([next.url.pathname, next.url.searchParams.get('token'), clock.now], ['/rooms/arena/cave', 'cave', 0]);
+  assert.deepEqual(
+    [next.url.pathname, next.url.searchParams.get('token'), clock.now],
+    ['/rooms/arena/cave', 'cave', 0],
+  );
   assert.deepEqual([moves, room.roomId], [[['cave']], 'cave']);
 });
 

@@ -129,7 +129,10 @@ test('once the lead is measured, a walk over a slow link is never corrected', as
     if (tick >= 10) path.push(predictor.state.x);
   }
   assert.equal(predictor.lead, 4);
-  assert.deepEqual(path, path.map((_, step) => Math.min(step + 1, 12)));
+  assert.deepEqual(
+    path,
+    path.map((_, step) => Math.min(step + 1, 12)),
+  );
 });
 
 test('it does not run ahead of a stopped room, and an outage is no measure of the lead', async (t) => {

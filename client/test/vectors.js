@@ -33,7 +33,8 @@ for (const { name, tickRate, you, ticks, events } of prediction) {
     });
     for (const { at, frame, send, ack, reject, read, tick } of events) {
       clock.tick(at - clock.now);
-      if (frame) socket.say(room.status === 'open' ? { t: 'state', seq: 0, ...frame } : welcome({ you, tickRate, ...frame }));
+      if (frame)
+        socket.say(room.status === 'open' ? { t: 'state', seq: 0, ...frame } : welcome({ you, tickRate, ...frame }));
       if (send) outcome(predictor.send(send));
       if (ack) socket.say({ t: 'ack', id: ack, seq: 0, tick });
       if (reject) socket.say({ t: 'reject', id: reject, reason: 'no' });

@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { until } from './until.js';
+
+const BINARIES = resolve(process.env.TICKSHARD_BIN ?? fileURLToPath(new URL('../../target/debug', import.meta.url)));
+const START_ATTEMPTS = 3;
+
+async function freePort() {
+  const listener = createServer().listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  const { port } = listener.address();
+  await once(listener.close(), 'close');
+  return port;
+}
+
+/**
+ * Runs a real server on loopback, with a data directory of its own, until the test `t` ends. Each start takes a new
+ * port: a proxy gives clients an address that stays.
+ */
+export async function startServer(t, program = 'tickshard') {
+  const binary = join(BINARIES, program);
+  if (!existsSync(binary))
+    throw new Error(`${binary} is missing: run \`cargo build --bins --examples\`, or set TICKSHARD_BIN`);
+  const directory = mkdtempSync(join(tmpdir(), 'tickshard-test-'));
+  let child;
+  let exited;
+  const running = () => child.exitCode === null && child.signalCode === null;
+  const kill = () => child.kill('SIGKILL');
+
+  const server = {
+    async start(attempt = 1) {
+      server.port = await freePort();
+      server.url = `http://127.0.0.1:${server.port}/`;
+      const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', `127.0.0.1:${await freePort()}`];
+      child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', '2'], { cwd: directory });
+      exited = once(child, 'close');
+      let output = '';
+      for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
+      const ready = () =>
+        fetch(`${server.url}readyz`).then(
+          ({ ok }) => ok,
+          () => false,
+        );
+      await until(() => !running() || ready());
+      if (running()) return;
+      await exited;
+      // Another process can take a free port first.
+      if (attempt === START_ATTEMPTS) throw new Error(`${program} did not start: ${output}`);
+      await server.start(attempt + 1);
+    },
+
+    async stop(signal) {
+      child.kill(signal);
+      await exited;
+    },
+
+    async restart(signal, { wipe = false } = {}) {
+      await server.stop(signal);
+      if (wipe) rmSync(join(directory, 'data'), { recursive: true });
+      await server.start();
+    },
+  };
+
+  process.on('exit', kill);
+  t.after(async () => {
+    process.off('exit', kill);
+    await server.stop('SIGKILL');
+    rmSync(directory, { recursive: true });
+  });
+  await server.start();
+  return server;
+}
