@@ -1,0 +1,172 @@
+use std::any::type_name;
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use super::{Data, Dice, Effect, Effects, Game, Player, Task, TaskError};
+use crate::room::handover::Move;
+use crate::room::names::{Address, RoomId};
+use crate::room::record::Ledger;
+use crate::room::seat::Presence;
+use crate::sync::write_json;
+
+const MAX_TIMER_NAME_BYTES: usize = 256;
+const MAX_CARRY_BYTES: usize = 64 << 10;
+const MAX_RESULT_BYTES: usize = 1 << 20;
+
+/// What a hook can learn that is neither state nor seats, recorded so that the hook can be run again.
+#[derive(Clone, Copy)]
+pub(in crate::room) struct Moment {
+    pub now_ms: u64,
+    pub tick: u64,
+    pub spectators: usize,
+    pub dice: Dice,
+}
+
+/// A hook's way to the room: the time, seats and randomness, and all that it can do besides change the state.
+///
+/// What it asks for happens once the hook has returned, and not at all if the hook panics.
+pub struct Cx<'a> {
+    pub(in crate::room) address: &'a Address,
+    pub(in crate::room) ledger: &'a Ledger,
+    pub(in crate::room) moment: &'a mut Moment,
+    pub(in crate::room) effects: &'a mut Effects,
+}
+
+impl<'a> Cx<'a> {
+    /// The last part of the room's address.
+    pub fn room_id(&self) -> &'a RoomId {
+        &self.address.id
+    }
+
+    /// Unix time in milliseconds.
+    pub fn now_ms(&self) -> u64 {
+        self.moment.now_ms
+    }
+
+    /// How many ticks the room has run, the one now running included.
+    pub fn tick(&self) -> u64 {
+        self.moment.tick
+    }
+
+    /// Everyone with a seat, in the order they joined.
+    pub fn players(&self) -> impl ExactSizeIterator<Item = &'a Player> + use<'a> {
+        self.ledger.seats.values().map(|seat| &seat.player)
+    }
+
+    /// How many are watching.
+    pub fn spectators(&self) -> usize {
+        self.moment.spectators
+    }
+
+    /// The only players who may join, if a lobby reserved the room.
+    pub fn invited(&self) -> Option<&'a [String]> {
+        self.ledger.invited.as_deref()
+    }
+
+    /// The room's random numbers.
+    pub fn dice(&mut self) -> &mut Dice {
+        &mut self.moment.dice
+    }
+
+    /// Sends a message to one player, if they are connected. It is never sent again.
+    pub fn send(&mut self, player_id: &str, message: &(impl Serialize + ?Sized)) {
+        self.effects.messages.write(Some(player_id), message).expect("a message must serialise to JSON");
+    }
+
+    /// Sends a message to every connected player and spectator.
+    pub fn broadcast(&mut self, message: &(impl Serialize + ?Sized)) {
+        self.effects.messages.write(None, message).expect("a message must serialise to JSON");
+    }
+
+    /// Has [`Game::timer`] run once, after a restart too. It replaces a timer of the same name (256 bytes at most).
+    /// Returns the due time in Unix milliseconds.
+    pub fn set_timer(&mut self, name: impl Into<String>, after_ms: u64) -> u64 {
+        let name = name.into();
+        assert!(name.len() <= MAX_TIMER_NAME_BYTES, "a timer's name may have {MAX_TIMER_NAME_BYTES} bytes");
+        // Never due at once, or a timer that sets itself again would hold the core for good.
+        let due_ms = self.now_ms().saturating_add(after_ms.max(1));
+        self.effects.list.push(Effect::SetTimer { name, due_ms });
+        due_ms
+    }
+
+    /// Cancels a timer, if it is set.
+    pub fn clear_timer(&mut self, name: impl Into<String>) {
+        self.effects.list.push(Effect::ClearTimer(name.into()));
+    }
+
+    /// Frees a seat, and closes its connection with `reason`. [`Game::leave`] does not run.
+    pub fn remove_player(&mut self, player_id: &str, reason: impl Into<String>) {
+        self.effects.list.push(Effect::Remove { player: player_id.to_owned(), reason: reason.into() });
+    }
+
+    /// Hands a player over to another room of this game, whose [`Game::arrive`] gets `carry` (64 KiB at most).
+    /// Their client follows by itself. [`Game::leave`] does not run.
+    pub fn move_player(&mut self, player_id: &str, to: RoomId, carry: &(impl Serialize + ?Sized)) {
+        let carry = Data::new(carry).expect("what a player carries must serialise");
+        assert!(carry.size_bytes() <= MAX_CARRY_BYTES, "a player may carry {MAX_CARRY_BYTES} bytes");
+        let (id, from) = (self.dice().uuid(), self.room_id().clone());
+        self.effects.list.push(Effect::Move(Move { id, player: player_id.to_owned(), from, to, carry }));
+    }
+
+    /// Records the match's result (1 MiB of JSON at most) for the webhook. The room goes on.
+    pub fn finish_match(&mut self, result: &(impl Serialize + ?Sized)) {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Finished<'a> {
+            id: Uuid,
+            game: &'a str,
+            room: &'a RoomId,
+            ended_at: u64,
+            players: Vec<Presence<'a>>,
+            result: &'a RawValue,
+        }
+
+        let mut json = Vec::new();
+        write_json(result, &mut json).expect("a result must serialise to JSON");
+        assert!(json.len() <= MAX_RESULT_BYTES, "a result may have {MAX_RESULT_BYTES} bytes");
+        let finished = Finished {
+            id: self.dice().uuid(),
+            game: self.address.game,
+            room: self.room_id(),
+            ended_at: self.now_ms(),
+            players: self.players().map(Presence::from).collect(),
+            result: serde_json::from_slice(&json).expect("just written as JSON"),
+        };
+        let json = serde_json::to_vec(&finished).expect("holds only strings, numbers and JSON");
+        self.effects.list.push(Effect::Finish { id: finished.id, json });
+    }
+
+    /// Runs `work`, which may block, on another thread. Its result comes back to `then` as a hook of its own.
+    ///
+    /// The work is not saved: after a restart `then` does not run. Pair it with a timer if it must be tried again.
+    pub fn defer<G: Game, T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(&mut G, &mut Cx, Result<T, TaskError>) + 'static,
+    ) {
+        self.effects.list.push(Effect::Defer(
+            Task(Box::new(|| Box::new(work()))),
+            Box::new(|game, cx, result| {
+                let game = game.downcast_mut().unwrap_or_else(|| panic!("this room is no {}", type_name::<G>()));
+                then(game, cx, result.map(|value| *value.downcast().expect("the value that the work returned")));
+            }),
+        ));
+    }
+
+    /// Saves this hook's change before anyone hears of it, even while the simulation runs.
+    pub fn save_now(&mut self) {
+        self.effects.list.push(Effect::SaveNow);
+    }
+
+    /// Sends the last views, closes every connection and erases the room. Its id can then start a new one.
+    pub fn delete_room(&mut self) {
+        self.effects.list.push(Effect::Delete);
+    }
+
+    pub(in crate::room) fn refuse(self, reason: Cow<'static, str>) {
+        self.effects.refusal = Some(reason);
+    }
+}

@@ -1,0 +1,105 @@
+/// A game's tick rate, seats and limits. Start from [`Settings::events`] or [`Settings::ticking`].
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub(crate) tick_rate: u32,
+    pub(crate) patch_rate: u32,
+    pub(crate) max_catch_up_ticks: u32,
+    pub(crate) save_interval_ms: u64,
+    pub(crate) silent_after_ms: u64,
+    pub(crate) max_players: usize,
+    pub(crate) max_spectators: usize,
+    pub(crate) seat_timeout_ms: Option<u64>,
+    pub(crate) max_commands_per_second: u32,
+    pub(crate) max_message_length: usize,
+    pub(crate) max_state_bytes: usize,
+    pub(crate) remember_commands: bool,
+}
+
+impl Settings {
+    /// No ticks: each change is saved, and then sent.
+    pub const fn events() -> Self {
+        Self {
+            tick_rate: 0,
+            patch_rate: 0,
+            max_catch_up_ticks: 5,
+            save_interval_ms: 5_000,
+            silent_after_ms: 120_000,
+            max_players: 10_000,
+            max_spectators: 0,
+            seat_timeout_ms: None,
+            max_commands_per_second: 30,
+            max_message_length: 16_384,
+            max_state_bytes: 8 << 20,
+            remember_commands: true,
+        }
+    }
+
+    /// A simulation of 1 to 1,000 ticks a second, sent after every tick and saved at intervals.
+    pub const fn ticking(per_second: u32) -> Self {
+        assert!(per_second >= 1 && per_second <= 1_000, "the tick rate must be from 1 to 1,000");
+        Self { tick_rate: per_second, patch_rate: per_second, ..Self::events() }
+    }
+
+    /// Sends less often than the room ticks.
+    pub const fn patch_rate(self, per_second: u32) -> Self {
+        assert!(per_second >= 1 && per_second <= self.tick_rate, "the patch rate must be from 1 to the tick rate");
+        Self { patch_rate: per_second, ..self }
+    }
+
+    /// The most ticks that a late room runs back to back before it slows down instead. Default 5.
+    pub const fn max_catch_up_ticks(self, ticks: u32) -> Self {
+        assert!(ticks >= 1, "a room must be able to run one tick");
+        Self { max_catch_up_ticks: ticks, ..self }
+    }
+
+    /// The time between saves while the simulation runs, which is the most that a crash loses. Default 5,000.
+    pub const fn save_interval_ms(self, ms: u64) -> Self {
+        Self { save_interval_ms: ms, ..self }
+    }
+
+    /// The silence after which a running simulation drops a connection; 0 for never. Default 120,000.
+    pub const fn silent_after_ms(self, ms: u64) -> Self {
+        Self { silent_after_ms: ms, ..self }
+    }
+
+    /// The number of seats, those of away players included. Default 10,000.
+    pub const fn max_players(self, seats: usize) -> Self {
+        Self { max_players: seats, ..self }
+    }
+
+    /// How many may watch [`Game::spectator_view`](super::Game::spectator_view). Default 0.
+    pub const fn max_spectators(self, spectators: usize) -> Self {
+        Self { max_spectators: spectators, ..self }
+    }
+
+    /// How long an away player keeps the seat. By default, for good.
+    pub const fn seat_timeout_ms(self, ms: u64) -> Self {
+        Self { seat_timeout_ms: Some(ms), ..self }
+    }
+
+    /// Each player's rate of commands, joins and reconnects, and the size of their burst. Default 30.
+    pub const fn max_commands_per_second(self, commands: u32) -> Self {
+        assert!(commands >= 1, "a player must be able to join");
+        Self { max_commands_per_second: commands, ..self }
+    }
+
+    /// The longest message from a player, in UTF-16 units as JavaScript counts them. Default 16,384.
+    pub const fn max_message_length(self, units: usize) -> Self {
+        Self { max_message_length: units, ..self }
+    }
+
+    /// The largest saved state. Default 8 MiB.
+    pub const fn max_state_bytes(self, bytes: usize) -> Self {
+        Self { max_state_bytes: bytes, ..self }
+    }
+
+    /// Whether a command that is sent again after a reconnect is recognised, and runs only once. Default true.
+    pub const fn remember_commands(self, remember: bool) -> Self {
+        Self { remember_commands: remember, ..self }
+    }
+
+    /// The most UTF-8 bytes that a message within the limit can have.
+    pub(crate) const fn max_message_bytes(&self) -> usize {
+        self.max_message_length.saturating_mul(3)
+    }
+}

@@ -1,0 +1,60 @@
+use serde::Serialize;
+
+/// How often players are told the time while the simulation runs.
+const REPORT_INTERVAL_MS: u64 = 5_000;
+
+/// One run of the simulation. Tick k is due k / rate seconds after the start, so lateness does not add up.
+pub(super) struct Clock {
+    rate: u64,
+    started_ms: u64,
+    ticks_run: u64,
+    pub epoch: u64,
+    report_ms: u64,
+}
+
+/// The time since the last tick was due, and the run that it belongs to.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Reading {
+    ms: u64,
+    epoch: u64,
+}
+
+impl Clock {
+    /// The epoch is the time, so that it also differs from those before a restart.
+    pub fn start(rate: u32, now_ms: u64, last_epoch: u64) -> Self {
+        let epoch = now_ms.max(last_epoch + 1);
+        Self { rate: rate.into(), started_ms: now_ms, ticks_run: 0, epoch, report_ms: now_ms + REPORT_INTERVAL_MS }
+    }
+
+    fn due_ms(&self, tick: u64) -> u64 {
+        self.started_ms + (tick * 1_000).div_ceil(self.rate)
+    }
+
+    pub fn next_tick_ms(&self) -> u64 {
+        self.due_ms(self.ticks_run + 1)
+    }
+
+    /// Counts the next tick as run, if it is due.
+    pub fn take_tick(&mut self, now_ms: u64) -> bool {
+        let due = self.next_tick_ms() <= now_ms;
+        self.ticks_run += u64::from(due);
+        due
+    }
+
+    /// Gives up on ticks that are still due. Returns whether players need a new reading.
+    pub fn settle(&mut self, now_ms: u64) -> bool {
+        if self.next_tick_ms() <= now_ms {
+            *self = Self::start(self.rate as u32, now_ms, self.epoch);
+            return true;
+        }
+        let report = self.report_ms <= now_ms;
+        if report {
+            self.report_ms = now_ms + REPORT_INTERVAL_MS;
+        }
+        report
+    }
+
+    pub fn reading(&self, now_ms: u64) -> Reading {
+        Reading { ms: now_ms.saturating_sub(self.due_ms(self.ticks_run)), epoch: self.epoch }
+    }
+}

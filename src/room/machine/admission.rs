@@ -1,0 +1,188 @@
+//! Who gets a seat or may watch, and how that ends.
+
+use super::transaction::Refusal;
+use super::{Connect, Room, Spectator};
+use crate::ConnId;
+use crate::room::guard::guard;
+use crate::room::link::{Flow, Link};
+use crate::room::rules::Hook;
+use crate::room::seat::{CommandRecord, Seat};
+use crate::room::{Close, Output, Player, Ticket};
+use crate::sync::Encoding;
+
+impl Room {
+    pub(super) fn connect(&mut self, conn: ConnId, connect: Connect) {
+        let admitted = if !self.budgets.spend(&connect.player, self.now_ms) {
+            Err(Close::RATE_LIMITED)
+        } else if self.ledger.deleted_ms.is_some() {
+            Err(Close::ROOM_DELETED)
+        } else if connect.spectate {
+            self.watch(conn, connect)
+        } else if let Some(seat) = self.ledger.seats.get_index_of(&connect.player) {
+            self.come_back(conn, connect, seat);
+            Ok(())
+        } else {
+            self.join(conn, connect)
+        };
+        if let Err(close) = admitted {
+            self.gate.out().close(conn, close);
+        }
+    }
+
+    fn join(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
+        let id = connect.player.clone();
+        let carry = self.ledger.handovers.arrivals.get(&id).cloned();
+        if carry.is_none() {
+            if self.ledger.handovers.leaving.contains_key(&id) {
+                self.hold_open(id, conn);
+                return Ok(());
+            }
+            self.admit(&id)?;
+        }
+
+        let player = Player { id: id.clone(), name: None, connected: true };
+        let (seat, _) = self.ledger.seats.insert_full(id.clone(), Seat { player, commands: None, link: None });
+        self.attach(conn, connect, seat);
+        let hook = carry.as_ref().map_or(Hook::Join(seat), |carry| Hook::Arrive(seat, carry));
+        if let Err(refusal) = self.transact(hook) {
+            self.ledger.seats.pop();
+            self.seated.remove(&conn);
+            return Err(Close::refused(refusal.reason));
+        }
+        self.exists = true;
+        self.ledger.handovers.settle(&id);
+        // The hook may have removed the player again.
+        if self.ledger.seats.contains_key(&id) {
+            self.seat_changes.set(&id);
+        }
+        self.welcome(conn, false);
+        Ok(())
+    }
+
+    fn admit(&mut self, player: &str) -> Result<(), Close> {
+        if let Some(to) = self.ledger.handovers.redirect(player, self.now_ms) {
+            self.unsaved = true;
+            Err(Close::moved(to))
+        } else if self.ledger.invited.as_ref().is_some_and(|invited| !invited.iter().any(|guest| guest == player)) {
+            Err(Close::NOT_INVITED)
+        } else if self.ledger.seats.len() >= self.kind.settings.max_players {
+            Err(Close::ROOM_FULL)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn come_back(&mut self, conn: ConnId, connect: Connect, seat: usize) {
+        // The welcome shows the state, and the player's name may change.
+        self.journal.flush(&mut *self.rules);
+        let id = connect.player.clone();
+        if let Some(mut older) = self.ledger.seats[seat].link.take() {
+            self.seated.remove(&older.conn);
+            older.cut(Close::REPLACED, self.gate.out());
+        }
+        let known_client = self.attach(conn, connect, seat);
+        if !known_client {
+            self.save_first();
+        }
+        if !std::mem::replace(&mut self.ledger.seats[seat].player.connected, true) {
+            self.save_first();
+            self.ledger.away.clear(&id);
+            self.seat_changes.set(&id);
+            _ = self.transact(Hook::Reconnect(seat));
+        }
+        self.welcome(conn, known_client);
+    }
+
+    /// Returns whether the seat's record of commands is this client's.
+    fn attach(&mut self, conn: ConnId, connect: Connect, seat: usize) -> bool {
+        let seat = &mut self.ledger.seats[seat];
+        seat.player.name = connect.name;
+        seat.link = Some(Link::new(conn, connect.version, connect.encoding, self.held.len()));
+        self.seated.insert(conn, connect.player);
+
+        let client = connect.client.filter(|_| self.kind.settings.remember_commands);
+        let known = client.is_some() && seat.commands.as_ref().map(|record| &record.client) == client.as_ref();
+        if !known {
+            seat.commands = client.map(CommandRecord::new);
+        }
+        known
+    }
+
+    fn watch(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
+        let places = self.kind.settings.max_spectators;
+        self.views.begin_welcome();
+        if places == 0 || matches!(guard(|| self.rules.spectator_view(&mut self.views)), Ok(None)) {
+            return Err(Close::NO_SPECTATORS);
+        }
+        let older = self.spectators.values().position(|spectator| spectator.id == connect.player);
+        if older.is_none() && self.spectators.len() >= places {
+            return Err(Close::SPECTATORS_FULL);
+        }
+        let mut link = Link::new(conn, connect.version, Encoding::Json, self.held.len());
+        link.spectator = true;
+        let who = Player { id: connect.player, name: connect.name, connected: true };
+        self.transact(Hook::Spectate(&who)).map_err(|refusal| Close::refused(refusal.reason))?;
+
+        if let Some((_, mut older)) = older.and_then(|index| self.spectators.swap_remove_index(index)) {
+            older.link.cut(Close::REPLACED, self.gate.out());
+        }
+        self.spectators.insert(conn, Spectator { id: who.id, link });
+        self.welcome_spectator(conn);
+        Ok(())
+    }
+
+    pub(super) fn disconnect(&mut self, conn: ConnId) {
+        self.spectators.swap_remove(&conn);
+        self.departing.retain(|_, departing| *departing != conn);
+        let Some(id) = self.seated.remove(&conn) else { return };
+        let (index, _, seat) = self.ledger.seats.get_full_mut(&id).expect("a seated connection has a seat");
+        // Earlier commands must not be run again with the player away.
+        self.journal.flush(&mut *self.rules);
+        seat.link = None;
+        seat.player.connected = false;
+        self.seat_changes.set(&id);
+        if let Some(timeout_ms) = self.kind.settings.seat_timeout_ms {
+            self.ledger.away.set(id, self.now_ms.saturating_add(timeout_ms));
+        }
+        self.save_first();
+        _ = self.transact(Hook::Disconnect(index));
+    }
+
+    /// Runs the leave hook, and frees the seat if it commits.
+    pub(super) fn leave(&mut self, player: &str, close: Close) -> Result<(), Refusal> {
+        let seat = self.ledger.seats.get_index_of(player).expect("only a seated player leaves");
+        self.transact(Hook::Leave(seat))?;
+        self.remove(player, close);
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, player: &str, close: Close) {
+        if let Some(mut link) = self.unseat(player) {
+            link.cut(close, self.gate.out());
+        }
+    }
+
+    /// Frees a seat, and gives its connection what it is still owed. Only for after a hook that is saved at once.
+    pub(super) fn unseat(&mut self, player: &str) -> Option<Link> {
+        let seat = self.ledger.seats.shift_remove(player)?;
+        self.ledger.away.clear(player);
+        self.seat_changes.gone(player);
+        self.vacated = true;
+
+        let mut link = seat.link?;
+        self.seated.remove(&link.conn);
+        if matches!(link.flow, Flow::Open | Flow::Stalled) {
+            self.say_farewell(player, &mut link);
+        }
+        Some(link)
+    }
+
+    pub(super) fn reserve(&mut self, ticket: Ticket, players: Vec<String>) {
+        if !self.exists {
+            self.exists = true;
+            self.ledger.invited = Some(players);
+            self.save_first();
+        }
+        self.gate.out().items.push(Output::Reserved(ticket));
+    }
+}

@@ -1,0 +1,238 @@
+//! A room's life: made or loaded, saved, put to sleep, shut down, deleted.
+
+use ahash::AHashMap;
+use uuid::Uuid;
+
+use super::{Room, Spectators};
+use crate::room::budget::Budgets;
+use crate::room::guard::guard;
+use crate::room::link::Link;
+use crate::room::names::{Address, RoomId};
+use crate::room::record::{self, Ledger};
+use crate::room::rules::Rules;
+use crate::room::{Close, Data, Dice, Kind, LoadError, SaveError};
+
+/// How long a deleted room waits for its deferred tasks.
+const TASK_GRACE_MS: u64 = 10_000;
+
+/// What a room is brought into memory with.
+pub struct Start {
+    pub kind: Kind,
+    pub id: RoomId,
+    /// Its last save; `None` for a new room.
+    pub record: Option<Vec<u8>>,
+    /// The connections that it went to sleep with.
+    pub parked: Parked,
+    /// Secret and random. A new room's dice come from it.
+    pub seed: u128,
+    /// When the server started. Away players get their whole timeout from then.
+    pub boot_ms: u64,
+    pub now_ms: u64,
+}
+
+/// One atomic write.
+pub struct Save {
+    /// `None` erases the room.
+    pub record: Option<Vec<u8>>,
+    /// When the room must be loaded even if nobody asks for it; 0 for at start-up.
+    pub wake_ms: Option<u64>,
+    pub results: Vec<Finished>,
+}
+
+/// A match's result, as the webhook gets it.
+#[derive(Clone)]
+pub struct Finished {
+    pub id: Uuid,
+    pub ended_at_ms: u64,
+    pub json: Vec<u8>,
+}
+
+/// The connections of a room that has left memory.
+#[derive(Default)]
+pub struct Parked {
+    players: AHashMap<String, Link>,
+    spectators: Spectators,
+}
+
+impl Room {
+    /// Follow it with [`Input::Timeout`](super::Input::Timeout), which runs what is overdue.
+    pub fn start(start: Start) -> Result<Self, LoadError> {
+        let Start { kind, id, seed, now_ms, .. } = start;
+        let address = Address { game: kind.name, id };
+        let mut room = match start.record.map(record::decode).transpose()? {
+            None => Self::new(kind, address, (kind.create)(), Ledger::new(seed), seed, now_ms),
+            Some(record) => {
+                let version = record.version;
+                let rules = (kind.load)(version, &record.state)
+                    .map_err(|error| LoadError::State { version, cause: error.to_string() })?;
+                let encoded = (version == kind.version).then_some(record.state);
+                Self { exists: true, encoded, ..Self::new(kind, address, rules, record.ledger, seed, now_ms) }
+            }
+        };
+        room.reseat(start.parked, start.boot_ms);
+        Ok(room)
+    }
+
+    fn new(kind: Kind, address: Address, rules: Box<dyn Rules>, ledger: Ledger, seed: u128, now_ms: u64) -> Self {
+        Self {
+            kind,
+            address,
+            now_ms,
+            rules,
+            ledger,
+            journal: Default::default(),
+            effects: Default::default(),
+            exists: false,
+            encoded: None,
+            unsaved: false,
+            results: Vec::new(),
+            gate: Default::default(),
+            seated: Default::default(),
+            spectators: Default::default(),
+            departing: Default::default(),
+            budgets: Budgets::new(kind.settings.max_commands_per_second),
+            views: Default::default(),
+            unsent: false,
+            held: Default::default(),
+            seat_changes: Default::default(),
+            vacated: false,
+            clock: None,
+            last_epoch: 0,
+            failed_ticks: 0,
+            save_phase: Dice::new(!seed).bits(),
+            retry_moves_ms: 0,
+            tasks: Default::default(),
+            last_task: 0,
+            shut_down: false,
+        }
+    }
+
+    /// Gives seats their connections back. Whoever has none is away, without a hook.
+    fn reseat(&mut self, mut parked: Parked, boot_ms: u64) {
+        // Without connections it may have been saved to wake at start-up, which the next save puts right.
+        self.unsaved = self.exists && parked.players.is_empty();
+        self.spectators = parked.spectators;
+        for (id, seat) in &mut self.ledger.seats {
+            seat.link = parked.players.remove(id);
+            if let Some(link) = &seat.link {
+                self.seated.insert(link.conn, id.clone());
+                continue;
+            }
+            seat.player.connected = false;
+            let saved_ms = self.ledger.away.due_ms(id);
+            let due_ms = self.kind.settings.seat_timeout_ms.map(|timeout_ms| match saved_ms {
+                Some(saved_ms) => saved_ms.max(boot_ms.saturating_add(timeout_ms)),
+                None => self.now_ms.saturating_add(timeout_ms),
+            });
+            match due_ms {
+                Some(due_ms) => self.ledger.away.set(id.clone(), due_ms),
+                None => self.ledger.away.clear(id),
+            }
+        }
+    }
+
+    /// Nobody hears of anything from here on until it is saved.
+    pub(super) fn save_first(&mut self) {
+        self.gate.hold();
+    }
+
+    pub(super) fn encode_state(&self) -> Result<Data, SaveError> {
+        let saved = guard(|| self.rules.save().map_err(|error| error.to_string()));
+        let state = saved.flatten().map_err(SaveError::Serialize)?;
+        let (bytes, limit) = (state.size_bytes(), self.kind.settings.max_state_bytes);
+        if bytes > limit { Err(SaveError::TooLarge { bytes, limit }) } else { Ok(state) }
+    }
+
+    pub fn wants_save(&self) -> bool {
+        self.gate.can_start_save()
+    }
+
+    /// The next save, if one is wanted and none is in flight. Answer with [`Self::confirm_save`] once it is durable.
+    pub fn poll_save(&mut self) -> Result<Option<Save>, SaveError> {
+        if !self.wants_save() {
+            return Ok(None);
+        }
+        let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.results) };
+        if self.exists {
+            let state = self.encoded.take().map_or_else(|| self.encode_state(), Ok)?;
+            save.record = Some(record::encode(self.kind.version, &state, &self.ledger));
+            save.wake_ms = if self.needs_start_up() { Some(0) } else { self.sleep_until_ms() };
+            self.encoded = Some(state);
+        }
+        self.unsaved = false;
+        self.gate.start_save();
+        Ok(Some(save))
+    }
+
+    pub fn confirm_save(&mut self) {
+        self.gate.confirm_save();
+    }
+
+    /// Whether every save that the room has asked for is confirmed.
+    pub fn is_saved(&self) -> bool {
+        self.gate.is_saved()
+    }
+
+    /// Whether, after a crash, the room would have work to do before anyone asks for it.
+    fn needs_start_up(&mut self) -> bool {
+        let seats_would_time_out = self.kind.settings.seat_timeout_ms.is_some() && !self.seated.is_empty();
+        seats_would_time_out || self.has_errands() || (self.clock.is_some() && self.ticks_while_empty())
+    }
+
+    fn has_errands(&self) -> bool {
+        !self.ledger.handovers.leaving.is_empty() || self.ledger.deleted_ms.is_some()
+    }
+
+    /// When a sleeping room must wake.
+    pub fn sleep_until_ms(&self) -> Option<u64> {
+        self.ledger.timers.next_ms().into_iter().chain(self.ledger.away.next_ms()).min()
+    }
+
+    /// Whether the room could leave memory now. If only a save stands in the way, it asks for one.
+    pub fn prepare_to_sleep(&mut self) -> bool {
+        if self.clock.is_some() || self.has_errands() || !self.tasks.is_empty() || self.seat_changes.due_ms(0).is_some()
+        {
+            return false;
+        }
+        if self.unsaved && self.exists {
+            self.gate.want_save();
+        }
+        self.is_saved()
+    }
+
+    /// Only after [`Self::prepare_to_sleep`] has said yes.
+    pub fn park(mut self) -> Parked {
+        super::links(&mut self.ledger.seats, &mut self.spectators).for_each(|link| link.viewer.forget());
+        let players = self.ledger.seats.into_iter().filter_map(|(id, seat)| Some((id, seat.link?))).collect();
+        Parked { players, spectators: self.spectators }
+    }
+
+    pub(super) fn shut_down(&mut self) {
+        self.shut_down = true;
+        if self.unsaved && self.exists {
+            self.save_first();
+        }
+        self.send();
+        self.close_all(&Close::RESTARTING);
+    }
+
+    pub(super) fn deletion_due_ms(&self) -> Option<u64> {
+        let deleted_ms = self.ledger.deleted_ms.filter(|_| self.ledger.handovers.leaving.is_empty())?;
+        Some(if self.tasks.is_empty() { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
+    }
+
+    /// Once nothing is owed, the room becomes a new one that does not exist yet, and the next save erases the old.
+    pub(super) fn finish_deletion(&mut self) {
+        let is_due = |due_ms: Option<u64>| due_ms.is_some_and(|due_ms| due_ms <= self.now_ms);
+        if !is_due(self.deletion_due_ms()) || is_due(self.ledger.timers.next_ms()) {
+            return;
+        }
+        self.save_first();
+        self.close_all(&Close::ROOM_DELETED);
+        let seed = self.ledger.dice.seed();
+        let fresh =
+            Self::new(self.kind, self.address.clone(), (self.kind.create)(), Ledger::new(seed), seed, self.now_ms);
+        let old = std::mem::replace(self, fresh);
+        (self.gate, self.results, self.budgets, self.last_task) = (old.gate, old.results, old.budgets, old.last_task);
+    }
+}

@@ -1,0 +1,212 @@
+//! Views, acks, messages and seats, to each connection in the right order.
+
+use super::{Room, links};
+use crate::ConnId;
+use crate::room::Close;
+use crate::room::Player;
+use crate::room::gate::Outbox;
+use crate::room::guard::guard;
+use crate::room::link::{Flow, Link};
+use crate::room::messages::Messages;
+use crate::room::rules::Rules;
+use crate::room::wire::{Frame, Roster};
+use crate::sync::{Head, View, Views};
+
+impl Room {
+    /// Brings every view up to date, and then sends the acks and messages that waited for that.
+    pub(super) fn send(&mut self) {
+        if !std::mem::take(&mut self.unsent) {
+            return;
+        }
+        self.journal.flush(&mut *self.rules);
+        self.views.begin_send();
+        let (seq, tick, running) = (self.ledger.seq, self.ledger.tick, self.clock.is_some());
+        let out = self.gate.out();
+        // A view that fails tends to fail for everyone, so it is reported once.
+        let mut fault = None;
+        let mut update = |link: &mut Link, view: Result<View, String>, views: &mut Views| {
+            let Ok(view) = view.map_err(|message| fault = Some(message)) else { return };
+            let from = (!running && !link.spectator).then_some(link.seq);
+            let c = link.owed.last().and_then(|&id| id.try_into().ok());
+            if let Some(frame) = views.update(&mut link.viewer, view, Head { seq, tick, from, c }, &mut out.frames) {
+                out.send(link.conn, frame);
+                link.seq = seq;
+            }
+            link.pay(seq, running.then_some(tick), out);
+        };
+
+        for seat in self.ledger.seats.values_mut() {
+            if let Some(link) = &mut seat.link
+                && link.takes_view()
+            {
+                update(link, capture(&*self.rules, Some(&seat.player), &mut self.views), &mut self.views);
+            }
+        }
+        let mut public = None;
+        for spectator in self.spectators.values_mut() {
+            if spectator.link.takes_view() {
+                let view = public.get_or_insert_with(|| capture(&*self.rules, None, &mut self.views));
+                update(&mut spectator.link, view.clone(), &mut self.views);
+            }
+        }
+        if let Some(message) = fault {
+            out.fault("view", message);
+        }
+
+        if self.held.len() > 0 {
+            let mut held = std::mem::take(&mut self.held);
+            self.deliver(&held, true);
+            held.clear();
+            self.held = held;
+            links(&mut self.ledger.seats, &mut self.spectators).for_each(|link| link.missed_messages = 0);
+        }
+    }
+
+    /// Those that `were_held` may be older than a connection, which then does not get them.
+    pub(super) fn deliver(&mut self, messages: &Messages, were_held: bool) {
+        for (index, message) in messages.iter().enumerate() {
+            let out = self.gate.out();
+            let frame = out.frames.push(false, message.frame);
+            let deliver = |link: &mut Link| {
+                if !were_held || index >= link.missed_messages {
+                    link.message(frame, out);
+                }
+            };
+            match message.to {
+                None => links(&mut self.ledger.seats, &mut self.spectators).for_each(deliver),
+                Some(player) => {
+                    let link = self.ledger.seats.get_mut(player).and_then(|seat| seat.link.as_mut());
+                    link.into_iter().filter(|link| link.flow != Flow::Cut).for_each(deliver);
+                }
+            }
+        }
+    }
+
+    /// Gives a player whose seat has gone the acks and messages that they would have had with the next send.
+    pub(super) fn say_farewell(&mut self, player: &str, link: &mut Link) {
+        let out = self.gate.out();
+        link.pay(self.ledger.seq, self.clock.is_some().then_some(self.ledger.tick), out);
+        for message in self.held.iter().skip(link.missed_messages) {
+            if message.to.is_none_or(|to| to == player) {
+                let frame = out.frames.push(false, message.frame);
+                out.send(link.conn, frame);
+            }
+        }
+    }
+
+    pub(super) fn welcome(&mut self, conn: ConnId, known_client: bool) {
+        // The others hear first, and the welcome then has the clock of a simulation that this player started.
+        self.steer_simulation();
+        self.announce_seats();
+        let Some(player) = self.seated.get(&conn) else { return };
+        let mut link = self.ledger.seats[player].link.take().expect("a seated connection has a link");
+        let seat = &self.ledger.seats[player];
+        let frame = Frame::Welcome {
+            v: link.version,
+            you: player,
+            seq: self.ledger.seq,
+            tick: self.ledger.tick,
+            rates: (&self.kind.settings).into(),
+            reading: self.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
+            handled: seat.commands.as_ref().filter(|_| known_client).map(Into::into),
+            players: Roster(&self.ledger.seats),
+        };
+        link.seq = self.ledger.seq;
+        link.needs_roster = !self.seat_changes.is_empty();
+        open(&mut link, &frame, &*self.rules, Some(&seat.player), &mut self.views, self.gate.out());
+        self.ledger.seats[player].link = Some(link);
+    }
+
+    pub(super) fn welcome_spectator(&mut self, conn: ConnId) {
+        self.steer_simulation();
+        let (spectator, out) = (&mut self.spectators[&conn], self.gate.out());
+        let (rates, players) = ((&self.kind.settings).into(), Roster(&self.ledger.seats));
+        out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, rates, delay: 0, players });
+        let frame = Frame::State { seq: self.ledger.seq, tick: self.ledger.tick };
+        open(&mut spectator.link, &frame, &*self.rules, None, &mut self.views, out);
+    }
+
+    pub(super) fn announce_seats(&mut self) {
+        if self.seat_changes.due_ms(self.connections()).is_none_or(|due_ms| due_ms > self.now_ms) {
+            return;
+        }
+        let (out, changed) = (self.gate.out(), !self.seat_changes.is_empty());
+        let changes = self.seat_changes.frame(&self.ledger.seats).map(|frame| out.write(&frame));
+        let mut need_roster = Vec::new();
+        for link in links(&mut self.ledger.seats, &mut self.spectators) {
+            if !link.is_open() {
+                link.needs_roster |= changed;
+            } else if std::mem::take(&mut link.needs_roster) {
+                need_roster.push(link.conn);
+            } else if changed {
+                match changes.filter(|_| link.version >= 3 && !link.spectator) {
+                    Some(changes) => out.send(link.conn, changes),
+                    None => need_roster.push(link.conn),
+                }
+            }
+        }
+        if !need_roster.is_empty() {
+            let roster = out.write(&Frame::Roster { players: Roster(&self.ledger.seats) });
+            need_roster.into_iter().for_each(|conn| out.send(conn, roster));
+        }
+        self.seat_changes.announced(self.now_ms);
+    }
+
+    pub(super) fn announce_clock(&mut self) {
+        let reading = self.clock.as_ref().map(|clock| clock.reading(self.now_ms));
+        let out = self.gate.out();
+        let frame = out.write(&Frame::Clock { tick: self.ledger.tick, reading });
+        for link in links(&mut self.ledger.seats, &mut self.spectators) {
+            if link.version >= 4 && !link.spectator && link.flow != Flow::Unwelcomed {
+                out.send(link.conn, frame);
+            }
+        }
+    }
+
+    pub(super) fn stall(&mut self, conn: ConnId) {
+        if let Some(link) = self.link(conn).filter(|link| link.is_open()) {
+            link.flow = Flow::Stalled;
+        }
+    }
+
+    pub(super) fn drain(&mut self, conn: ConnId) {
+        if let Some(link) = self.link(conn).filter(|link| link.flow == Flow::Stalled) {
+            link.flow = Flow::Open;
+            let (needs_view, needs_roster) = (link.needs_view || link.is_owed(), link.needs_roster);
+            self.unsent |= needs_view;
+            if needs_roster {
+                self.seat_changes.repeat();
+            }
+        }
+    }
+}
+
+/// A player's view, or with `None` the spectators'.
+fn capture(rules: &dyn Rules, who: Option<&Player>, views: &mut Views) -> Result<View, String> {
+    let view = guard(|| match who {
+        Some(who) => Some(rules.view(who, views)),
+        None => rules.spectator_view(views),
+    })?;
+    view.ok_or("spectator_view gave None while someone watches")?.map_err(|error| error.to_string())
+}
+
+/// Sends a connection its first view, inside `frame`.
+fn open(link: &mut Link, frame: &Frame, rules: &dyn Rules, who: Option<&Player>, views: &mut Views, out: &mut Outbox) {
+    if link.flow == Flow::Cut {
+        return;
+    }
+    views.begin_welcome();
+    match capture(rules, who, views) {
+        Ok(view) => {
+            let write_view = |bytes: &mut Vec<u8>| views.welcome(&mut link.viewer, view, bytes);
+            let frame = out.frames.text(|bytes| frame.write_with_state(bytes, write_view));
+            out.send(link.conn, frame);
+            link.flow = Flow::Open;
+            link.pay(link.seq, None, out);
+        }
+        Err(message) => {
+            out.fault("view", message);
+            link.cut(Close::INTERNAL_ERROR, out);
+        }
+    }
+}

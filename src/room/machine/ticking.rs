@@ -1,0 +1,80 @@
+//! Starting, running and stopping the simulation.
+
+use super::Room;
+use crate::room::clock::Clock;
+use crate::room::guard::guard;
+use crate::room::rules::{Hook, Rules};
+
+/// Ticks in a row that may fail before the simulation pauses until the next hook.
+const MAX_FAILED_TICKS: u8 = 5;
+
+impl Room {
+    /// Starts or stops the simulation as the game says. While it is stopped, every change is sent at once.
+    pub(super) fn steer_simulation(&mut self) {
+        match (self.clock.is_some(), self.should_run()) {
+            (true, true) => {}
+            (false, false) => self.send(),
+            (false, true) => {
+                self.send();
+                self.clock = Some(Clock::start(self.kind.settings.tick_rate, self.now_ms, self.last_epoch));
+                self.announce_clock();
+            }
+            (true, false) => {
+                self.save_first();
+                self.send();
+                self.last_epoch = self.clock.take().map_or(0, |clock| clock.epoch);
+                self.announce_clock();
+            }
+        }
+    }
+
+    fn should_run(&mut self) -> bool {
+        self.kind.settings.tick_rate > 0
+            && self.exists
+            && self.failed_ticks < MAX_FAILED_TICKS
+            && self.ledger.deleted_ms.is_none()
+            && self.ask("should_tick", |rules| rules.should_tick())
+            && (!self.seated.is_empty() || self.ticks_while_empty())
+    }
+
+    pub(super) fn ticks_while_empty(&mut self) -> bool {
+        self.ask("ticks_while_empty", |rules| rules.ticks_while_empty())
+    }
+
+    fn ask(&mut self, hook: &'static str, question: fn(&dyn Rules) -> bool) -> bool {
+        guard(|| question(&*self.rules)).map_err(|message| self.gate.out().fault(hook, message)).unwrap_or(false)
+    }
+
+    /// Runs the ticks that are due, up to the limit, and then sends once.
+    pub(super) fn run_ticks(&mut self) {
+        let (first, seats, now_ms) = (self.ledger.tick, self.ledger.seats.len(), self.now_ms);
+        let mut going = true;
+        for _ in 0..self.kind.settings.max_catch_up_ticks {
+            if !going || !self.clock.as_mut().is_some_and(|clock| clock.take_tick(now_ms)) {
+                break;
+            }
+            self.ledger.tick += 1;
+            (self.unsaved, self.unsent) = (true, true);
+            self.failed_ticks = if self.transact(Hook::Tick).is_ok() { 0 } else { self.failed_ticks + 1 };
+            going = self.should_run();
+        }
+        let last = self.ledger.tick;
+        if last == first || !going {
+            return;
+        }
+
+        let (tick_rate, patch_rate) =
+            (u64::from(self.kind.settings.tick_rate), u64::from(self.kind.settings.patch_rate));
+        if last * patch_rate / tick_rate > first * patch_rate / tick_rate || self.ledger.seats.len() < seats {
+            self.send();
+        }
+        let interval = (self.kind.settings.save_interval_ms.saturating_mul(tick_rate) / 1_000).max(1);
+        let saves_by = |tick: u64| (tick + self.save_phase % interval) / interval;
+        if saves_by(last) > saves_by(first) {
+            self.gate.want_save();
+        }
+        if self.clock.as_mut().is_some_and(|clock| clock.settle(now_ms)) {
+            self.announce_clock();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Authoritative rooms, free of I/O and of clocks.
+//!
+//! `api` is what an author sees. `machine` is the room that runs a game's hooks; the other files are its parts.
+
+mod api;
+mod budget;
+mod clock;
+mod gate;
+pub mod guard;
+mod handover;
+mod journal;
+mod link;
+mod machine;
+mod messages;
+pub mod names;
+mod presence;
+mod record;
+pub mod request;
+mod rules;
+mod seat;
+#[cfg(test)]
+mod tests;
+mod timers;
+mod wire;
+
+pub use api::*;
+pub use gate::{Fault, Outbox, Output, Ticket};
+pub use handover::Move;
+pub use machine::{Connect, Finished, Input, Parked, Room, Save, Start};
+pub use record::{LoadError, SaveError};
+pub use rules::Kind;
+pub use wire::Close;
+
+#[cfg(panic = "abort")]
+compile_error!("tickshard undoes a hook that panics, so it cannot be built with panic = \"abort\"");

@@ -1,0 +1,165 @@
+//! Hides a game's type, so that there is one room machine for all games.
+
+use std::any::Any;
+
+use serde::Deserialize;
+use simd_json::{Deserializer, ErrorType};
+
+use super::guard::guard;
+use super::{Ask, Cx, Data, DataError, Game, Player, Resume, See, Settings, TaskResult};
+use crate::sync::{View, ViewError, Views};
+
+const MAX_DETAIL_BYTES: usize = 100;
+
+/// A hook to run. A `usize` is the index of a seat.
+pub(super) enum Hook<'a, 'de> {
+    Command { seat: usize, data: &'a mut Deserializer<'de>, text: &'a [u8] },
+    Tick,
+    Join(usize),
+    Arrive(usize, &'a Data),
+    Spectate(&'a Player),
+    Leave(usize),
+    Disconnect(usize),
+    Reconnect(usize),
+    Empty,
+    Timer(&'a str),
+    Resume(Resume, TaskResult),
+}
+
+impl Hook<'_, '_> {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Command { .. } => "command",
+            Self::Tick => "tick",
+            Self::Join(_) => "join",
+            Self::Arrive(..) => "arrive",
+            Self::Spectate(_) => "spectate",
+            Self::Leave(_) => "leave",
+            Self::Disconnect(_) => "disconnect",
+            Self::Reconnect(_) => "reconnect",
+            Self::Empty => "empty",
+            Self::Timer(_) => "timer",
+            Self::Resume(..) => "defer",
+        }
+    }
+
+    /// Whether it is saved at once, even while the simulation runs.
+    pub fn is_durable(&self) -> bool {
+        !matches!(self, Self::Command { .. } | Self::Tick | Self::Spectate(_) | Self::Resume(..))
+    }
+}
+
+/// A game's state, and a copy of it to go back to.
+pub(super) trait Rules {
+    fn run(&mut self, hook: Hook, cx: Cx);
+    fn mark(&mut self);
+    /// Goes back to the last mark.
+    fn rewind(&mut self);
+    fn view(&self, who: &Player, views: &mut Views) -> Result<View, ViewError>;
+    fn spectator_view(&self, views: &mut Views) -> Option<Result<View, ViewError>>;
+    fn should_tick(&self) -> bool;
+    fn ticks_while_empty(&self) -> bool;
+    fn save(&self) -> Result<Data, DataError>;
+    fn state(&self) -> &dyn Any;
+}
+
+/// A game as the server keeps it: its name, and how to make and load its state.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub name: &'static str,
+    pub settings: Settings,
+    pub(super) version: u32,
+    pub(super) create: fn() -> Box<dyn Rules>,
+    pub(super) load: fn(u32, &Data) -> Result<Box<dyn Rules>, DataError>,
+}
+
+impl Kind {
+    pub fn of<G: Game>(name: &'static str) -> Self {
+        Self {
+            name,
+            settings: G::SETTINGS,
+            version: G::VERSION,
+            create: || Typed::boxed(G::default()),
+            load: |version, saved| {
+                guard(|| {
+                    if version == G::VERSION { saved.read() } else { G::migrate(version, saved) }.map(Typed::boxed)
+                })?
+            },
+        }
+    }
+}
+
+struct Typed<G> {
+    game: G,
+    marked: G,
+}
+
+impl<G: Game> Typed<G> {
+    fn boxed(game: G) -> Box<dyn Rules> {
+        Box::new(Self { marked: game.clone(), game })
+    }
+}
+
+impl<G: Game> Rules for Typed<G> {
+    fn run(&mut self, hook: Hook, mut cx: Cx) {
+        let game = &mut self.game;
+        let seats = &cx.ledger.seats;
+        let who = |seat: usize| &seats[seat].player;
+        match hook {
+            Hook::Command { seat, data, .. } => match G::Command::deserialize(data) {
+                Ok(command) => _ = G::command(Ask::new(game, cx), who(seat), command),
+                Err(error) => cx.refuse(invalid_command(&error).into()),
+            },
+            Hook::Join(seat) => _ = G::join(Ask::new(game, cx), who(seat)),
+            Hook::Arrive(seat, carry) => _ = G::arrive(Ask::new(game, cx), who(seat), carry),
+            Hook::Spectate(who) => _ = G::spectate(Ask::new(game, cx), who),
+            Hook::Tick => game.tick(&mut cx, 1.0 / f64::from(G::SETTINGS.tick_rate)),
+            Hook::Leave(seat) => game.leave(&mut cx, who(seat)),
+            Hook::Disconnect(seat) => game.disconnect(&mut cx, who(seat)),
+            Hook::Reconnect(seat) => game.reconnect(&mut cx, who(seat)),
+            Hook::Empty => game.empty(&mut cx),
+            Hook::Timer(name) => game.timer(&mut cx, name),
+            Hook::Resume(resume, result) => resume(game, &mut cx, result),
+        }
+    }
+
+    fn mark(&mut self) {
+        self.marked.clone_from(&self.game);
+    }
+
+    fn rewind(&mut self) {
+        self.game = self.marked.clone();
+    }
+
+    fn view(&self, who: &Player, views: &mut Views) -> Result<View, ViewError> {
+        views.capture(&G::view(See::new(&self.game), who))
+    }
+
+    fn spectator_view(&self, views: &mut Views) -> Option<Result<View, ViewError>> {
+        G::spectator_view(See::new(&self.game)).map(|view| views.capture(&view))
+    }
+
+    fn should_tick(&self) -> bool {
+        self.game.should_tick()
+    }
+
+    fn ticks_while_empty(&self) -> bool {
+        self.game.ticks_while_empty()
+    }
+
+    fn save(&self) -> Result<Data, DataError> {
+        Data::new(&self.game)
+    }
+
+    fn state(&self) -> &dyn Any {
+        &self.game
+    }
+}
+
+fn invalid_command(error: &simd_json::Error) -> String {
+    let detail = match error.error() {
+        ErrorType::Serde(message) => message.clone(),
+        other => format!("{other:?}"),
+    };
+    format!("invalid_command: {}", &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)])
+}

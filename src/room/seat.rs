@@ -1,0 +1,73 @@
+use std::collections::VecDeque;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Player;
+use super::link::Link;
+
+/// By player id, in the order of joining.
+pub(super) type Seats = IndexMap<String, Seat, ahash::RandomState>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Seat {
+    pub player: Player,
+    pub commands: Option<CommandRecord>,
+    #[serde(skip)]
+    pub link: Option<Link>,
+}
+
+/// A seat as others are told of it.
+#[derive(Serialize)]
+pub(super) struct Presence<'a> {
+    id: &'a str,
+    connected: bool,
+}
+
+impl<'a> From<&'a Player> for Presence<'a> {
+    fn from(player: &'a Player) -> Self {
+        Self { id: &player.id, connected: player.connected }
+    }
+}
+
+const MAX_REFUSALS: usize = 8;
+const MAX_REASON_BYTES: usize = 120;
+
+/// What became of one client's commands, so that those it sends again run only once.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CommandRecord {
+    pub client: String,
+    /// The highest id handled.
+    pub last: i64,
+    /// The fate of ids up to this one is unknown.
+    pub from: i64,
+    pub refused: VecDeque<(i64, String)>,
+}
+
+impl CommandRecord {
+    pub fn new(client: String) -> Self {
+        Self { client, last: 0, from: 0, refused: VecDeque::new() }
+    }
+
+    /// Takes a new id as handled, or gives the answer that an old one had.
+    pub fn handle(&mut self, id: i64) -> Option<Result<(), &str>> {
+        if id <= self.last {
+            let refusal = self.refused.iter().find(|(refused, _)| *refused == id);
+            return Some(refusal.map_or(Ok(()), |(_, reason)| Err(reason)));
+        }
+        if id > self.last + 1 {
+            self.from = id - 1;
+        }
+        self.last = id;
+        None
+    }
+
+    pub fn refuse(&mut self, id: i64, reason: &str) {
+        self.refused.push_back((id, reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned()));
+        if self.refused.len() > MAX_REFUSALS
+            && let Some((forgotten, _)) = self.refused.pop_front()
+        {
+            self.from = self.from.max(forgotten);
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! Tests a game in a plain `#[test]`, with virtual time, fake players and simulated restarts.
+//!
+//! It runs the same room as the server does, and players see what their patches add up to.
+//!
+//! ```
+//! use tickshard::prelude::*;
+//! use tickshard::testing::{TestRoom, json};
+//!
+//! #[derive(Clone, Default, Serialize, Deserialize)]
+//! struct Counter {
+//!     count: u32,
+//! }
+//!
+//! impl Game for Counter {
+//!     type Command = u32;
+//!
+//!     fn command(room: Ask<Self>, _: &Player, step: u32) -> Verdict {
+//!         if step > 9 { room.refuse("too_much") } else { room.accept(|game, _| game.count += step) }
+//!     }
+//!
+//!     fn view(see: See<Self>, _: &Player) -> impl Serialize {
+//!         see.share(see.game)
+//!     }
+//! }
+//!
+//! let mut room = TestRoom::<Counter>::new();
+//! room.join("ann").unwrap();
+//! room.send("ann", 2).unwrap();
+//! assert_eq!(room.send("ann", 10), Err("too_much".into()));
+//! room.crash();
+//! assert_eq!(room.view("ann"), &json!({ "count": 2 }));
+//! ```
+
+mod peer;
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use serde::Serialize;
+pub use serde_json::{Value, json};
+use uuid::Uuid;
+
+use self::peer::Peer;
+use crate::ConnId;
+use crate::room::{Connect, Data, Game, Input, Kind, Move, Output, Parked, Room, Start};
+use crate::sync::Encoding;
+
+/// 1 January 2030, where virtual time begins.
+const START_MS: u64 = 1_893_456_000_000;
+
+/// One room of the game `G`.
+///
+/// Errors are the reasons that a client would get. A hook that panics fails the test, unless
+/// [`allow_panics`](Self::allow_panics) was called.
+pub struct TestRoom<G> {
+    room: Room,
+    seed: u64,
+    now_ms: u64,
+    record: Option<Vec<u8>>,
+    peers: BTreeMap<String, Peer>,
+    connections: u32,
+    results: Vec<Value>,
+    moves: Vec<Move>,
+    /// `None` while panics fail the test.
+    panics: Option<Vec<String>>,
+    game: PhantomData<G>,
+}
+
+impl<G: Game> Default for TestRoom<G> {
+    fn default() -> Self {
+        Self::with_seed(0)
+    }
+}
+
+impl<G: Game> TestRoom<G> {
+    /// A new room with the id `test`, whose dice always roll the same.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A new room with other dice.
+    pub fn with_seed(seed: u64) -> Self {
+        Self {
+            room: start::<G>(None, seed, START_MS),
+            seed,
+            now_ms: START_MS,
+            record: None,
+            peers: BTreeMap::new(),
+            connections: 0,
+            results: Vec::new(),
+            moves: Vec::new(),
+            panics: None,
+            game: PhantomData,
+        }
+    }
+
+    /// Lets hooks panic and be undone, as on a server. [`panics`](Self::panics) then lists them.
+    pub fn allow_panics(&mut self) {
+        self.panics.get_or_insert_default();
+    }
+
+    /// Connects a player, to a new seat or to the one that they have.
+    pub fn join(&mut self, player: &str) -> Result<(), String> {
+        self.connect(player, false)
+    }
+
+    /// Connects a spectator, under an id that no player in the test has.
+    pub fn watch(&mut self, spectator: &str) -> Result<(), String> {
+        self.connect(spectator, true)
+    }
+
+    /// Connects a player whom another room has handed over with `carry`.
+    pub fn arrive(&mut self, player: &str, carry: &impl Serialize) -> Result<(), String> {
+        let (from, to) = ("elsewhere".parse().expect("a valid id"), "test".parse().expect("a valid id"));
+        let (id, carry) = (Uuid::from_u128(self.connections.into()), Data::new(carry).expect("carry serialises"));
+        self.handle(Input::Arrive(Move { id, player: player.into(), from, to, carry }));
+        self.join(player)
+    }
+
+    /// Sends a command as JSON, and waits for the answer. While the simulation runs, that takes until the next send.
+    pub fn send(&mut self, player: &str, command: impl Serialize) -> Result<(), String> {
+        self.request(player, json!({ "t": "cmd", "data": command }))
+    }
+
+    /// Gives up a player's seat.
+    pub fn leave(&mut self, player: &str) -> Result<(), String> {
+        self.request(player, json!({ "t": "leave" }))
+    }
+
+    /// Drops a connection. A player's seat stays.
+    pub fn disconnect(&mut self, player: &str) {
+        let conn = self.peer(player).conn;
+        self.peers.entry(player.into()).and_modify(|peer| peer.closed = Some("disconnected".into()));
+        self.handle(Input::Disconnect(conn));
+    }
+
+    /// Lets time pass, running every tick and timer at its due time.
+    pub fn advance_ms(&mut self, ms: u64) {
+        let end_ms = self.now_ms + ms;
+        while let Some(due_ms) = self.room.deadline_ms().filter(|&due_ms| due_ms <= end_ms) {
+            self.now_ms = self.now_ms.max(due_ms);
+            self.handle(Input::Timeout);
+        }
+        self.now_ms = end_ms;
+    }
+
+    /// A deploy: the room is saved in full and loaded again, and whoever was connected comes back.
+    pub fn restart(&mut self) {
+        let connected = self.connected();
+        self.handle(Input::Shutdown);
+        self.reload(connected);
+    }
+
+    /// A `kill -9`: the room goes back to its last save, and whoever was connected comes back.
+    pub fn crash(&mut self) {
+        self.reload(self.connected());
+    }
+
+    /// A deploy of another version of the game, which reads this one's save, through [`Game::migrate`] if need be.
+    pub fn upgrade<Next: Game>(mut self) -> TestRoom<Next> {
+        let connected = self.connected();
+        self.handle(Input::Shutdown);
+        let Self { room, seed, now_ms, record, peers, connections, results, moves, panics, .. } = self;
+        let mut next =
+            TestRoom { room, seed, now_ms, record, peers, connections, results, moves, panics, game: PhantomData };
+        next.reload(connected);
+        next
+    }
+
+    /// What a player or spectator sees.
+    pub fn view(&self, player: &str) -> &Value {
+        self.peer(player).replica.view()
+    }
+
+    /// The messages that they have had on their present connection.
+    pub fn messages(&self, player: &str) -> &[Value] {
+        &self.peer(player).messages
+    }
+
+    /// Why their connection has ended, if it has. After a handover it is the other room's id.
+    pub fn closed(&self, player: &str) -> Option<&str> {
+        self.peer(player).closed.as_deref()
+    }
+
+    /// The whole state, secrets included.
+    pub fn state(&self) -> &G {
+        self.room.state().downcast_ref().expect("the room runs G")
+    }
+
+    /// What [`Cx::finish_match`](crate::Cx::finish_match) has been given.
+    pub fn results(&self) -> &[Value] {
+        &self.results
+    }
+
+    /// What a player carried when they were last handed over to another room.
+    pub fn carried(&self, player: &str) -> Option<&Data> {
+        self.moves.iter().rfind(|departure| departure.player == player).map(|departure| &departure.carry)
+    }
+
+    /// The panics since [`allow_panics`](Self::allow_panics), each as `hook: message`.
+    pub fn panics(&self) -> &[String] {
+        self.panics.as_deref().unwrap_or_default()
+    }
+
+    /// The virtual time, in Unix milliseconds.
+    pub fn now_ms(&self) -> u64 {
+        self.now_ms
+    }
+
+    fn peer(&self, player: &str) -> &Peer {
+        self.peers.get(player).unwrap_or_else(|| panic!("{player} has not joined"))
+    }
+
+    fn connect(&mut self, player: &str, spectate: bool) -> Result<(), String> {
+        self.connections += 1;
+        let conn = ConnId { index: self.connections, generation: 0 };
+        self.peers.insert(player.into(), Peer::new(conn, spectate));
+        let (version, encoding) = (5, Encoding::B2);
+        let connect = Connect { player: player.into(), name: None, version, encoding, client: None, spectate };
+        self.handle(Input::Connect(conn, connect));
+        self.closed(player).map_or(Ok(()), |reason| Err(reason.into()))
+    }
+
+    fn request(&mut self, player: &str, mut message: Value) -> Result<(), String> {
+        let peer = self.peers.get_mut(player).unwrap_or_else(|| panic!("{player} has not joined"));
+        message["id"] = peer.next_id().into();
+        let input = Input::Text(peer.conn, message.to_string().into_bytes().into());
+        self.handle(input);
+        loop {
+            let peer = self.peer(player);
+            if let Some(answer) = peer.answer.clone().or_else(|| peer.closed.clone().map(Err)) {
+                return answer;
+            }
+            let due_ms = self.room.next_tick_ms().expect("only a tick can be waited for");
+            self.advance_ms(due_ms - self.now_ms);
+        }
+    }
+
+    fn connected(&self) -> Vec<(String, bool)> {
+        let open = self.peers.iter().filter(|(_, peer)| peer.closed.is_none());
+        open.map(|(player, peer)| (player.clone(), peer.spectator)).collect()
+    }
+
+    fn reload(&mut self, connected: Vec<(String, bool)>) {
+        self.room = start::<G>(self.record.clone(), self.seed, self.now_ms);
+        self.handle(Input::Timeout);
+        for (player, spectate) in connected {
+            // A refusal shows in `closed`.
+            _ = self.connect(&player, spectate);
+        }
+    }
+
+    /// Saves are confirmed at once, deferred work runs at once, and other rooms take every player.
+    fn handle(&mut self, input: Input) {
+        self.room.handle(input, self.now_ms);
+        if let Some(save) = self.room.poll_save().unwrap_or_else(|error| panic!("{error}")) {
+            self.record = save.record;
+            let finished = save.results.iter().map(|result| serde_json::from_slice::<Value>(&result.json));
+            self.results.extend(finished.map(|result| result.expect("the room wrote JSON")["result"].take()));
+            self.room.confirm_save();
+        }
+
+        let mut follow_ups = Vec::new();
+        self.room.release(|outbox| {
+            for output in outbox.items.drain(..) {
+                let peers = self.peers.values_mut();
+                match output {
+                    Output::Frame(conn, id) => {
+                        peers.filter(|peer| peer.conn == conn).for_each(|peer| peer.receive(outbox.frames.get(id)));
+                    }
+                    Output::Close(conn, close) => {
+                        peers
+                            .filter(|peer| peer.conn == conn)
+                            .for_each(|peer| peer.closed = Some(close.reason.to_string()));
+                        follow_ups.push(Input::Disconnect(conn));
+                    }
+                    Output::Move(departure) => {
+                        follow_ups.push(Input::Moved(departure.id));
+                        self.moves.push(departure);
+                    }
+                    Output::Task(id, task) => follow_ups.push(Input::TaskDone(id, task.run())),
+                    Output::Fault(fault) => {
+                        let fault = format!("{}: {}", fault.hook, fault.message);
+                        self.panics.as_mut().unwrap_or_else(|| panic!("a hook failed: {fault}")).push(fault);
+                    }
+                    Output::Arrived(..) | Output::Reserved(_) => {}
+                }
+            }
+        });
+        follow_ups.into_iter().for_each(|input| self.handle(input));
+    }
+}
+
+fn start<G: Game>(record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
+    let (kind, id) = (Kind::of::<G>("test"), "test".parse().expect("a valid id"));
+    let start = Start { kind, id, record, parked: Parked::default(), seed: seed.into(), boot_ms: now_ms, now_ms };
+    Room::start(start).unwrap_or_else(|error| panic!("the room does not load: {error}"))
+}

@@ -1,0 +1,46 @@
+use serde_json::Value;
+
+use crate::ConnId;
+use crate::sync::{Frame, Replica};
+
+/// A fake client, on one connection.
+pub struct Peer {
+    pub conn: ConnId,
+    pub spectator: bool,
+    pub replica: Replica,
+    pub messages: Vec<Value>,
+    /// To the last request.
+    pub answer: Option<Result<(), String>>,
+    pub closed: Option<String>,
+    last_id: u64,
+}
+
+impl Peer {
+    pub fn new(conn: ConnId, spectator: bool) -> Self {
+        Self {
+            conn,
+            spectator,
+            replica: Replica::default(),
+            messages: Vec::new(),
+            answer: None,
+            closed: None,
+            last_id: 0,
+        }
+    }
+
+    pub fn next_id(&mut self) -> u64 {
+        self.answer = None;
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn receive(&mut self, frame: Frame) {
+        let mut frame = self.replica.receive(frame).expect("the room sends valid frames");
+        match frame["t"].as_str() {
+            Some("msg") => self.messages.push(frame["d"].take()),
+            Some("ack") => self.answer = Some(Ok(())),
+            Some("reject" | "error") => self.answer = Some(Err(frame["reason"].as_str().unwrap_or_default().into())),
+            _ => {}
+        }
+    }
+}
