@@ -1,1 +1,22 @@
-fn main() {}
+//! The stock server: demo games and their pages, written on the public API alone.
+
+mod games;
+
+use std::process::ExitCode;
+
+use games::{Arena, Cards, NearArena, Ranked, Swarm, TicTacToe};
+use include_dir::{Dir, include_dir};
+
+static PAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/bin/tickshard/pages");
+
+fn main() -> ExitCode {
+    tickshard::Server::new()
+        .game::<Arena>("arena")
+        .game::<NearArena>("arena-near")
+        .game::<Swarm>("swarm")
+        .game::<TicTacToe>("tic-tac-toe")
+        .game::<Cards>("cards")
+        .game::<Ranked>("ranked")
+        .folder(&PAGES)
+        .run()
+}

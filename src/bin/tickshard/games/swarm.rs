@@ -1,0 +1,64 @@
+//! A benchmark: 1,000 units that all move, of which each player sees those near a fixed point.
+
+use tickshard::prelude::*;
+
+const WORLD: u16 = 1_000;
+const SIGHT: u16 = 100;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Swarm {
+    units: Vec<Unit>,
+    moves: u64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Unit {
+    x: u16,
+    y: u16,
+    hp: u16,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Input {
+    Move,
+}
+
+#[derive(Serialize)]
+struct View<Units> {
+    units: Units,
+    moves: u64,
+}
+
+impl Default for Swarm {
+    fn default() -> Self {
+        Self { units: (0..1_000).map(|i| Unit { x: wrap(i, 37), y: wrap(i, 91), hp: 100 }).collect(), moves: 0 }
+    }
+}
+
+impl Game for Swarm {
+    type Command = Input;
+    const SETTINGS: Settings = Settings::ticking(10).seat_timeout_ms(30_000);
+
+    fn command(room: Ask<Self>, _: &Player, Input::Move: Input) -> Verdict {
+        room.accept(|game, _| game.moves += 1)
+    }
+
+    fn tick(&mut self, _: &mut Cx, _: f64) {
+        for unit in &mut self.units {
+            (unit.x, unit.y) = ((unit.x + 3) % WORLD, (unit.y + 1) % WORLD);
+        }
+    }
+
+    fn view(see: See<Self>, who: &Player) -> impl Serialize {
+        let number = who.id.strip_prefix('p').and_then(|number| number.parse().ok()).unwrap_or(0);
+        let (x, y) = (wrap(number, 173), wrap(number, 61));
+        let in_sight = move |unit: &Unit| unit.x.abs_diff(x).max(unit.y.abs_diff(y)) < SIGHT;
+        let units = see.game.units.iter().enumerate().filter(move |(_, unit)| in_sight(unit));
+        View { units: as_map(units.map(move |(id, unit)| (id, see.share(unit)))), moves: see.game.moves }
+    }
+}
+
+fn wrap(number: u64, factor: u64) -> u16 {
+    (number % u64::from(WORLD) * factor % u64::from(WORLD)) as u16
+}
