@@ -11,7 +11,8 @@ use ureq::http::Uri;
 use uuid::Uuid;
 
 /// Where results go.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Webhook {
     pub url: String,
     /// `whsec_` and the key in base64. Any other text is itself the key.

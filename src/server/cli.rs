@@ -1,0 +1,76 @@
+//! The command line that every game's binary has.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::config::{Config, Options};
+use super::{Error, Server, serve};
+use crate::room::names::{is_display_name, is_player_id, is_word};
+use crate::shard::node::wall_time;
+use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
+
+/// A multiplayer room server. With no command, it serves.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs the server
+    Serve(Options),
+    /// Prints a join token
+    Token(TokenOptions),
+    /// Checks a config file, and names the key and the cause of any fault
+    CheckConfig { file: PathBuf },
+}
+
+#[derive(Args)]
+struct TokenOptions {
+    /// The player's id
+    player: String,
+    /// The one room that it opens, as ROOM or GAME/ROOM [default: any]
+    #[arg(long, value_name = "ID")]
+    room: Option<String>,
+    /// The player's display name
+    #[arg(long)]
+    name: Option<String>,
+    /// How long it is valid
+    #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
+    lifetime: u32,
+    #[command(flatten)]
+    server: Options,
+}
+
+pub fn run(server: Server) -> Result<(), Error> {
+    let cli = Cli::parse();
+    match cli.command.unwrap_or(Command::Serve(cli.options)) {
+        Command::Serve(options) => serve::serve(server, Config::from_options(options)?),
+        Command::Token(options) => print_token(options),
+        Command::CheckConfig { file } => Config::read(&file).map(|_| println!("{} is valid", file.display())),
+    }
+}
+
+fn print_token(TokenOptions { player, room, name, lifetime, server }: TokenOptions) -> Result<(), Error> {
+    if !is_player_id(&player) {
+        return Err("a player id is 1 to 128 ASCII characters with no spaces".into());
+    }
+    if let Some(prefix) = [GUEST_PREFIX, LOBBY_PREFIX].iter().find(|prefix| player.starts_with(**prefix)) {
+        return Err(format!("player ids that begin with {prefix} are given out by the server").into());
+    }
+    if !room.iter().flat_map(|scope| scope.splitn(2, '/')).all(is_word) {
+        return Err("--room is ROOM or GAME/ROOM, each 1 to 64 ASCII letters, digits, _ or -".into());
+    }
+    if !name.as_deref().is_none_or(is_display_name) {
+        return Err("--name is 1 to 64 characters, none of them a control character".into());
+    }
+    let claims =
+        Claims { player, expires_s: wall_time().as_secs() + u64::from(lifetime), name, scope: room, guest: false };
+    println!("{}", Config::from_options(server)?.tokens()?.sign(&claims));
+    Ok(())
+}

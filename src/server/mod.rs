@@ -1,0 +1,63 @@
+//! A game's binary: the command line, the configuration, and the life of the process.
+
+mod cli;
+mod config;
+mod serve;
+
+use std::process::ExitCode;
+
+use crate::room::names::is_word;
+use crate::room::{Game, Kind};
+use crate::shard::pages::Pages;
+
+/// Any failure, with a message for the operator.
+type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// The games and pages that a binary serves.
+#[derive(Default)]
+#[must_use = "call `run`"]
+pub struct Server {
+    games: Vec<Kind>,
+    pages: Pages,
+}
+
+impl Server {
+    /// A server with no games yet. It serves the JavaScript client at `/client/index.js`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Serves rooms of `G` at `/rooms/<name>/<room id>`. Saves are kept under the name, so it must not change.
+    ///
+    /// Panics if the name is taken, or is not 1 to 64 ASCII letters, digits, `_` or `-`.
+    #[track_caller]
+    pub fn game<G: Game>(mut self, name: &'static str) -> Self {
+        assert!(is_word(name), "a game's name is 1 to 64 ASCII letters, digits, _ or -, and {name:?} is not");
+        assert!(self.games.iter().all(|kind| kind.name != name), "two games are named {name:?}");
+        self.games.push(Kind::of::<G>(name));
+        self
+    }
+
+    /// Serves a file, usually from `include_bytes!`, at `path`. `index.html` is also served at `/`.
+    pub fn file(mut self, path: &str, contents: &'static [u8]) -> Self {
+        self.pages.add(path, contents);
+        self
+    }
+
+    /// Serves every file of a folder from the `include_dir` crate, as [`Server::file`] does.
+    pub fn folder(mut self, folder: &include_dir::Dir<'static>) -> Self {
+        self.pages.add_folder("", folder);
+        self
+    }
+
+    /// Does what the command line says, which by default is to serve until SIGTERM or SIGINT.
+    pub fn run(self) -> ExitCode {
+        cli::run(self).map_or_else(
+            |error| {
+                eprintln!("error: {error}");
+                ExitCode::FAILURE
+            },
+            |()| ExitCode::SUCCESS,
+        )
+    }
+}

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use super::node::Node;
+use super::rooms::{Joining, Player, RoomRef};
+use super::wheel::{TimerId, Wheel};
+use crate::ConnId;
+use crate::net::Net;
+use crate::store;
+
+/// The means of I/O that the parts of a shard share.
+pub struct Core {
+    pub index: usize,
+    pub node: Arc<Node>,
+    pub now_ms: u64,
+    pub net: Net,
+    pub sessions: Sessions,
+    pub wheel: Wheel<Timer>,
+    pub store: store::Client<Errand>,
+}
+
+/// What a connection is doing. Its bytes are in [`Net`], under the same id.
+pub enum Session {
+    /// It has until the timer to say what it wants.
+    Handshake(TimerId),
+    /// On its way to the core of its room.
+    Moving(Box<Joining>),
+    Player(Player),
+}
+
+pub enum Timer {
+    Handshake(ConnId),
+    Silence(ConnId),
+    Room(RoomRef),
+    WakeScan,
+    /// Only ends the wait for events.
+    Nudge,
+}
+
+/// What a request to the store was for.
+pub enum Errand {
+    LoadRoom(RoomRef),
+    SaveRoom { room: RoomRef, has_results: bool },
+    WakeScan,
+}
+
+/// By connection. One that is closing has none.
+#[derive(Default)]
+pub struct Sessions(Vec<Option<(ConnId, Session)>>);
+
+impl Sessions {
+    pub fn insert(&mut self, conn: ConnId, session: Session) {
+        let index = conn.index as usize;
+        if index >= self.0.len() {
+            self.0.resize_with(index + 1, || None);
+        }
+        self.0[index] = Some((conn, session));
+    }
+
+    pub fn get(&mut self, conn: ConnId) -> Option<&mut Session> {
+        let (id, session) = self.0.get_mut(conn.index as usize)?.as_mut()?;
+        (*id == conn).then_some(session)
+    }
+
+    pub fn remove(&mut self, conn: ConnId) -> Option<Session> {
+        self.0.get_mut(conn.index as usize)?.take_if(|(id, _)| *id == conn).map(|(_, session)| session)
+    }
+}

@@ -1,0 +1,206 @@
+//! One core: its connections, rooms, timers and mailbox. This is the only place where logic meets I/O.
+//!
+//! Everything that happens to a shard passes through [`Shard::turn`], and nothing in a turn waits.
+
+mod core;
+mod guests;
+pub mod mail;
+pub mod node;
+pub mod pages;
+mod rooms;
+mod routes;
+mod wheel;
+pub mod workers;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use glommio::{LocalExecutorBuilder, Placement};
+
+use self::core::{Core, Errand, Session, Sessions, Timer};
+use self::mail::{Inbox, Mail};
+use self::node::Node;
+use self::rooms::Rooms;
+use self::routes::Route;
+use self::wheel::Wheel;
+use crate::ConnId;
+use crate::net::{Event, Net, NetError};
+
+const HANDSHAKE_TIMEOUT_MS: u64 = 10_000;
+/// Mail that one turn takes, so that sockets and ticks get theirs.
+const MAIL_PER_TURN: usize = 256;
+/// At shutdown, how long the last saves may take, and then the last frames.
+const SAVE_GRACE_MS: u64 = 20_000;
+const WRITE_GRACE_MS: u64 = 250;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShardError {
+    #[error("cannot start an executor: {0}")]
+    Executor(String),
+    #[error(transparent)]
+    Net(#[from] NetError),
+    #[error("the last saves were not confirmed within {} s", SAVE_GRACE_MS / 1_000)]
+    Unsaved,
+}
+
+/// Runs core number `index` on this thread, pinned to `cpu`, until it gets [`Mail::Shutdown`].
+pub fn run(index: usize, cpu: usize, node: Arc<Node>, listener: TcpListener, inbox: Inbox) -> Result<(), ShardError> {
+    let executor = LocalExecutorBuilder::new(Placement::Fixed(cpu))
+        .io_memory(0)
+        .preempt_timer(Duration::from_millis(1))
+        .make()
+        .map_err(|error| ShardError::Executor(error.to_string()))?;
+    executor.run(async { Shard::new(index, node, listener, inbox)?.run().await })
+}
+
+struct Shard {
+    core: Core,
+    mail: Receiver<Mail>,
+    rooms: Rooms,
+    /// Used again by every turn.
+    expired: Vec<Timer>,
+    shutting_down: bool,
+}
+
+impl Shard {
+    fn new(index: usize, node: Arc<Node>, listener: TcpListener, inbox: Inbox) -> Result<Self, NetError> {
+        let now_ms = node.clock.now_ms();
+        let doorbell = inbox.doorbell.clone();
+        let mut core = Core {
+            index,
+            now_ms,
+            net: Net::new(listener, inbox.doorbell)?,
+            sessions: Sessions::default(),
+            wheel: Wheel::new(now_ms),
+            store: node.store.client(move || doorbell.ring()),
+            node,
+        };
+        let rooms = Rooms::new(&mut core);
+        Ok(Self { core, mail: inbox.receiver, rooms, expired: Vec::new(), shutting_down: false })
+    }
+
+    async fn run(mut self) -> Result<(), ShardError> {
+        self.core.node.running_cores.fetch_add(1, Ordering::Relaxed);
+        self.pump(None, |shard| shard.shutting_down).await;
+        let saved = self.pump(Some(SAVE_GRACE_MS), |shard| shard.rooms.is_saved() && shard.core.store.is_idle()).await;
+        self.pump(Some(WRITE_GRACE_MS), |shard| !shard.core.net.has_unsent()).await;
+        if saved { Ok(()) } else { Err(ShardError::Unsaved) }
+    }
+
+    /// Takes turns until `done`, and returns false if the time ran out first.
+    async fn pump(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
+        let end_ms =
+            at_most_ms.map(|ms| self.core.now_ms + ms).inspect(|&ms| _ = self.core.wheel.set(ms, Timer::Nudge));
+        loop {
+            self.turn();
+            if done(self) {
+                return true;
+            }
+            if end_ms.is_some_and(|end_ms| end_ms <= self.core.now_ms) {
+                return false;
+            }
+            let wait = self.core.wheel.next_ms().map(|due_ms| self.core.node.clock.until(due_ms));
+            self.core.net.wait(wait).await;
+        }
+    }
+
+    /// Input comes before timers, so that a command makes the tick that is due.
+    fn turn(&mut self) {
+        self.core.now_ms = self.core.node.clock.now_ms();
+        self.core.net.poll(self.core.now_ms);
+        while let Some(event) = self.core.net.next_event() {
+            self.on_event(event);
+        }
+        self.read_mail();
+        while let Some((errand, reply)) = self.core.store.receive() {
+            match errand {
+                Errand::LoadRoom(room) => self.rooms.on_loaded(&mut self.core, room, reply),
+                Errand::SaveRoom { room, has_results } => self.rooms.on_saved(&mut self.core, room, has_results),
+                Errand::WakeScan => self.rooms.on_due(&mut self.core, reply),
+            }
+        }
+        self.fire_timers();
+        self.rooms.use_store(&mut self.core);
+        self.core.net.flush();
+    }
+
+    fn on_event(&mut self, event: Event) {
+        let core = &mut self.core;
+        match event {
+            Event::Accepted(conn) => {
+                let timer = core.wheel.set(core.now_ms + HANDSHAKE_TIMEOUT_MS, Timer::Handshake(conn));
+                core.sessions.insert(conn, Session::Handshake(timer));
+            }
+            Event::Readable(conn) => match core.sessions.get(conn) {
+                Some(Session::Handshake(_)) => self.read_request(conn),
+                Some(Session::Player(_)) => self.rooms.read(core, conn),
+                Some(Session::Moving(_)) | None => {}
+            },
+            Event::Drained(conn) => self.rooms.on_drained(core, conn),
+            Event::Closed(conn) => match core.sessions.remove(conn) {
+                Some(Session::Handshake(timer)) => core.wheel.cancel(timer),
+                Some(Session::Player(player)) => self.rooms.on_closed(core, conn, &player),
+                Some(Session::Moving(_)) | None => {}
+            },
+            Event::Detached(conn, transport) => {
+                if let Some(Session::Moving(joining)) = core.sessions.remove(conn) {
+                    rooms::forward(core, transport, *joining);
+                }
+            }
+        }
+    }
+
+    fn read_request(&mut self, conn: ConnId) {
+        let core = &mut self.core;
+        let Some(request) = core.net.read_request(conn) else { return };
+        if let Some(Session::Handshake(timer)) = core.sessions.remove(conn) {
+            core.wheel.cancel(timer);
+        }
+        match routes::route(&request, &core.node) {
+            Route::Answer(response) => core.net.respond(conn, response),
+            Route::Room(joining) => self.rooms.upgrade(core, conn, &request, joining),
+        }
+    }
+
+    fn read_mail(&mut self) {
+        for _ in 0..MAIL_PER_TURN {
+            let Ok(mail) = self.mail.try_recv() else { return };
+            let core = &mut self.core;
+            match mail {
+                Mail::Player(moved) => {
+                    let (transport, joining) = *moved;
+                    let conn = core.net.attach(transport);
+                    self.rooms.join(core, conn, joining);
+                }
+                Mail::Letter(letter) => self.rooms.on_letter(core, letter.0, letter.1),
+                Mail::TaskDone(done) => self.rooms.on_task_done(core, done.0, done.1, done.2),
+                Mail::Shutdown => {
+                    self.shutting_down = true;
+                    core.net.stop_accepting();
+                    self.rooms.shut_down(core);
+                }
+            }
+        }
+        self.core.wheel.set(0, Timer::Nudge);
+    }
+
+    fn fire_timers(&mut self) {
+        let core = &mut self.core;
+        core.now_ms = core.node.clock.now_ms();
+        core.wheel.expire(core.now_ms, &mut self.expired);
+        for timer in self.expired.drain(..) {
+            match timer {
+                Timer::Handshake(conn) => core.net.abort(conn),
+                Timer::Silence(conn) => self.rooms.check_silence(core, conn),
+                Timer::Room(room) => self.rooms.on_timer(core, room),
+                Timer::WakeScan => self.rooms.scan(core),
+                Timer::Nudge => {}
+            }
+            // A heavy room must not leave the next one with an old time.
+            core.now_ms = core.node.clock.now_ms();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Messages to a room, wherever it lives. One may be lost, so its sender repeats it until it is answered.
+
+use uuid::Uuid;
+
+use super::{MAX_INBOX, Rooms};
+use crate::room::names::Address;
+use crate::room::{Input, Move, Ticket};
+use crate::shard::core::Core;
+use crate::shard::mail::Mail;
+
+pub enum Letter {
+    Arrive(Move),
+    Moved(Uuid),
+    Reserve(Ticket, Vec<String>),
+}
+
+pub fn send(core: &Core, to: Address, letter: Letter) {
+    let owner = core.node.core_of(core.node.slot_of(&to));
+    _ = core.node.mailboxes[owner].try_post(Mail::Letter(Box::new((to, letter))));
+}
+
+impl Rooms {
+    pub fn on_letter(&mut self, core: &mut Core, to: Address, letter: Letter) {
+        let Some(kind) = core.node.game(to.game).filter(|_| !self.shutting_down) else { return };
+        let room = self.reside(core, kind, to);
+        if self.residents[room.index].inbox.len() < MAX_INBOX {
+            let input = match letter {
+                Letter::Arrive(arrival) => Input::Arrive(arrival),
+                Letter::Moved(id) => Input::Moved(id),
+                Letter::Reserve(ticket, players) => Input::Reserve(ticket, players),
+            };
+            self.tell(core, room, input);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The authoritative rooms of one core.
+//!
+//! A room is *resident* while it is in memory, has connections, or must wake soon. Input goes straight to it if it
+//! can take some, and otherwise waits in its inbox, while the connection that sent it is not read.
+
+mod letters;
+mod output;
+mod players;
+mod residence;
+
+use std::collections::VecDeque;
+
+use ahash::{AHashMap, AHashSet};
+use slab::Slab;
+
+pub use self::letters::Letter;
+use self::output::FaultLog;
+pub use self::players::{Joining, Player, forward};
+use super::core::{Core, Errand, Timer};
+use super::wheel::TimerId;
+use crate::ConnId;
+use crate::results;
+use crate::room::guard::guard;
+use crate::room::names::Address;
+use crate::room::{Close, Input, Kind, Parked, Room};
+use crate::store::{Change, Key, Request, Space};
+
+/// With this much in its inbox, a room takes no more joins or letters.
+const MAX_INBOX: usize = 4_096;
+
+/// Names a resident. The generation keeps a late answer from reaching the next one in the same place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RoomRef {
+    index: usize,
+    generation: u64,
+}
+
+#[derive(Default)]
+pub struct Rooms {
+    residents: Slab<Resident>,
+    by_address: AHashMap<Address, RoomRef>,
+    generation: u64,
+    /// Rooms that wait for space in the store's queue, to load or to save.
+    store_line: VecDeque<RoomRef>,
+    /// The wake index has been asked for everything before this time.
+    scanned_until_ms: u64,
+    /// Tells the frames of one outbox from those of another.
+    releases: u32,
+    faults: FaultLog,
+    payload: Vec<u8>,
+    shutting_down: bool,
+}
+
+struct Resident {
+    me: RoomRef,
+    kind: Kind,
+    address: Address,
+    slot: u16,
+    life: Life,
+    inbox: VecDeque<Input<'static>>,
+    conns: AHashSet<ConnId>,
+    /// Connections that are not read until the inbox is empty.
+    paused: Vec<ConnId>,
+    timer: Option<(u64, TimerId)>,
+    active_ms: u64,
+    in_store_line: bool,
+}
+
+enum Life {
+    Asleep(Parked),
+    Loading(Parked),
+    Awake(Box<Room>),
+}
+
+impl Rooms {
+    pub fn new(core: &mut Core) -> Self {
+        let mut rooms = Self::default();
+        rooms.scan(core);
+        rooms
+    }
+
+    fn get(&mut self, room: RoomRef) -> Option<&mut Resident> {
+        self.residents.get_mut(room.index).filter(|resident| resident.me == room)
+    }
+
+    /// Returns false if the input has to wait. Follow it with [`Self::settle`].
+    fn feed(&mut self, core: &mut Core, room: RoomRef, input: Input) -> bool {
+        let Some(resident) = self.get(room) else { return false };
+        resident.active_ms = core.now_ms;
+        match &mut resident.life {
+            Life::Awake(machine) if resident.inbox.is_empty() && !machine.is_congested() => {
+                guard(|| machine.handle(input, core.now_ms)).map_err(|why| self.discard(core, room, &why)).is_ok()
+            }
+            _ => {
+                resident.inbox.push_back(input.into_owned());
+                false
+            }
+        }
+    }
+
+    fn tell(&mut self, core: &mut Core, room: RoomRef, input: Input) {
+        self.feed(core, room, input);
+        self.settle(core, room);
+    }
+
+    /// Does all that a room has asked for, and lets it have the input that waited.
+    fn settle(&mut self, core: &mut Core, room: RoomRef) {
+        loop {
+            self.release(core, room);
+            let Some(resident) = self.get(room) else { return };
+            let Life::Awake(machine) = &mut resident.life else { break };
+            let Some(input) = resident.inbox.pop_front_if(|_| !machine.is_congested()) else { break };
+            if let Err(why) = guard(|| machine.handle(input, core.now_ms)) {
+                return self.discard(core, room, &why);
+            }
+        }
+
+        let resident = &mut self.residents[room.index];
+        if resident.inbox.is_empty() {
+            resident.paused.drain(..).for_each(|conn| core.net.resume(conn));
+        }
+        let needs_store = match &resident.life {
+            Life::Asleep(_) => !resident.inbox.is_empty(),
+            Life::Loading(_) => false,
+            Life::Awake(machine) => {
+                // A congested room goes on when its save is confirmed.
+                let due_ms = machine.deadline_ms().filter(|_| !machine.is_congested());
+                let wants_save = machine.wants_save();
+                resident.wake_at(core, due_ms.unwrap_or(u64::MAX).min(resident.idle_at_ms()));
+                wants_save
+            }
+        };
+        if needs_store && !std::mem::replace(&mut resident.in_store_line, true) {
+            self.store_line.push_back(room);
+        }
+    }
+
+    /// Starts loads and saves. It ends each turn, so that all of a room's changes in the turn share one save.
+    pub fn use_store(&mut self, core: &mut Core) {
+        while let Some(room) = self.store_line.pop_front_if(|_| core.store.has_room()) {
+            let Some(resident) = self.get(room) else { continue };
+            resident.in_store_line = false;
+            if let Err(why) = resident.use_store(core) {
+                self.discard(core, room, &why);
+            }
+        }
+    }
+
+    pub fn on_saved(&mut self, core: &mut Core, room: RoomRef, has_results: bool) {
+        if has_results {
+            core.node.courier.nudge();
+        }
+        if let Some(Resident { life: Life::Awake(machine), .. }) = self.get(room) {
+            machine.confirm_save();
+            self.settle(core, room);
+        }
+    }
+
+    /// Input that still waits is dropped. None of it was acked, so clients send it again.
+    pub fn shut_down(&mut self, core: &mut Core) {
+        self.shutting_down = true;
+        for room in self.residents.iter().map(|(_, resident)| resident.me).collect::<Vec<_>>() {
+            let resident = &mut self.residents[room.index];
+            resident.inbox.retain(|input| matches!(input, Input::Connect(..)));
+            let Life::Awake(machine) = &mut resident.life else {
+                self.evict(core, room, &Close::RESTARTING);
+                continue;
+            };
+            match guard(|| machine.handle(Input::Shutdown, core.now_ms)) {
+                Ok(()) => self.settle(core, room),
+                Err(why) => self.discard(core, room, &why),
+            }
+        }
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.residents
+            .iter()
+            .all(|(_, resident)| !matches!(&resident.life, Life::Awake(machine) if !machine.is_saved()))
+    }
+}
+
+impl Resident {
+    fn key(&self) -> Key {
+        Key { slot: self.slot, space: Space::Room, name: self.address.to_string().into_bytes() }
+    }
+
+    /// A timer that comes too early finds nothing to do and sets the next, which is cheaper than moving it each time.
+    fn wake_at(&mut self, core: &mut Core, due_ms: u64) {
+        if self.timer.is_none_or(|(set_ms, _)| due_ms < set_ms)
+            && let Some((_, earlier)) = self.timer.replace((due_ms, core.wheel.set(due_ms, Timer::Room(self.me))))
+        {
+            core.wheel.cancel(earlier);
+        }
+    }
+
+    fn use_store(&mut self, core: &mut Core) -> Result<(), String> {
+        match &mut self.life {
+            Life::Asleep(parked) => {
+                self.life = Life::Loading(std::mem::take(parked));
+                core.store.send(Errand::LoadRoom(self.me), Request::Load(self.key()));
+            }
+            Life::Loading(_) => {}
+            Life::Awake(machine) => {
+                let Some(save) = machine.poll_save().map_err(|error| error.to_string())? else { return Ok(()) };
+                let errand = Errand::SaveRoom { room: self.me, has_results: !save.results.is_empty() };
+                let mut changes = vec![match save.record {
+                    Some(value) => Change::Put { key: self.key(), value, wake_ms: save.wake_ms },
+                    None => Change::Delete { key: self.key() },
+                }];
+                changes.extend(save.results.into_iter().map(|end| results::record(end.id, end.ended_at_ms, end.json)));
+                core.store.send(errand, Request::Commit(changes));
+            }
+        }
+        Ok(())
+    }
+}
