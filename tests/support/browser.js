@@ -30,7 +30,7 @@ after(async () => (await launched)?.close());
 /** One user's browser window, until the test `t` ends. An error in any of its pages fails the test. */
 export async function openWindow(t, options) {
   launched ??= chromium.launch({ executablePath: findChromium(), args: FLAGS });
-  const context = await (await launched).newContext(options);
+  const context = await (await launched).newContext({ viewport: { width: 860, height: 600 }, ...options });
   const errors = [];
   context.setDefaultTimeout(PATIENCE_MS);
   context.on('weberror', (failure) => errors.push(failure.error()));
