@@ -1,1 +1,40 @@
-//! Relay rooms.
+//! Relay rooms: lobbies, message relay and WebRTC signalling, on the wire as Signal Fish protocol v2 and v3.
+//!
+//! Nothing here does I/O or reads a clock. Each core has one [`Hub`], which owns that core's relay connections and
+//! the lobbies of its slots; start reading there.
+
+mod action;
+mod address;
+pub mod asyncapi;
+mod census;
+pub mod config;
+mod connect_token;
+mod context;
+mod entry;
+mod fanout;
+mod frame;
+mod gaps;
+mod handshake;
+mod hub;
+mod ice;
+mod input;
+mod liveness;
+mod lobby;
+mod names;
+mod outbox;
+mod peer;
+mod secrets;
+mod session;
+#[cfg(test)]
+mod tests;
+mod timers;
+pub mod wire;
+
+pub use action::{Action, Match, Traveller};
+pub use census::Census;
+pub use config::Config;
+pub use context::{MintToken, Setup};
+pub use frame::Frame;
+pub use hub::{Hub, Inbound};
+pub use lobby::Unreadable;
+pub use wire::{Close, Version};

@@ -1,0 +1,5 @@
+//! Prints `docs/asyncapi.json`.
+
+fn main() {
+    println!("{:#}", tickshard::relay::asyncapi::document());
+}

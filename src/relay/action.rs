@@ -1,0 +1,49 @@
+//! What a hub asks of its driver.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::census::Permit;
+use super::entry::Entry;
+use super::frame::Frame;
+use super::outbox::Totals;
+use super::session::Session;
+use super::wire::Close;
+use crate::ConnId;
+
+pub enum Action {
+    /// Call `Hub::poll_frame` until it gives nothing. If the socket falls behind first, go on once it has caught up.
+    Write(ConnId),
+    /// `Hub::wants_input` said no, and would now say yes.
+    Resume(ConnId),
+    /// Send a WebSocket Ping with this payload.
+    Probe(ConnId, [u8; 8]),
+    /// Write these frames and close. The hub has forgotten the connection.
+    Close { conn: ConnId, last_frames: Vec<Rc<Frame>>, why: Close },
+    /// Take the connection to that core's `Hub::handle_arrival`. This hub has forgotten it.
+    Move { conn: ConnId, core: usize, traveller: Box<Traveller> },
+    /// Store the lobby, and answer with `Hub::handle_saved`. A lobby has one save in flight.
+    Save { lobby: Uuid, slot: u16, record: Vec<u8> },
+    /// Remove the lobby from the store, after any save of it.
+    Delete { lobby: Uuid, slot: u16 },
+    /// Create an authoritative room for these players alone, and answer with `Hub::handle_reserved`.
+    Reserve { lobby: Uuid, room: Match, players: Vec<String> },
+}
+
+/// A connection's state between two cores.
+pub struct Traveller {
+    pub(super) session: Session,
+    pub(super) totals: Totals,
+    pub(super) entry: Entry,
+    /// The one part that is not plain data: it belongs to the machine that holds the socket.
+    pub(super) permit: Permit,
+}
+
+/// The authoritative room that a lobby starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub game: String,
+    pub id: String,
+}

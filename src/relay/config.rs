@@ -1,0 +1,380 @@
+//! The `[relay]` table of the config file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::connect_token;
+use super::names;
+use super::wire::{Encoding, NameRules, Topology};
+
+const YEAR_MS: u64 = 365 * 24 * 3_600_000;
+
+/// How the relay behaves. `docs/relay-config.md` describes every key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Admits any app id, and clients that never authenticate.
+    pub open: bool,
+    /// The web pages that may connect, or `*`. Unset: those served from loopback.
+    pub allowed_origins: Option<Vec<String>>,
+    /// The Ed25519 public key that verifies connect tokens, in base64.
+    pub connect_token_key: Option<String>,
+    pub require_connect_token: bool,
+    /// The formats of binary game data.
+    pub binary_formats: Vec<Encoding>,
+    /// The most direct topology that a plan may have.
+    pub topology: Topology,
+    /// A label that clients are told.
+    pub relay_type: String,
+    pub room_code_length: usize,
+    pub default_max_players: u8,
+    pub names: NameRules,
+    pub limits: Limits,
+    pub budgets: Budgets,
+    pub timing: Timing,
+    pub p2p: PeerToPeer,
+    /// By app id.
+    pub apps: BTreeMap<String, App>,
+    /// By game name. A game needs no entry to be played.
+    pub games: BTreeMap<String, Game>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            open: false,
+            allowed_origins: None,
+            connect_token_key: None,
+            require_connect_token: false,
+            binary_formats: vec![Encoding::MessagePack],
+            topology: Topology::Mesh,
+            relay_type: "matchbox".into(),
+            room_code_length: 6,
+            default_max_players: 8,
+            names: NameRules::default(),
+            limits: Limits::default(),
+            budgets: Budgets::default(),
+            timing: Timing::default(),
+            p2p: PeerToPeer::default(),
+            apps: BTreeMap::new(),
+            games: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub connections: u32,
+    pub connections_per_address: u32,
+    pub rooms: u32,
+    pub rooms_per_game: u32,
+    pub players_per_room: u8,
+    /// Unset: twice the room's seats.
+    pub spectators_per_room: Option<usize>,
+    pub game_name_bytes: usize,
+    pub message_bytes: usize,
+    pub outbound_message_bytes: usize,
+    pub signal_bytes: usize,
+    pub connection_info_bytes: usize,
+    pub data_queue_messages: usize,
+    pub control_queue_messages: usize,
+    /// For each of a connection's two queues.
+    pub queue_bytes: usize,
+    pub replay_events: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            connections: 10_000,
+            connections_per_address: 64,
+            rooms: 10_000,
+            rooms_per_game: 1000,
+            players_per_room: 100,
+            spectators_per_room: None,
+            game_name_bytes: 64,
+            message_bytes: 64 << 10,
+            outbound_message_bytes: 8 << 20,
+            signal_bytes: 16 << 10,
+            connection_info_bytes: 8 << 10,
+            data_queue_messages: 1024,
+            control_queue_messages: 128,
+            queue_bytes: 8 << 20,
+            replay_events: 100,
+        }
+    }
+}
+
+/// What one connection, or one room, may spend in each window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budgets {
+    pub window_ms: u64,
+    pub creations: u64,
+    pub joins: u64,
+    pub signals: u64,
+    pub refused_signals: u64,
+    /// Every refusal and every `Pong`.
+    pub replies: u64,
+    pub sender_bytes: u64,
+    pub room_bytes: u64,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        Self {
+            window_ms: 60_000,
+            creations: 5,
+            joins: 20,
+            signals: 600,
+            refused_signals: 60,
+            replies: 3000,
+            sender_bytes: 256 << 20,
+            room_bytes: 1 << 30,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timing {
+    pub authenticate_ms: u64,
+    /// 0 turns probes off.
+    pub probe_interval_ms: u64,
+    pub probe_timeout_ms: u64,
+    /// The longest time without a valid message. 0 is no limit.
+    pub activity_ms: u64,
+    /// The longest time without any frame. 0 is no limit.
+    pub idle_ms: u64,
+    pub full_queue_ms: u64,
+    pub queue_age_ms: u64,
+    /// 0 turns reconnection off.
+    pub reconnect_window_ms: u64,
+    pub empty_room_ms: u64,
+    pub inactive_room_ms: u64,
+    pub drain_ms: u64,
+    /// 0 sends no `RelayStats`.
+    pub stats_interval_ms: u64,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            authenticate_ms: 10_000,
+            probe_interval_ms: 10_000,
+            probe_timeout_ms: 5000,
+            activity_ms: 30_000,
+            idle_ms: 300_000,
+            full_queue_ms: 5000,
+            queue_age_ms: 15_000,
+            reconnect_window_ms: 300_000,
+            empty_room_ms: 300_000,
+            inactive_room_ms: 3_600_000,
+            drain_ms: 500,
+            stats_interval_ms: 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PeerToPeer {
+    pub webrtc: bool,
+    pub direct: bool,
+    /// Tells players the ICE servers when they join, not only when the game starts.
+    pub ice_at_join: bool,
+    pub ice_servers: Vec<StaticIceServer>,
+    pub stun_urls: Vec<String>,
+    pub turn_urls: Vec<String>,
+    /// Shared with the TURN server (coturn's `static-auth-secret`).
+    pub turn_secret: Option<Secret>,
+    pub turn_credential_ms: u64,
+}
+
+impl Default for PeerToPeer {
+    fn default() -> Self {
+        Self {
+            webrtc: true,
+            direct: true,
+            ice_at_join: true,
+            ice_servers: Vec::new(),
+            stun_urls: Vec::new(),
+            turn_urls: Vec::new(),
+            turn_secret: None,
+            turn_credential_ms: 3_600_000,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StaticIceServer {
+    pub urls: Vec<String>,
+    pub username: Option<String>,
+    pub credential: Option<Secret>,
+}
+
+/// Text that `Debug` does not show.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("<secret>")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct App {
+    pub name: Option<String>,
+    pub rooms: Option<u32>,
+    pub players_per_room: Option<u8>,
+    /// One address gets half of it.
+    pub handshakes_per_minute: Option<u32>,
+    /// Replaces `budgets.sender_bytes`.
+    pub sender_bytes: Option<u64>,
+    /// Replaces the server-wide setting.
+    pub require_connect_token: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Game {
+    pub topology: Option<Topology>,
+    pub relay_type: Option<String>,
+    /// The authoritative game of which `StartGame` creates a room.
+    pub starts: Option<String>,
+}
+
+impl Config {
+    /// Checks what the types cannot. The error names the key.
+    pub fn validate(&self) -> Result<(), String> {
+        self.validate_access().and_then(|()| self.validate_numbers()).and_then(|()| self.validate_ice())
+    }
+
+    fn validate_access(&self) -> Result<(), String> {
+        ensure(
+            self.open || !self.apps.is_empty(),
+            "apps",
+            "is empty, so nobody can connect: list an app or set `open`",
+        )?;
+        for origin in self.allowed_origins.iter().flatten() {
+            let host = origin.split_once("://").map(|(_, host)| host);
+            let valid = host.is_some_and(|host| !host.is_empty() && !host.contains(['/', '*', ' ', ',']));
+            let cause = format!("has {origin:?}, which is neither \"*\" nor like \"https://game.example\"");
+            ensure(valid || origin == "*" || origin == "null", "allowed_origins", &cause)?;
+        }
+        let required =
+            self.require_connect_token || self.apps.values().any(|app| app.require_connect_token == Some(true));
+        match &self.connect_token_key {
+            Some(key) => {
+                let valid = connect_token::parse_key(key).is_some();
+                ensure(valid, "connect_token_key", "is not a 32-byte Ed25519 public key in base64")?;
+            }
+            None => ensure(!required, "connect_token_key", "is missing, but connect tokens are required")?,
+        }
+        for id in self.apps.keys() {
+            ensure(names::is_app_id(id), &format!("apps.{id:?}"), "is not 1 to 256 bytes without control characters")?;
+        }
+        for name in self.games.keys() {
+            ensure(names::check_game(name, self).is_ok(), &format!("games.{name:?}"), "is not a valid game name")?;
+        }
+        ensure(!self.binary_formats.contains(&Encoding::Json), "binary_formats", "has \"json\", which is always on")
+    }
+
+    fn validate_numbers(&self) -> Result<(), String> {
+        let Self { limits, budgets, timing, .. } = self;
+        let ranges = [
+            ("room_code_length", self.room_code_length as u64, 4, 32),
+            ("limits.players_per_room", limits.players_per_room.into(), 1, 255),
+            ("default_max_players", self.default_max_players.into(), 1, limits.players_per_room.into()),
+            ("names.max_length", self.names.max_length as u64, 1, 1024),
+            ("names.min_length", self.names.min_length as u64, 1, self.names.max_length as u64),
+            ("limits.game_name_bytes", limits.game_name_bytes as u64, 1, 1024),
+            ("limits.message_bytes", limits.message_bytes as u64, 256, 64 << 20),
+            ("limits.outbound_message_bytes", limits.outbound_message_bytes as u64, 1024, 64 << 20),
+            ("limits.data_queue_messages", limits.data_queue_messages as u64, 1, 1 << 16),
+            ("limits.control_queue_messages", limits.control_queue_messages as u64, 1, 1 << 16),
+            ("limits.queue_bytes", limits.queue_bytes as u64, 1024, 1 << 30),
+            ("limits.replay_events", limits.replay_events as u64, 0, 1 << 16),
+            ("budgets.window_ms", budgets.window_ms, 1, YEAR_MS),
+            ("timing.authenticate_ms", timing.authenticate_ms, 1, YEAR_MS),
+            ("timing.probe_interval_ms", timing.probe_interval_ms, 0, YEAR_MS),
+            ("timing.probe_timeout_ms", timing.probe_timeout_ms, 1, YEAR_MS),
+            ("timing.activity_ms", timing.activity_ms, 0, YEAR_MS),
+            ("timing.idle_ms", timing.idle_ms, 0, YEAR_MS),
+            ("timing.full_queue_ms", timing.full_queue_ms, 1, YEAR_MS),
+            ("timing.queue_age_ms", timing.queue_age_ms, 1, YEAR_MS),
+            ("timing.reconnect_window_ms", timing.reconnect_window_ms, 0, YEAR_MS),
+            ("timing.empty_room_ms", timing.empty_room_ms, 0, YEAR_MS),
+            ("timing.inactive_room_ms", timing.inactive_room_ms, 1, YEAR_MS),
+            ("timing.drain_ms", timing.drain_ms, 0, YEAR_MS),
+            ("timing.stats_interval_ms", timing.stats_interval_ms, 0, YEAR_MS),
+            ("p2p.turn_credential_ms", self.p2p.turn_credential_ms, 1000, YEAR_MS),
+        ];
+        ranges.into_iter().try_for_each(|(key, value, min, max)| {
+            ensure((min..=max).contains(&value), key, &format!("is {value}, but must be from {min} to {max}"))
+        })
+    }
+
+    fn validate_ice(&self) -> Result<(), String> {
+        let p2p = &self.p2p;
+        let has_scheme = |urls: &[String], schemes: &[&str]| {
+            let scheme_of = |url: &str| url.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
+            urls.iter().all(|url| scheme_of(url).is_some_and(|scheme| schemes.contains(&&*scheme)))
+        };
+        ensure(has_scheme(&p2p.stun_urls, &["stun", "stuns"]), "p2p.stun_urls", "must begin with stun: or stuns:")?;
+        ensure(has_scheme(&p2p.turn_urls, &["turn", "turns"]), "p2p.turn_urls", "must begin with turn: or turns:")?;
+        for server in &p2p.ice_servers {
+            let valid = !server.urls.is_empty() && has_scheme(&server.urls, &["stun", "stuns", "turn", "turns"]);
+            ensure(valid, "p2p.ice_servers", "has an entry whose `urls` are not STUN or TURN addresses")?;
+        }
+        let has_secret = p2p.turn_secret.as_ref().is_some_and(|secret| !secret.0.is_empty());
+        ensure(has_secret || p2p.turn_urls.is_empty(), "p2p.turn_secret", "is needed with `turn_urls`")
+    }
+
+    /// Whether a web page with this `Origin` may connect.
+    pub fn allows_origin(&self, origin: &str) -> bool {
+        if let Some(allowed) = &self.allowed_origins {
+            return allowed.iter().any(|entry| entry == "*" || entry.eq_ignore_ascii_case(origin));
+        }
+        let Some((_, authority)) = origin.split_once("://") else { return false };
+        let host = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map(|(host, _)| host);
+        matches!(host.unwrap_or(authority), "localhost" | "127.0.0.1" | "[::1]")
+    }
+
+    /// Whether WebRTC is on with nothing that helps players through a NAT.
+    pub fn lacks_ice_servers(&self) -> bool {
+        let p2p = &self.p2p;
+        p2p.webrtc && p2p.ice_servers.is_empty() && p2p.stun_urls.is_empty() && p2p.turn_urls.is_empty()
+    }
+
+    pub(super) fn must_authenticate(&self) -> bool {
+        !self.open || self.require_connect_token
+    }
+
+    pub(super) fn app(&self, id: Option<&str>) -> Option<&App> {
+        self.apps.get(id?)
+    }
+
+    pub(super) fn sender_bytes_of(&self, app: Option<&str>) -> u64 {
+        self.app(app).and_then(|app| app.sender_bytes).unwrap_or(self.budgets.sender_bytes)
+    }
+
+    pub(super) fn topology_of(&self, game: &str) -> Topology {
+        self.games.get(game).and_then(|game| game.topology).unwrap_or(self.topology)
+    }
+
+    pub(super) fn relay_type_of(&self, game: &str) -> &str {
+        self.games.get(game).and_then(|game| game.relay_type.as_deref()).unwrap_or(&self.relay_type)
+    }
+}
+
+fn ensure(condition: bool, key: &str, cause: &str) -> Result<(), String> {
+    if condition { Ok(()) } else { Err(format!("relay.{key} {cause}")) }
+}

@@ -1,0 +1,64 @@
+//! A finished message, shared by every connection on this core that gets it.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::wire::Class;
+
+pub struct Frame {
+    pub bytes: Vec<u8>,
+    pub binary: bool,
+    pub(super) kind: Kind,
+    pub(super) made_ms: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Control,
+    Data(Stamp),
+    /// The recipient's own departure: everything of the room goes before it.
+    Barrier,
+    /// Marks the end of a sender's epoch in the queue, and is never sent.
+    End(Stream),
+}
+
+/// One seating of one sender.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stream {
+    pub sender: Uuid,
+    pub epoch: u32,
+}
+
+/// Where a piece of game data stands in its stream, and how it may be treated.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub stream: Stream,
+    pub seq: u64,
+    /// As the sender gave it.
+    pub class: Option<Class>,
+    pub key: Option<u32>,
+}
+
+impl Frame {
+    pub(super) fn text(message: &impl Serialize, kind: Kind, made_ms: u64) -> Rc<Self> {
+        Rc::new(Self { bytes: json(message), binary: false, kind, made_ms })
+    }
+
+    pub fn control(message: &impl Serialize, made_ms: u64) -> Rc<Self> {
+        Self::text(message, Kind::Control, made_ms)
+    }
+
+    /// The stamp, if this is data that a slow v3 recipient may lose.
+    pub(super) fn lossy(&self) -> Option<&Stamp> {
+        match &self.kind {
+            Kind::Data(stamp) if matches!(stamp.class, Some(Class::Latest | Class::Volatile)) => Some(stamp),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn json(message: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(message).expect("wire types have only string keys")
+}

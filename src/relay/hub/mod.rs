@@ -1,0 +1,224 @@
+//! One core's relay: its connections, and the lobbies of its slots.
+
+mod directory;
+mod requests;
+mod timeouts;
+
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use uuid::Uuid;
+
+use self::directory::Directory;
+use super::action::{Action, Traveller};
+use super::census::{Counted, subscriber};
+use super::context::{Context, Setup};
+use super::frame::Frame;
+use super::lobby::{Lobby, Unreadable};
+use super::outbox::Totals;
+use super::peer::Peer;
+use super::session::Session;
+use super::timers::{NEVER, Timer};
+use super::wire::{Close, ErrorCode, Notice, Version};
+use crate::ConnId;
+
+/// How much of what is still queued goes out before a close frame.
+const LAST_FRAMES_BYTES: usize = 256 << 10;
+
+/// What a connection sent.
+pub enum Inbound<'a> {
+    Text(&'a str),
+    Binary(&'a [u8]),
+    /// A message over `limits.message_bytes`, which was discarded.
+    TooLarge,
+    Ping,
+    Pong(&'a [u8]),
+}
+
+/// The state machine that a core's driver feeds.
+///
+/// 1. Pass every stored lobby of this core's slots to [`Self::handle_stored`], before any connection.
+/// 2. Report what happens with the other `handle_*` methods. Before each message, ask [`Self::wants_input`].
+/// 3. After each call, [`Self::poll_frame`] included, carry out every [`Self::poll_action`] in order, and see that
+///    [`Self::handle_timeout`] is called by [`Self::poll_timeout`].
+///
+/// A connection that the hub does not know, or no longer knows, is ignored.
+pub struct Hub {
+    cx: Context,
+    lobbies: Directory,
+    core: usize,
+    cores: usize,
+    /// Lobbies that may need a save or an earlier timer.
+    touched: Vec<Uuid>,
+    drain_armed_ms: u64,
+}
+
+impl Hub {
+    pub fn new(setup: Setup) -> Self {
+        let (core, cores) = (setup.core, setup.cores);
+        Self {
+            cx: Context::new(setup),
+            lobbies: Directory::default(),
+            core,
+            cores,
+            touched: Vec::new(),
+            drain_armed_ms: NEVER,
+        }
+    }
+
+    pub fn handle_stored(&mut self, slot: u16, record: &[u8], now_ms: u64) -> Result<(), Unreadable> {
+        self.step(now_ms, |hub| {
+            let lobby = Lobby::restore(&hub.cx, slot, record)?;
+            hub.touched.push(lobby.facts.id);
+            hub.lobbies.insert(lobby);
+            Ok(())
+        })
+    }
+
+    /// A new WebSocket, on the path of `version`. Without an address, no limit per address applies to it.
+    pub fn handle_open(&mut self, conn: ConnId, version: Version, address: Option<IpAddr>, now_ms: u64) {
+        self.step(now_ms, |hub| {
+            let (cx, address) = (&mut hub.cx, address.map(subscriber));
+            let limits = &cx.config.limits;
+            let own_cap = address.map(|address| (Counted::ConnectionsFrom(address), limits.connections_per_address));
+            let Some(permit) = cx.census.admit(own_cap.into_iter().chain([(Counted::Connections, limits.connections)]))
+            else {
+                let error = Notice::from(ErrorCode::TooManyConnections.because("there are too many connections"));
+                let last_frames = vec![Frame::control(&error, now_ms)];
+                return cx.actions.push_back(Action::Close { conn, last_frames, why: Close::Refused });
+            };
+            let session = Session::new(cx.random.uuid(), version, address, now_ms);
+            let peer = Peer::new(session, Totals::default(), permit, &cx.config);
+            hub.adopt(conn, peer);
+        });
+    }
+
+    /// A connection from another core's [`Action::Move`].
+    pub fn handle_arrival(&mut self, conn: ConnId, traveller: Traveller, now_ms: u64) {
+        self.step(now_ms, |hub| {
+            let Traveller { mut session, totals, entry, permit } = traveller;
+            session.liveness.heard(true, now_ms);
+            hub.adopt(conn, Peer::new(session, totals, permit, &hub.cx.config));
+            hub.cx.actor = Some(conn);
+            hub.arrive(conn, entry);
+        });
+    }
+
+    fn adopt(&mut self, conn: ConnId, peer: Peer) {
+        self.cx.peers.insert(conn, Box::new(peer));
+        self.cx.arm(conn);
+        self.warn_of_drain(conn);
+    }
+
+    /// Whether the connection's next message may be handled. If not, stop reading it until [`Action::Resume`].
+    pub fn wants_input(&mut self, conn: ConnId) -> bool {
+        self.cx.peers.get_mut(&conn).is_some_and(|peer| {
+            peer.paused = peer.is_held();
+            !peer.paused
+        })
+    }
+
+    pub fn handle_message(&mut self, conn: ConnId, message: Inbound, now_ms: u64) {
+        self.step(now_ms, |hub| hub.receive(conn, message));
+    }
+
+    /// The connection ended, and not by [`Action::Close`].
+    pub fn handle_closed(&mut self, conn: ConnId, now_ms: u64) {
+        self.step(now_ms, |hub| drop(hub.remove(conn)));
+    }
+
+    pub fn handle_saved(&mut self, lobby: Uuid, now_ms: u64) {
+        self.step(now_ms, |hub| hub.with_lobby(lobby, Lobby::saved));
+    }
+
+    pub fn handle_reserved(&mut self, lobby: Uuid, succeeded: bool, now_ms: u64) {
+        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.reserved(cx, succeeded)));
+    }
+
+    pub fn poll_action(&mut self) -> Option<Action> {
+        self.cx.actions.pop_front()
+    }
+
+    /// The connection's next message. Ask only while its socket keeps up.
+    pub fn poll_frame(&mut self, conn: ConnId, now_ms: u64) -> Option<Rc<Frame>> {
+        let cx = &mut self.cx;
+        cx.now_ms = now_ms;
+        let peer = cx.peers.get_mut(&conn)?;
+        let frame = peer.outbox.pull(&cx.config.limits, now_ms);
+        if frame.is_some() {
+            peer.session.liveness.wrote();
+        } else {
+            peer.writing = false;
+            if let Some(due_ms) = peer.outbox.report_due_ms() {
+                cx.timers.arm(Timer::Peer(conn), &mut peer.armed_ms, due_ms);
+            }
+        }
+        let (paused, departs) = (peer.paused, frame.is_none() && peer.leaving.is_some());
+        if !peer.holding.is_empty() && !peer.outbox.is_over() {
+            let senders = std::mem::take(&mut peer.holding);
+            cx.release(senders);
+        }
+        if departs {
+            self.depart(conn);
+        } else if paused {
+            cx.resume(conn);
+        }
+        frame
+    }
+
+    /// Runs one event, and then whatever it left to be done.
+    fn step<T>(&mut self, now_ms: u64, event: impl FnOnce(&mut Self) -> T) -> T {
+        self.cx.now_ms = now_ms;
+        let result = event(self);
+        loop {
+            self.cx.actor = None;
+            if let Some(conn) = self.cx.closing.pop() {
+                self.finish_close(conn);
+            } else if let Some(conn) = self.cx.answered.pop() {
+                self.continue_after_answer(conn);
+            } else if let Some(lobby) = self.touched.pop() {
+                self.tend(lobby);
+            } else {
+                return result;
+            }
+        }
+    }
+
+    fn with_lobby<T>(&mut self, id: Uuid, change: impl FnOnce(&mut Lobby, &mut Context) -> T) -> Option<T> {
+        let lobby = self.lobbies.get_mut(id)?;
+        self.touched.push(id);
+        Some(change(lobby, &mut self.cx))
+    }
+
+    /// Sends the connection on its way. It is in no room, and has nothing left to write.
+    fn depart(&mut self, conn: ConnId) {
+        let Some(Peer { session, outbox, permit, leaving: Some(leaving), .. }) = self.remove(conn) else { return };
+        let (core, entry) = *leaving;
+        let traveller = Box::new(Traveller { session, totals: outbox.totals, entry, permit });
+        self.cx.actions.push_back(Action::Move { conn, core, traveller });
+    }
+
+    fn finish_close(&mut self, conn: ConnId) {
+        let Some(Peer { mut outbox, closing: Some(why), .. }) = self.remove(conn) else { return };
+        let (mut last_frames, mut size_bytes) = (Vec::new(), 0);
+        while why != Close::SlowConsumer
+            && size_bytes < LAST_FRAMES_BYTES
+            && let Some(frame) = outbox.pull(&self.cx.config.limits, self.cx.now_ms)
+        {
+            size_bytes += frame.bytes.len();
+            last_frames.push(frame);
+        }
+        last_frames.extend(why.farewell().map(|refusal| Frame::control(&Notice::from(refusal), self.cx.now_ms)));
+        self.cx.actions.push_back(Action::Close { conn, last_frames, why });
+    }
+
+    fn remove(&mut self, conn: ConnId) -> Option<Peer> {
+        let mut peer = *self.cx.peers.remove(&conn)?;
+        self.cx.timers.disarm(Timer::Peer(conn), peer.armed_ms);
+        self.cx.release(std::mem::take(&mut peer.holding));
+        if let Some(lobby) = peer.place.lobby() {
+            self.with_lobby(lobby, |lobby, cx| lobby.disconnect(cx, conn, peer.place));
+        }
+        Some(peer)
+    }
+}

@@ -1,0 +1,79 @@
+//! Leaving a seat, and the end of the room itself.
+
+use super::{Away, Lobby, Seat};
+use crate::ConnId;
+use crate::relay::context::{Asker, Context};
+use crate::relay::frame::Stream;
+use crate::relay::peer::Place;
+use crate::relay::timers::NEVER;
+use crate::relay::wire::{Close, Event, Membership, SpectatorReason};
+
+/// Past this many players who may still reconnect, a room forgets the one who left first.
+const MAX_AWAY: usize = 512;
+
+impl Lobby {
+    pub fn leave(&mut self, cx: &mut Context, asker: Asker) {
+        cx.see_off(asker, Membership::RoomLeft);
+        self.unseat(cx, self.index_of(asker.conn));
+    }
+
+    /// The connection has ended.
+    pub fn disconnect(&mut self, cx: &mut Context, conn: ConnId, place: Place) {
+        self.saves.forget(conn, cx.now_ms);
+        match place {
+            Place::Seated(_) => {
+                let seat = self.unseat(cx, self.index_of(conn));
+                if self.away.len() >= MAX_AWAY {
+                    self.away.remove(0);
+                }
+                self.away.push(Away { seat, left_ms: cx.now_ms, kicked: false, missed_from: Some(self.history.next) });
+            }
+            Place::Watching(_) => self.remove_spectator(cx, conn, SpectatorReason::Disconnected),
+            Place::Entering(_) | Place::Nowhere => {}
+        }
+    }
+
+    pub(super) fn unseat(&mut self, cx: &mut Context, index: usize) -> Seat {
+        let player = self.players.remove(index);
+        let Seat { id, epoch, authority, .. } = player.seat;
+        self.announce(cx, Event::PlayerLeft { player_id: id, epoch: Some(epoch), final_seq: Some(player.seq) }, None);
+        self.members().for_each(|(conn, ..)| cx.end_stream(conn, Stream { sender: id, epoch }));
+        if authority {
+            self.announce_authority(cx);
+        }
+        // When the server takes everyone away, the plan must not fall back to the relay for good.
+        if self.host.take_if(|host| *host == id).is_some() && !(cx.is_draining() && self.players.is_empty()) {
+            self.publish_plan(cx);
+        }
+        self.emptied_ms = cx.now_ms;
+        self.saves.now();
+        player.seat
+    }
+
+    /// When the room is removed, unless something happens first.
+    pub fn expiry_ms(&self, cx: &Context) -> u64 {
+        let timing = &cx.config.timing;
+        // So the room caps also bound what the store has queued.
+        if self.saves.is_busy() {
+            return NEVER;
+        }
+        if !self.is_empty() {
+            return self.active_ms + timing.inactive_room_ms;
+        }
+        let windows =
+            self.away.iter().filter(|away| !away.kicked).map(|away| away.left_ms + timing.reconnect_window_ms);
+        windows.fold(self.emptied_ms + timing.empty_room_ms, u64::max)
+    }
+
+    /// Sends away whoever is still here.
+    pub fn dissolve(self, cx: &mut Context) {
+        for player in &self.players {
+            cx.peer(player.conn).place = Place::Nowhere;
+            cx.close(player.conn, Close::RoomInactive);
+        }
+        for spectator in &self.spectators {
+            let message = self.spectator_left(SpectatorReason::RoomClosed, Vec::new());
+            cx.see_off(Asker { conn: spectator.conn, operation: None }, message);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! One relay room. Its methods are grouped by subject in the files of this folder.
+
+mod admission;
+mod departure;
+mod history;
+mod moderation;
+mod plan;
+mod readiness;
+mod record;
+mod saving;
+mod snapshot;
+mod spectators;
+mod traffic;
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use self::history::History;
+pub use self::moderation::Sanction;
+use self::plan::Shape;
+pub use self::record::Unreadable;
+use self::saving::Saves;
+use super::action::Match;
+use super::census::Permit;
+use super::context::Context;
+use super::frame::Frame;
+use super::secrets::Hashed;
+use super::session::{Meter, Profile};
+use super::timers::NEVER;
+use super::wire::{ConnectionInfo, Event, LobbyState, PlayerInfo, SpectatorInfo, Transport, Version};
+use crate::ConnId;
+
+/// What is saved of a lobby, apart from its seats.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Facts {
+    pub id: Uuid,
+    pub game: String,
+    pub code: String,
+    pub app: Option<String>,
+    max_players: u8,
+    supports_authority: bool,
+    password: Option<Hashed>,
+    state: LobbyState,
+    /// Fixed when the game starts.
+    shape: Option<Shape>,
+    r#match: Option<Match>,
+    bans: Vec<Uuid>,
+    /// The latest seat's `rank`.
+    joins: u64,
+}
+
+/// What is saved of a player, and outlives their connection.
+#[derive(Clone, Serialize, Deserialize)]
+struct Seat {
+    id: Uuid,
+    name: String,
+    joined_ms: u64,
+    /// The order of joining, which a reconnect keeps.
+    rank: u64,
+    epoch: u32,
+    /// Any of them reconnects. There are two only while the client may not have received the newer.
+    tokens: Vec<Hashed>,
+    /// In a finalized room: this player started the game.
+    ready: bool,
+    /// Of a player who is away: they held it when they dropped.
+    authority: bool,
+}
+
+struct Player {
+    conn: ConnId,
+    profile: Profile,
+    seat: Seat,
+    seq: u64,
+    connection_info: Option<ConnectionInfo>,
+    transport_status: Option<(Transport, bool)>,
+}
+
+/// A player whose connection ended. Nothing is reserved for them.
+struct Away {
+    seat: Seat,
+    left_ms: u64,
+    kicked: bool,
+    /// Their place in the history. Unset if a restart has lost it.
+    missed_from: Option<u64>,
+}
+
+struct Spectator {
+    conn: ConnId,
+    profile: Profile,
+    info: SpectatorInfo,
+}
+
+pub struct Lobby {
+    pub facts: Facts,
+    pub slot: u16,
+    /// When a member last sent a message.
+    pub active_ms: u64,
+    pub armed_ms: u64,
+    players: Vec<Player>,
+    spectators: Vec<Spectator>,
+    /// Oldest first.
+    away: Vec<Away>,
+    host: Option<Uuid>,
+    /// Whose `StartGame` waits for its authoritative room, and for which players that is being reserved.
+    starting: Option<(ConnId, Match, Vec<Uuid>)>,
+    history: History,
+    saves: Saves,
+    spent_bytes: Meter,
+    /// When the last member left.
+    emptied_ms: u64,
+    _permit: Permit,
+}
+
+impl Lobby {
+    fn new(facts: Facts, slot: u16, permit: Permit, now_ms: u64) -> Self {
+        Self {
+            facts,
+            slot,
+            active_ms: now_ms,
+            armed_ms: NEVER,
+            players: Vec::new(),
+            spectators: Vec::new(),
+            away: Vec::new(),
+            host: None,
+            starting: None,
+            history: History::default(),
+            saves: Saves::default(),
+            spent_bytes: Meter::default(),
+            emptied_ms: now_ms,
+            _permit: permit,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.players.is_empty() && self.spectators.is_empty()
+    }
+
+    fn is_finalized(&self) -> bool {
+        self.facts.state == LobbyState::Finalized
+    }
+
+    /// The place in `players` of a connection whose `Place` says that it is seated here.
+    fn index_of(&self, conn: ConnId) -> usize {
+        self.players.iter().position(|player| player.conn == conn).expect("the connection is seated here")
+    }
+
+    fn player(&self, id: Uuid) -> Option<&Player> {
+        self.players.iter().find(|player| player.seat.id == id)
+    }
+
+    fn authority(&self) -> Option<Uuid> {
+        self.players.iter().find(|player| player.seat.authority).map(|player| player.seat.id)
+    }
+
+    fn ready_players(&self) -> Vec<Uuid> {
+        self.players.iter().filter(|player| player.seat.ready).map(|player| player.seat.id).collect()
+    }
+
+    fn player_infos(&self, version: Version) -> Vec<PlayerInfo> {
+        let mut infos: Vec<_> = self.players.iter().map(Player::info).collect();
+        infos.iter_mut().for_each(|info| info.narrow(version));
+        infos
+    }
+
+    /// Players, then spectators.
+    fn members(&self) -> impl Iterator<Item = (ConnId, Profile, Uuid)> {
+        let players = self.players.iter().map(|player| (player.conn, player.profile, player.seat.id));
+        players.chain(self.spectators.iter().map(|spectator| (spectator.conn, spectator.profile, spectator.info.id)))
+    }
+
+    /// Tells every member but `except`, and keeps the event for those who are away.
+    fn announce(&mut self, cx: &mut Context, event: Event, except: Option<ConnId>) {
+        let mut shared = [None, None];
+        for (conn, Profile { version, .. }, id) in self.members().filter(|&(conn, ..)| Some(conn) != except) {
+            let build = || Frame::control(&event.clone().seen_by(version, id), cx.now_ms);
+            let frame = match event {
+                Event::AuthorityChanged { authority_player, .. } if authority_player == Some(id) => build(),
+                _ => shared[version as usize].get_or_insert_with(build).clone(),
+            };
+            cx.push(conn, frame);
+        }
+        let capacity = if self.away.is_empty() { 0 } else { cx.config.limits.replay_events };
+        self.history.push(event, capacity);
+    }
+
+    fn announce_authority(&mut self, cx: &mut Context) {
+        self.announce(
+            cx,
+            Event::AuthorityChanged { authority_player: self.authority(), you_are_authority: false },
+            None,
+        );
+    }
+}
+
+impl Player {
+    /// With the fields of both versions.
+    fn info(&self) -> PlayerInfo {
+        PlayerInfo {
+            id: self.seat.id,
+            name: self.seat.name.clone(),
+            is_authority: self.seat.authority,
+            is_ready: self.seat.ready,
+            connected_at: Some(timestamp(self.seat.joined_ms)),
+            connection_info: self.connection_info.clone(),
+            epoch: Some(self.seat.epoch),
+            seq: Some(self.seq),
+        }
+    }
+}
+
+fn timestamp(unix_ms: u64) -> String {
+    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms)).to_string()
+}

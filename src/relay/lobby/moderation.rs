@@ -1,0 +1,78 @@
+//! What the authority may do to its room. Each change applies at once, and is confirmed when it is durable.
+
+use uuid::Uuid;
+
+use super::Lobby;
+use super::saving::Waiter;
+use crate::ConnId;
+use crate::relay::context::{Asker, Context};
+use crate::relay::names;
+use crate::relay::peer::Place;
+use crate::relay::secrets::Hashed;
+use crate::relay::wire::{Close, ErrorCode, Moderation, Refusal};
+
+/// Past this many, a room forgets its oldest ban.
+const MAX_BANS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sanction {
+    Kick,
+    Ban,
+}
+
+impl Lobby {
+    pub fn check_moderator(&self, conn: ConnId) -> Result<(), Refusal> {
+        ErrorCode::NotRoomAuthority.unless(self.players[self.index_of(conn)].seat.authority, "only the authority may")
+    }
+
+    pub fn confirm(&mut self, cx: &mut Context, asker: Asker, result: Moderation) {
+        cx.peer(asker.conn).awaits_answer = true;
+        self.saves.after_next(Waiter::Answer(asker, result));
+    }
+
+    fn check_other(&self, target: Uuid) -> Result<(), Refusal> {
+        ErrorCode::InvalidInput.unless(self.authority() != Some(target), "that player is you")
+    }
+
+    pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, Refusal> {
+        self.check_other(player_id)?;
+        let (now_ms, window_ms) = (cx.now_ms, cx.config.timing.reconnect_window_ms);
+        if let Some(index) = self.players.iter().position(|player| player.seat.id == player_id) {
+            let conn = self.players[index].conn;
+            cx.peer(conn).place = Place::Nowhere;
+            cx.close(conn, Close::Kicked);
+            self.unseat(cx, index);
+        } else {
+            let away = self.away.iter_mut().find(|away| away.seat.id == player_id && now_ms < away.left_ms + window_ms);
+            away.ok_or_else(|| ErrorCode::KickTargetNotFound.because("no such player"))?.kicked = true;
+        }
+        if sanction == Sanction::Kick {
+            return Ok(Moderation::PlayerKicked { player_id });
+        }
+        self.unban(player_id);
+        if self.facts.bans.len() >= MAX_BANS {
+            self.facts.bans.remove(0);
+        }
+        self.facts.bans.push(player_id);
+        Ok(Moderation::PlayerBanned { player_id })
+    }
+
+    pub fn unban(&mut self, player_id: Uuid) -> Moderation {
+        self.facts.bans.retain(|&banned| banned != player_id);
+        Moderation::PlayerUnbanned { player_id }
+    }
+
+    pub fn transfer_authority(&mut self, cx: &mut Context, player_id: Uuid) -> Result<Moderation, Refusal> {
+        self.check_other(player_id)?;
+        ErrorCode::TransferTargetNotFound.unless(self.player(player_id).is_some(), "no such player")?;
+        self.players.iter_mut().for_each(|player| player.seat.authority = player.seat.id == player_id);
+        self.announce_authority(cx);
+        Ok(Moderation::AuthorityTransferred { player_id })
+    }
+
+    pub fn set_access(&mut self, cx: &mut Context, password: Option<&str>) -> Result<Moderation, Refusal> {
+        names::check_password(password)?;
+        self.facts.password = password.map(|password| Hashed::new(password, &mut cx.random));
+        Ok(Moderation::RoomAccessUpdated { requires_password: password.is_some() })
+    }
+}

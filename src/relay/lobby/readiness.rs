@@ -1,0 +1,134 @@
+//! From readiness to the start of the game, and the authority that may start it.
+
+use uuid::Uuid;
+
+use super::{Lobby, Player};
+use crate::ConnId;
+use crate::relay::action::{Action, Match};
+use crate::relay::context::Context;
+use crate::relay::frame::Frame;
+use crate::relay::wire::{ErrorCode, Event, LobbyState, MatchTicket, Notice, PeerConnection, Refusal};
+
+impl Lobby {
+    pub fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
+        self.check_not_started()?;
+        let index = self.index_of(conn);
+        self.players[index].seat.ready ^= true;
+        self.unready_the_absent();
+        self.announce_readiness(cx);
+        self.saves.soon(cx.now_ms);
+        Ok(())
+    }
+
+    pub(super) fn announce_readiness(&mut self, cx: &mut Context) {
+        let ready_players = self.ready_players();
+        let all_ready = ready_players.len() == self.players.len();
+        self.announce(cx, Event::LobbyStateChanged { lobby_state: LobbyState::Lobby, ready_players, all_ready }, None);
+    }
+
+    fn unready_the_absent(&mut self) {
+        self.away.iter_mut().for_each(|away| away.seat.ready = false);
+    }
+
+    fn check_not_started(&self) -> Result<(), Refusal> {
+        ErrorCode::InvalidRoomState.unless(!self.is_finalized(), "the game has started")
+    }
+
+    pub fn request_authority(&mut self, cx: &mut Context, conn: ConnId, claims: bool) -> Result<(), Refusal> {
+        ErrorCode::AuthorityNotSupported.unless(self.facts.supports_authority, "this room has no authority")?;
+        let index = self.index_of(conn);
+        if claims {
+            ErrorCode::AuthorityConflict.unless(self.authority().is_none(), "authority is taken")?;
+        } else {
+            ErrorCode::AuthorityDenied.unless(self.players[index].seat.authority, "you do not hold authority")?;
+        }
+        self.players[index].seat.authority = claims;
+        cx.send(conn, &Notice::AuthorityResponse { granted: true, reason: None, error_code: None });
+        self.announce_authority(cx);
+        self.saves.soon(cx.now_ms);
+        Ok(())
+    }
+
+    pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
+        self.check_start(conn)?;
+        let Some(game) = cx.config.games.get(&self.facts.game).and_then(|game| game.starts.clone()) else {
+            self.finalize(cx);
+            return Ok(());
+        };
+        let room = Match { game, id: cx.random.uuid().simple().to_string() };
+        let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).collect();
+        let players = ids.iter().copied().map(match_player_id).collect();
+        cx.actions.push_back(Action::Reserve { lobby: self.facts.id, room: room.clone(), players });
+        cx.peer(conn).awaits_answer = true;
+        self.starting = Some((conn, room, ids));
+        Ok(())
+    }
+
+    fn check_start(&self, conn: ConnId) -> Result<(), Refusal> {
+        self.check_not_started()?;
+        ErrorCode::InvalidRoomState.unless(self.starting.is_none(), "the game is starting")?;
+        let allowed = self.players.iter().all(|player| !player.seat.authority || player.conn == conn);
+        ErrorCode::GameStartForbidden.unless(allowed, "only the authority may start")?;
+        let all_ready = self.players.iter().all(|player| player.seat.ready);
+        ErrorCode::GameStartNotReady.unless(all_ready, "a player is not ready")
+    }
+
+    /// The authoritative room is durable, or could not be made. The lobby may have changed meanwhile.
+    pub fn reserved(&mut self, cx: &mut Context, succeeded: bool) {
+        let Some((conn, room, ids)) = self.starting.take() else { return };
+        if !self.players.iter().any(|player| player.conn == conn) {
+            return;
+        }
+        cx.peer(conn).awaits_answer = false;
+        cx.answered.push(conn);
+        let outcome = if !succeeded {
+            Err(ErrorCode::InternalError.because("the match could not be created; try again"))
+        } else if self.players.iter().all(|player| ids.contains(&player.seat.id)) {
+            self.check_start(conn).map(|()| {
+                self.facts.r#match = Some(room);
+                self.finalize(cx);
+            })
+        } else {
+            self.start(cx, conn)
+        };
+        if let Err(refusal) = outcome {
+            cx.refuse(conn, refusal);
+        }
+    }
+
+    fn finalize(&mut self, cx: &mut Context) {
+        self.facts.state = LobbyState::Finalized;
+        self.unready_the_absent();
+        let relay_type = cx.config.relay_type_of(&self.facts.game);
+        let describe = |player: &Player| PeerConnection {
+            player_id: player.seat.id,
+            player_name: player.seat.name.clone(),
+            is_authority: player.seat.authority,
+            relay_type: relay_type.to_owned(),
+            connection_info: player.connection_info.clone(),
+        };
+        let peers: Vec<_> = self.players.iter().map(describe).collect();
+        let now_ms = cx.now_ms;
+        let frame =
+            |r#match| Frame::control(&Notice::GameStarting { peer_connections: peers.clone(), r#match }, now_ms);
+        let shared = frame(None);
+        for player in &self.players {
+            let own = self.match_ticket(cx, player.seat.id).map(|ticket| frame(Some(ticket)));
+            cx.push(player.conn, own.unwrap_or_else(|| shared.clone()));
+        }
+        self.spectators.iter().for_each(|spectator| cx.push(spectator.conn, shared.clone()));
+        self.facts.shape = Some(self.choose_shape(&cx.config));
+        self.publish_plan(cx);
+        self.saves.now();
+    }
+
+    pub(super) fn match_ticket(&self, cx: &Context, player: Uuid) -> Option<MatchTicket> {
+        let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
+        let token = (cx.mint_token)(room, &player_id, cx.now_ms);
+        Some(MatchTicket { path: format!("/rooms/{}/{}", room.game, room.id), token, player_id })
+    }
+}
+
+fn match_player_id(player: Uuid) -> String {
+    format!("lobby-{player}")
+}

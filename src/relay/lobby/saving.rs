@@ -1,0 +1,129 @@
+//! When a lobby is saved, and who waits for that. One save is in flight at a time.
+
+use super::Lobby;
+use super::admission::Ticket;
+use crate::ConnId;
+use crate::relay::action::Action;
+use crate::relay::context::{Asker, Context};
+use crate::relay::peer::Place;
+use crate::relay::timers::NEVER;
+use crate::relay::wire::{Moderation, OperationResult};
+
+/// How long a change that a player can repeat at will, such as readiness, may stay unsaved.
+const LAZY_MS: u64 = 1000;
+/// A player whose window has closed is remembered this much longer, to be told so.
+const EXPIRED_MS: u64 = 60_000;
+
+pub enum Waiter {
+    Ticket(Ticket),
+    Answer(Asker, Moderation),
+}
+
+impl Waiter {
+    fn conn(&self) -> ConnId {
+        match self {
+            Self::Ticket(Ticket { asker, .. }) | Self::Answer(asker, _) => asker.conn,
+        }
+    }
+}
+
+pub struct Saves {
+    /// When the unsaved changes must be on their way.
+    due_ms: u64,
+    /// When a room with members is saved even without a change.
+    refresh_ms: u64,
+    for_next: Vec<Waiter>,
+    in_flight: Option<Vec<Waiter>>,
+}
+
+impl Default for Saves {
+    fn default() -> Self {
+        Self { due_ms: NEVER, refresh_ms: NEVER, for_next: Vec::new(), in_flight: None }
+    }
+}
+
+impl Saves {
+    pub fn now(&mut self) {
+        self.due_ms = 0;
+    }
+
+    pub fn soon(&mut self, now_ms: u64) {
+        self.due_ms = self.due_ms.min(now_ms + LAZY_MS);
+    }
+
+    pub fn after_next(&mut self, waiter: Waiter) {
+        self.for_next.push(waiter);
+        self.now();
+    }
+
+    /// The connection is gone. A ticket of its may be on disk, and should not stay there.
+    pub fn forget(&mut self, conn: ConnId, now_ms: u64) {
+        let lists = self.in_flight.iter_mut().chain([&mut self.for_next]);
+        if lists.map(|list| list.extract_if(.., |waiter| waiter.conn() == conn).count()).sum::<usize>() > 0 {
+            self.soon(now_ms);
+        }
+    }
+
+    fn waiters(&self) -> impl Iterator<Item = &Waiter> {
+        self.in_flight.iter().flatten().chain(&self.for_next)
+    }
+
+    /// A save is in flight, or someone waits for the next.
+    pub fn is_busy(&self) -> bool {
+        self.in_flight.is_some() || !self.for_next.is_empty()
+    }
+
+    pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
+        self.waiters().filter_map(|waiter| match waiter {
+            Waiter::Ticket(ticket) => Some(ticket),
+            Waiter::Answer(..) => None,
+        })
+    }
+}
+
+impl Lobby {
+    pub fn is_saved(&self) -> bool {
+        self.saves.due_ms == NEVER && self.saves.in_flight.is_none()
+    }
+
+    pub fn save_due_ms(&self, cx: &Context) -> u64 {
+        match self.saves.in_flight {
+            Some(_) => NEVER,
+            None if cx.is_draining() && self.saves.due_ms != NEVER => 0,
+            None => self.saves.due_ms.min(self.saves.refresh_ms),
+        }
+    }
+
+    pub fn save(&mut self, cx: &mut Context) {
+        let window_ms = cx.config.timing.reconnect_window_ms;
+        self.away.retain(|away| cx.now_ms < away.left_ms + window_ms + EXPIRED_MS);
+        // Nothing records the moment of a crash. Saving again by a known time bounds it.
+        let occupied = !self.is_empty() || self.saves.is_busy();
+        let refresh_ms = occupied.then_some(cx.now_ms + window_ms.max(EXPIRED_MS));
+        let record = self.record(refresh_ms, cx.now_ms);
+        cx.actions.push_back(Action::Save { lobby: self.facts.id, slot: self.slot, record });
+        let in_flight = Some(std::mem::take(&mut self.saves.for_next));
+        self.saves = Saves { refresh_ms: refresh_ms.unwrap_or(NEVER), in_flight, ..Saves::default() };
+    }
+
+    pub fn saved(&mut self, cx: &mut Context) {
+        for waiter in self.saves.in_flight.take().unwrap_or_default() {
+            let conn = waiter.conn();
+            // A kicked player has left without `forget`.
+            let Some(peer) = cx.peers.get_mut(&conn) else { continue };
+            peer.awaits_answer = false;
+            cx.actor = Some(conn);
+            match waiter {
+                Waiter::Answer(asker, result) => cx.answer(asker, OperationResult::Moderation(result)),
+                Waiter::Ticket(ticket) => {
+                    if let Err(refusal) = self.admit(cx, &ticket) {
+                        cx.peer(conn).place = Place::Nowhere;
+                        cx.turn_away(ticket.asker, ticket.failure(refusal));
+                        self.saves.soon(cx.now_ms);
+                    }
+                }
+            }
+            cx.answered.push(conn);
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! One connection's delivery queues. The connection pulls from them only while its socket keeps up, so whatever is
+//! still here can be overtaken, superseded or dropped.
+//!
+//! A message that must not be lost is always taken, even by a full queue. That queue is then *over* its limit, and
+//! whoever caused the message is not read until it is back within it: at most one message a sender is in excess.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::config::{Limits, Timing};
+use super::frame::{Frame, Kind, Stamp, Stream};
+use super::gaps::Gaps;
+use super::wire::{Class, GapReason, Notice, PerClass, Version};
+
+const MAX_RANGES_PER_REPORT: usize = 256;
+/// Upper bounds on a report's text, which must keep to the outbound limit like any message.
+const REPORT_BYTES: usize = 640;
+const RANGE_BYTES: usize = 192;
+/// Omissions that no data reveals are reported this often, so that they merge in between.
+const REPORT_INTERVAL_MS: u64 = 1000;
+/// A client follows 16 unfinished epochs of one sender, the live one among them.
+const MAX_ENDED_EPOCHS: usize = 15;
+/// An empty queue gives back the memory of a burst.
+const IDLE_CAPACITY: usize = 32;
+
+/// Counts for the life of the connection, across rooms and cores.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Totals {
+    /// Losses count here when they are reported.
+    pub per_class: PerClass,
+    pub delivered: u64,
+    pub lost: u64,
+    pub backpressure_events: u64,
+}
+
+/// What became of a push.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pushed {
+    Taken,
+    /// Hold its cause back until [`Outbox::is_over`] is false.
+    Over,
+    /// The recipient has missed more than it can be told. Close it.
+    Hopeless,
+}
+
+#[derive(Default)]
+struct Queue {
+    frames: VecDeque<Rc<Frame>>,
+    /// Not counting `Kind::End`.
+    messages: usize,
+    bytes: usize,
+}
+
+impl Queue {
+    fn push(&mut self, frame: Rc<Frame>) {
+        self.messages += usize::from(!matches!(frame.kind, Kind::End(_)));
+        self.bytes += frame.bytes.len();
+        self.frames.push_back(frame);
+    }
+
+    fn remove(&mut self, index: usize) -> Option<Rc<Frame>> {
+        let frame = if index == 0 { self.frames.pop_front() } else { self.frames.remove(index) }?;
+        self.messages -= usize::from(!matches!(frame.kind, Kind::End(_)));
+        self.bytes -= frame.bytes.len();
+        if self.frames.is_empty() {
+            self.frames.shrink_to(IDLE_CAPACITY);
+        }
+        Some(frame)
+    }
+
+    fn exceeds(&self, messages: usize, bytes: usize) -> bool {
+        self.messages > messages || self.bytes > bytes
+    }
+}
+
+pub struct Outbox {
+    pub version: Version,
+    pub totals: Totals,
+    /// Written first. On v2 it is the only queue, so nothing overtakes and nothing is lost.
+    control: Queue,
+    data: Queue,
+    gaps: Gaps,
+    next_report_ms: u64,
+    over_since_ms: Option<u64>,
+    /// The last pull, or the push that ended an empty spell.
+    progress_ms: u64,
+}
+
+impl Outbox {
+    pub fn new(version: Version, totals: Totals) -> Self {
+        let (control, data, gaps) = Default::default();
+        Self { version, totals, control, data, gaps, next_report_ms: 0, over_since_ms: None, progress_ms: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.control.frames.is_empty() && self.data.frames.is_empty()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.over_since_ms.is_some()
+    }
+
+    /// Until it is pulled, nothing of another room may be pushed.
+    pub fn has_barrier(&self) -> bool {
+        self.data.frames.back().is_some_and(|frame| matches!(frame.kind, Kind::Barrier))
+    }
+
+    pub fn push(&mut self, frame: Rc<Frame>, limits: &Limits) -> Pushed {
+        let now_ms = frame.made_ms;
+        if self.is_empty() {
+            self.progress_ms = now_ms;
+        }
+        let over = if self.version == Version::V2 || matches!(frame.kind, Kind::Control) {
+            self.control.push(frame);
+            self.control_is_over(limits)
+        } else if let Some(&stamp) = frame.lossy() {
+            self.push_lossy(frame, &stamp, limits);
+            return self.outcome();
+        } else {
+            self.data.push(frame);
+            self.data.exceeds(limits.data_queue_messages, limits.queue_bytes)
+        };
+        if !over {
+            return Pushed::Taken;
+        }
+        self.over_since_ms.get_or_insert(now_ms);
+        self.totals.backpressure_events += 1;
+        Pushed::Over
+    }
+
+    fn control_is_over(&self, limits: &Limits) -> bool {
+        let v2 = self.version == Version::V2;
+        let messages = if v2 { limits.data_queue_messages } else { limits.control_queue_messages };
+        self.control.exceeds(messages, limits.queue_bytes)
+    }
+
+    fn push_lossy(&mut self, frame: Rc<Frame>, stamp: &Stamp, limits: &Limits) {
+        let latest = stamp.class == Some(Class::Latest);
+        let same_key = |old: &Stamp| (old.stream, old.key) == (stamp.stream, stamp.key);
+        let replaced = latest && self.evict(same_key, GapReason::LatestSuperseded);
+        let messages = if replaced { usize::MAX } else { limits.data_queue_messages - 1 };
+        let bytes = limits.queue_bytes.saturating_sub(frame.bytes.len());
+        while self.data.exceeds(messages, bytes) {
+            if !self.evict(|old| old.class == Some(Class::Volatile), GapReason::VolatileDropped) {
+                return self
+                    .omit(stamp, if latest { GapReason::LatestDroppedFull } else { GapReason::VolatileDropped });
+            }
+        }
+        self.data.push(frame);
+    }
+
+    /// Omits the oldest lossy message that `matches`, if there is one.
+    fn evict(&mut self, matches: impl Fn(&Stamp) -> bool, reason: GapReason) -> bool {
+        let mut stamps = self.data.frames.iter().enumerate().filter_map(|(at, frame)| Some((at, *frame.lossy()?)));
+        let Some((index, stamp)) = stamps.find(|(_, stamp)| matches(stamp)) else { return false };
+        self.data.remove(index);
+        self.omit(&stamp, reason);
+        true
+    }
+
+    fn omit(&mut self, stamp: &Stamp, reason: GapReason) {
+        self.totals.lost += 1;
+        self.gaps.record(stamp, reason);
+    }
+
+    fn outcome(&self) -> Pushed {
+        if self.gaps.overflowed() { Pushed::Hopeless } else { Pushed::Taken }
+    }
+
+    /// Omits data that the recipient cannot read. With `at_once`, its report precedes the next control message.
+    pub fn skip_unreadable(&mut self, stamp: &Stamp, at_once: bool, limits: &Limits, now_ms: u64) -> Pushed {
+        if self.version == Version::V2 {
+            return Pushed::Taken;
+        }
+        self.omit(stamp, GapReason::UnsupportedFormat);
+        let outcome = self.outcome();
+        if at_once && outcome == Pushed::Taken {
+            if self.is_empty() {
+                self.progress_ms = now_ms;
+            }
+            self.report(Some(stamp.stream.sender), limits, now_ms);
+        }
+        outcome
+    }
+
+    /// Nothing more comes of this stream. Call it right after pushing its `PlayerLeft`.
+    pub fn end_stream(&mut self, stream: Stream, now_ms: u64) -> Pushed {
+        if self.version == Version::V2 {
+            return Pushed::Taken;
+        }
+        self.data.push(Rc::new(Frame { bytes: Vec::new(), binary: false, kind: Kind::End(stream), made_ms: now_ms }));
+        let is_end = |frame: &&Rc<Frame>| matches!(frame.kind, Kind::End(ended) if ended.sender == stream.sender);
+        if self.data.frames.iter().filter(is_end).count() > MAX_ENDED_EPOCHS { Pushed::Hopeless } else { Pushed::Taken }
+    }
+
+    /// The next frame to write.
+    pub fn pull(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
+        if self.report_due_ms().is_some_and(|due_ms| due_ms <= now_ms) {
+            self.next_report_ms = now_ms + REPORT_INTERVAL_MS;
+            self.report(None, limits, now_ms);
+        }
+        let frame = self.next_frame(limits, now_ms)?;
+        self.progress_ms = now_ms;
+        if let Kind::Data(stamp) = &frame.kind {
+            self.totals.delivered += 1;
+            let counts = &mut self.totals.per_class;
+            match stamp.class {
+                None | Some(Class::Reliable) => counts.reliable.delivered += 1,
+                Some(Class::Latest) => counts.latest.delivered += 1,
+                Some(Class::Volatile) => counts.volatile.delivered += 1,
+            }
+        }
+        if self.is_over()
+            && !self.control_is_over(limits)
+            && !self.data.exceeds(limits.data_queue_messages, limits.queue_bytes)
+        {
+            self.over_since_ms = None;
+        }
+        Some(frame)
+    }
+
+    fn next_frame(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
+        while self.control.frames.is_empty() {
+            match self.data.frames.front()?.kind {
+                Kind::Data(stamp) if self.gaps.precede(&stamp) => {
+                    self.report(Some(stamp.stream.sender), limits, now_ms)
+                }
+                Kind::Data(stamp) => {
+                    self.gaps.pass(stamp.stream, stamp.seq);
+                    return self.data.remove(0);
+                }
+                Kind::End(stream) => {
+                    self.report(Some(stream.sender), limits, now_ms);
+                    self.gaps.pass(stream, u64::MAX);
+                    self.data.remove(0);
+                }
+                Kind::Barrier if self.gaps.has_unreported() => self.report(None, limits, now_ms),
+                Kind::Barrier | Kind::Control => {
+                    self.gaps = Gaps::default();
+                    return self.data.remove(0);
+                }
+            }
+        }
+        self.control.remove(0)
+    }
+
+    fn report(&mut self, sender: Option<Uuid>, limits: &Limits, now_ms: u64) {
+        let ranges = ((limits.outbound_message_bytes - REPORT_BYTES) / RANGE_BYTES).min(MAX_RANGES_PER_REPORT);
+        for gaps in self.gaps.take(sender).chunks(ranges) {
+            let counts = &mut self.totals.per_class;
+            for gap in gaps {
+                *match gap.reason {
+                    GapReason::LatestSuperseded => &mut counts.latest.superseded,
+                    GapReason::LatestDroppedFull => &mut counts.latest.dropped_full,
+                    GapReason::VolatileDropped => &mut counts.volatile.dropped,
+                    GapReason::UnsupportedFormat => &mut counts.reliable.unsupported_format,
+                } += gap.to_seq - gap.from_seq + 1;
+            }
+            let report = Notice::DeliveryReport { per_class: *counts, gaps: gaps.to_vec() };
+            self.control.push(Frame::control(&report, now_ms));
+        }
+    }
+
+    /// When a pull yields a report even if nothing is queued.
+    pub fn report_due_ms(&self) -> Option<u64> {
+        self.gaps.has_unreported().then_some(self.next_report_ms)
+    }
+
+    /// When a queue that is over its limit has been so for too long.
+    pub fn over_deadline_ms(&self, timing: &Timing) -> Option<u64> {
+        self.over_since_ms.map(|since_ms| since_ms + timing.full_queue_ms)
+    }
+
+    /// When the recipient is too slow, unless it reads on.
+    pub fn slow_deadline_ms(&self, timing: &Timing) -> Option<u64> {
+        let oldest = [self.control.frames.front(), self.data.frames.iter().find(|frame| frame.lossy().is_none())];
+        let stalled_ms = (!self.is_empty()).then_some(self.progress_ms);
+        let waiting_ms = oldest.into_iter().flatten().map(|frame| frame.made_ms).chain(stalled_ms);
+        waiting_ms.map(|since_ms| since_ms + timing.queue_age_ms).chain(self.over_deadline_ms(timing)).min()
+    }
+}

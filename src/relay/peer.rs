@@ -1,0 +1,100 @@
+//! A connection, as the hub of its current core knows it.
+
+use uuid::Uuid;
+
+use super::Config;
+use super::census::Permit;
+use super::entry::Entry;
+use super::outbox::{Outbox, Totals};
+use super::session::Session;
+use super::timers::NEVER;
+use super::wire::{Close, Request};
+use crate::ConnId;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Nowhere,
+    /// Its seat in this lobby is being saved.
+    Entering(Uuid),
+    Seated(Uuid),
+    Watching(Uuid),
+}
+
+impl Place {
+    pub fn lobby(self) -> Option<Uuid> {
+        match self {
+            Self::Nowhere => None,
+            Self::Entering(lobby) | Self::Seated(lobby) | Self::Watching(lobby) => Some(lobby),
+        }
+    }
+}
+
+pub struct Peer {
+    pub session: Session,
+    pub permit: Permit,
+    pub outbox: Outbox,
+    pub place: Place,
+    /// What this connection may send in a window.
+    pub sender_bytes: u64,
+    /// It moves to this core as soon as its outbox is empty.
+    pub leaving: Option<Box<(usize, Entry)>>,
+    /// The answer to its last request waits for the disk. Its game data goes on meanwhile.
+    pub awaits_answer: bool,
+    /// The request that came next.
+    pub deferred: Option<Box<Request>>,
+    /// How many connections have this one in their `holding`.
+    pub held_by: u32,
+    /// Those who are not read until this connection's outbox is within its limits.
+    pub holding: Vec<ConnId>,
+    /// The driver was told not to read.
+    pub paused: bool,
+    /// The driver was told to write, and has not yet found the outbox empty.
+    pub writing: bool,
+    pub closing: Option<Close>,
+    /// Senders of unreadable data that it was warned of in the last second, and when.
+    pub warned_of: Vec<(Uuid, u64)>,
+    pub armed_ms: u64,
+}
+
+impl Peer {
+    pub fn new(session: Session, totals: Totals, permit: Permit, config: &Config) -> Self {
+        Self {
+            outbox: Outbox::new(session.profile.version, totals),
+            sender_bytes: config.sender_bytes_of(session.app.as_deref()),
+            session,
+            permit,
+            place: Place::Nowhere,
+            leaving: None,
+            awaits_answer: false,
+            deferred: None,
+            held_by: 0,
+            holding: Vec::new(),
+            paused: false,
+            writing: false,
+            closing: None,
+            warned_of: Vec::new(),
+            armed_ms: NEVER,
+        }
+    }
+
+    /// Whether its next message has to wait.
+    pub fn is_held(&self) -> bool {
+        self.held_by > 0
+            || self.deferred.is_some()
+            || self.leaving.is_some()
+            || matches!(self.place, Place::Entering(_))
+            || (self.place == Place::Nowhere && self.outbox.has_barrier())
+    }
+
+    /// When to look at it again. Never later than `queue_age_ms`, so a push need not touch the timer.
+    pub fn deadline_ms(&self, config: &Config, now_ms: u64) -> u64 {
+        let deadlines = [
+            self.session.authenticate_by_ms(config),
+            self.session.stats_due_ms(config),
+            self.session.liveness.deadline_ms(&config.timing),
+            self.outbox.slow_deadline_ms(&config.timing),
+            self.outbox.report_due_ms().filter(|_| !self.writing),
+        ];
+        deadlines.into_iter().flatten().fold(now_ms + config.timing.queue_age_ms, u64::min)
+    }
+}

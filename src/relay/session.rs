@@ -1,0 +1,130 @@
+//! What the relay knows of a connection apart from any room. It is plain data, and travels with the connection.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Config;
+use super::liveness::Liveness;
+use super::wire::{Encoding, Topology, Transport, Version};
+
+#[derive(Serialize, Deserialize)]
+pub struct Session {
+    pub player_id: Uuid,
+    /// Of the latest seating.
+    pub epoch: u32,
+    /// Unset where no limit per address applies.
+    pub address: Option<IpAddr>,
+    pub opened_ms: u64,
+    /// `Authenticate` succeeded, or its moment has passed.
+    pub negotiated: bool,
+    pub app: Option<String>,
+    pub profile: Profile,
+    pub spent: Spent,
+    pub liveness: Liveness,
+    pub stats_sent_ms: u64,
+    pub told_going_away: bool,
+}
+
+impl Session {
+    pub fn new(player_id: Uuid, version: Version, address: Option<IpAddr>, now_ms: u64) -> Self {
+        Self {
+            player_id,
+            epoch: 0,
+            address,
+            opened_ms: now_ms,
+            negotiated: false,
+            app: None,
+            profile: Profile::new(version),
+            spent: Spent::default(),
+            liveness: Liveness::new(now_ms),
+            stats_sent_ms: now_ms,
+            told_going_away: false,
+        }
+    }
+
+    pub fn authenticate_by_ms(&self, config: &Config) -> Option<u64> {
+        (!self.negotiated && config.must_authenticate()).then_some(self.opened_ms + config.timing.authenticate_ms)
+    }
+
+    pub fn stats_due_ms(&self, config: &Config) -> Option<u64> {
+        let interval_ms = config.timing.stats_interval_ms;
+        let wanted = interval_ms > 0 && self.negotiated && self.profile.version == Version::V3;
+        wanted.then_some(self.stats_sent_ms + interval_ms)
+    }
+}
+
+/// What a connection negotiated.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Profile {
+    pub version: Version,
+    pub format: Encoding,
+    pub operations: bool,
+    pub direct: bool,
+    pub webrtc: bool,
+    pub host: bool,
+    pub mesh: bool,
+}
+
+impl Profile {
+    pub fn new(version: Version) -> Self {
+        Self {
+            version,
+            format: Encoding::Json,
+            operations: false,
+            direct: false,
+            webrtc: false,
+            host: false,
+            mesh: false,
+        }
+    }
+
+    pub fn has_transport(self, transport: Transport) -> bool {
+        match transport {
+            Transport::Relay => true,
+            Transport::Direct => self.direct,
+            Transport::Webrtc => self.webrtc,
+        }
+    }
+
+    pub fn has_topology(self, topology: Topology) -> bool {
+        match topology {
+            Topology::Relay => true,
+            Topology::Host => self.host,
+            Topology::Mesh => self.mesh,
+        }
+    }
+}
+
+/// How much of each budget is gone.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub creations: Meter,
+    pub joins: Meter,
+    pub signals: Meter,
+    pub refused_signals: Meter,
+    pub replies: Meter,
+    pub bytes: Meter,
+}
+
+/// Use within a fixed window, which begins with the first use.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Meter {
+    ends_ms: u64,
+    used: u64,
+}
+
+impl Meter {
+    /// Spends `amount`, unless that would pass `limit`.
+    pub fn spend(&mut self, amount: u64, limit: u64, window_ms: u64, now_ms: u64) -> bool {
+        if now_ms >= self.ends_ms {
+            *self = Self { ends_ms: now_ms + window_ms, used: 0 };
+        }
+        let fits = self.used + amount <= limit;
+        if fits {
+            self.used += amount;
+        }
+        fits
+    }
+}

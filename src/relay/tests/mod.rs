@@ -1,0 +1,13 @@
+//! The relay in virtual time. `tests/relay` checks the same protocol over real sockets.
+
+mod delivery;
+mod documents;
+mod handshake;
+mod input;
+mod ledger;
+mod liveness;
+mod matches;
+mod restarts;
+mod rooms;
+mod sim;
+mod storm;
