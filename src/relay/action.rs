@@ -29,7 +29,7 @@ pub enum Action {
     /// Remove the lobby from the store, after any save of it.
     Delete { lobby: Uuid, slot: u16 },
     /// Create an authoritative room for these players alone, and answer with `Hub::handle_reserved`.
-    Reserve { lobby: Uuid, room: Match, players: Vec<String> },
+    Reserve { lobby: Uuid, slot: u16, room: Match, players: Vec<String> },
 }
 
 /// A connection's state between two cores.

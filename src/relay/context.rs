@@ -23,8 +23,8 @@ use crate::placement::Placement;
 /// A recipient hears of each sender's unreadable data at most this often.
 const WARNING_INTERVAL_MS: u64 = 1000;
 
-/// Makes a player's join token for an authoritative room, at the given time.
-pub type MintToken = Box<dyn Fn(&Match, &str, u64) -> String>;
+/// Makes a player's join token for an authoritative room, from their id there and their name.
+pub type MintToken = Box<dyn Fn(&Match, &str, &str) -> String>;
 
 /// What a hub is made of.
 pub struct Setup {
@@ -37,6 +37,8 @@ pub struct Setup {
     pub cores: usize,
     /// From the operating system. Ids, codes and tokens are as secret as this.
     pub seed: [u8; 32],
+    /// Turns the hub's time, which never steps, into that of the machines that sign tokens and check credentials.
+    pub wall_ms: fn(u64) -> u64,
     pub mint_token: MintToken,
 }
 
@@ -52,6 +54,7 @@ pub struct Context {
     pub census: Census,
     pub placement: Placement,
     pub mint_token: MintToken,
+    wall_ms: fn(u64) -> u64,
     pub random: Random,
     pub now_ms: u64,
     /// Set once the server is shutting down.
@@ -73,6 +76,7 @@ impl Context {
             census: setup.census,
             placement: setup.placement,
             mint_token: setup.mint_token,
+            wall_ms: setup.wall_ms,
             random: Random::new(setup.seed),
             now_ms: 0,
             drain_deadline_ms: None,
@@ -89,6 +93,10 @@ impl Context {
     /// forgets it, and forgets none in the middle of a request.
     pub fn peer(&mut self, conn: ConnId) -> &mut Peer {
         self.peers.get_mut(&conn).expect("the connection is on this core")
+    }
+
+    pub fn wall_ms(&self) -> u64 {
+        (self.wall_ms)(self.now_ms)
     }
 
     pub fn is_draining(&self) -> bool {

@@ -44,7 +44,7 @@ fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, 
     }
     if let Some(token) = &request.connect_token {
         let key = config.connect_token_key.as_deref().and_then(connect_token::parse_key);
-        let valid = key.is_some_and(|key| connect_token::is_valid(token, &key, app_id, cx.now_ms));
+        let valid = key.is_some_and(|key| connect_token::is_valid(token, &key, app_id, cx.wall_ms()));
         ErrorCode::ConnectTokenInvalid.unless(valid, "the connect token is not valid")?;
     } else {
         let required = app.and_then(|app| app.require_connect_token).unwrap_or(config.require_connect_token);

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::config::{Config, Options};
 use super::{Error, Server, serve};
+use crate::room::Kind;
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
 use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
@@ -50,13 +51,21 @@ struct TokenOptions {
 pub fn run(server: Server) -> Result<(), Error> {
     let cli = Cli::parse();
     match cli.command.unwrap_or(Command::Serve(cli.options)) {
-        Command::Serve(options) => serve::serve(server, Config::from_options(options)?),
-        Command::Token(options) => print_token(options),
-        Command::CheckConfig { file } => Config::read(&file).map(|_| println!("{} is valid", file.display())),
+        Command::Serve(options) => {
+            let config = Config::from_options(options, &server.games)?;
+            serve::serve(server, config)
+        }
+        Command::Token(options) => print_token(options, &server.games),
+        Command::CheckConfig { file } => {
+            Config::read(&file, &server.games).map(|_| println!("{} is valid", file.display()))
+        }
     }
 }
 
-fn print_token(TokenOptions { player, room, name, lifetime, server }: TokenOptions) -> Result<(), Error> {
+fn print_token(
+    TokenOptions { player, room, name, lifetime, server }: TokenOptions,
+    games: &[Kind],
+) -> Result<(), Error> {
     if !is_player_id(&player) {
         return Err("a player id is 1 to 128 ASCII characters with no spaces".into());
     }
@@ -71,6 +80,6 @@ fn print_token(TokenOptions { player, room, name, lifetime, server }: TokenOptio
     }
     let claims =
         Claims { player, expires_s: wall_time().as_secs() + u64::from(lifetime), name, scope: room, guest: false };
-    println!("{}", Config::from_options(server)?.tokens()?.sign(&claims));
+    println!("{}", Config::from_options(server, games)?.tokens()?.sign(&claims));
     Ok(())
 }

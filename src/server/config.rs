@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use super::Error;
 use crate::results::Webhook;
-use crate::store;
+use crate::room::Kind;
 use crate::token::Tokens;
+use crate::{relay, store};
 
 const SECRET_VARIABLE: &str = "TICKSHARD_TOKEN_SECRET";
 
@@ -24,6 +25,7 @@ pub struct Config {
     pub cores: Option<NonZeroUsize>,
     pub guests: bool,
     pub webhook: Option<Webhook>,
+    pub relay: Option<relay::Config>,
 }
 
 impl Default for Config {
@@ -35,6 +37,7 @@ impl Default for Config {
             cores: None,
             guests: false,
             webhook: None,
+            relay: None,
         }
     }
 }
@@ -59,20 +62,26 @@ pub struct Options {
 }
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path, games: &[Kind]) -> Result<Self, Error> {
         let text = fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         let config: Self = toml::from_str(&text).map_err(|error| format!("{}: {error}", path.display()))?;
         config.webhook.iter().try_for_each(Webhook::check).map_err(|error| format!("{}: {error}", path.display()))?;
+        let check_relay = |relay| super::relay::check(relay, games);
+        config.relay.iter().try_for_each(check_relay).map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(config)
     }
 
-    pub fn from_options(options: Options) -> Result<Self, Error> {
-        let mut config = options.config.as_deref().map_or_else(|| Ok(Self::default()), Self::read)?;
+    pub fn from_options(options: Options, games: &[Kind]) -> Result<Self, Error> {
+        let mut config =
+            options.config.as_deref().map_or_else(|| Ok(Self::default()), |path| Self::read(path, games))?;
         config.listen = options.listen.unwrap_or(config.listen);
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
         config.cores = options.cores.or(config.cores);
-        config.guests |= options.config.is_none() && config.listen.ip().is_loopback();
+        if options.config.is_none() && config.listen.ip().is_loopback() {
+            config.guests = true;
+            config.relay = Some(super::relay::trial(games));
+        }
         Ok(config)
     }
 

@@ -13,7 +13,7 @@ use signal_hook::iterator::Signals;
 use tracing_subscriber::EnvFilter;
 
 use super::config::Config;
-use super::{Error, Server};
+use super::{Error, Server, relay};
 use crate::placement::Placement;
 use crate::results::Courier;
 use crate::room::guard;
@@ -44,6 +44,7 @@ pub fn serve(server: Server, config: Config) -> Result<(), Error> {
         pages: server.pages,
         guests: config.guests,
         tokens: config.tokens()?,
+        relay: config.relay.map(relay::start),
         placement: Placement::new(store.placement_key()),
         mailboxes,
         courier: Courier::start(&store, config.webhook),

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::node::Node;
+use super::relay;
 use super::rooms::{Joining, Player, RoomRef};
 use super::wheel::{TimerId, Wheel};
 use crate::ConnId;
@@ -25,6 +26,9 @@ pub enum Session {
     /// On its way to the core of its room.
     Moving(Box<Joining>),
     Player(Player),
+    /// The relay keeps the rest.
+    Relay,
+    RelayMoving(relay::Moving),
 }
 
 pub enum Timer {
@@ -32,6 +36,7 @@ pub enum Timer {
     Silence(ConnId),
     Room(RoomRef),
     WakeScan,
+    Relay(relay::Alarm),
     /// Only ends the wait for events.
     Nudge,
 }
@@ -40,6 +45,7 @@ pub enum Timer {
 pub enum Errand {
     LoadRoom(RoomRef),
     SaveRoom { room: RoomRef, has_results: bool },
+    Relay(relay::Errand),
     WakeScan,
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 
+use super::relay;
 use super::rooms::{Joining, Letter, RoomRef};
 use crate::net::{Doorbell, Transport};
 use crate::room::TaskResult;
@@ -15,6 +16,7 @@ pub enum Mail {
     Player(Box<(Transport, Joining)>),
     Letter(Box<(Address, Letter)>),
     TaskDone(Box<(RoomRef, u64, TaskResult)>),
+    Relay(Box<relay::Letter>),
     Shutdown,
 }
 

@@ -7,6 +7,7 @@ mod guests;
 pub mod mail;
 pub mod node;
 pub mod pages;
+pub mod relay;
 mod rooms;
 mod routes;
 mod wheel;
@@ -23,6 +24,7 @@ use glommio::{LocalExecutorBuilder, Placement};
 use self::core::{Core, Errand, Session, Sessions, Timer};
 use self::mail::{Inbox, Mail};
 use self::node::Node;
+use self::relay::Relay;
 use self::rooms::Rooms;
 use self::routes::Route;
 use self::wheel::Wheel;
@@ -60,6 +62,7 @@ struct Shard {
     core: Core,
     mail: Receiver<Mail>,
     rooms: Rooms,
+    relay: Relay,
     /// Used again by every turn.
     expired: Vec<Timer>,
     shutting_down: bool,
@@ -79,13 +82,15 @@ impl Shard {
             node,
         };
         let rooms = Rooms::new(&mut core);
-        Ok(Self { core, mail: inbox.receiver, rooms, expired: Vec::new(), shutting_down: false })
+        let relay = Relay::new(&mut core);
+        Ok(Self { core, mail: inbox.receiver, rooms, relay, expired: Vec::new(), shutting_down: false })
     }
 
     async fn run(mut self) -> Result<(), ShardError> {
         self.core.node.running_cores.fetch_add(1, Ordering::Relaxed);
         self.pump(None, |shard| shard.shutting_down).await;
-        let saved = self.pump(Some(SAVE_GRACE_MS), |shard| shard.rooms.is_saved() && shard.core.store.is_idle()).await;
+        let is_saved = |shard: &Self| shard.rooms.is_saved() && shard.relay.is_drained() && shard.core.store.is_idle();
+        let saved = self.pump(Some(self.relay.drain_ms() + SAVE_GRACE_MS), is_saved).await;
         self.pump(Some(WRITE_GRACE_MS), |shard| !shard.core.net.has_unsent()).await;
         if saved { Ok(()) } else { Err(ShardError::Unsaved) }
     }
@@ -119,6 +124,7 @@ impl Shard {
             match errand {
                 Errand::LoadRoom(room) => self.rooms.on_loaded(&mut self.core, room, reply),
                 Errand::SaveRoom { room, has_results } => self.rooms.on_saved(&mut self.core, room, has_results),
+                Errand::Relay(errand) => self.relay.on_reply(&mut self.core, errand, reply),
                 Errand::WakeScan => self.rooms.on_due(&mut self.core, reply),
             }
         }
@@ -137,19 +143,24 @@ impl Shard {
             Event::Readable(conn) => match core.sessions.get(conn) {
                 Some(Session::Handshake(_)) => self.read_request(conn),
                 Some(Session::Player(_)) => self.rooms.read(core, conn),
-                Some(Session::Moving(_)) | None => {}
+                Some(Session::Relay) => self.relay.read(core, conn),
+                Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
             },
-            Event::Drained(conn) => self.rooms.on_drained(core, conn),
+            Event::Drained(conn) => match core.sessions.get(conn) {
+                Some(Session::Relay) => self.relay.on_drained(core, conn),
+                _ => self.rooms.on_drained(core, conn),
+            },
             Event::Closed(conn) => match core.sessions.remove(conn) {
                 Some(Session::Handshake(timer)) => core.wheel.cancel(timer),
                 Some(Session::Player(player)) => self.rooms.on_closed(core, conn, &player),
-                Some(Session::Moving(_)) | None => {}
+                Some(Session::Relay) => self.relay.on_closed(core, conn),
+                Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
             },
-            Event::Detached(conn, transport) => {
-                if let Some(Session::Moving(joining)) = core.sessions.remove(conn) {
-                    rooms::forward(core, transport, *joining);
-                }
-            }
+            Event::Detached(conn, transport) => match core.sessions.remove(conn) {
+                Some(Session::Moving(joining)) => rooms::forward(core, transport, *joining),
+                Some(Session::RelayMoving(moving)) => relay::forward(core, transport, moving),
+                _ => {}
+            },
         }
     }
 
@@ -161,6 +172,7 @@ impl Shard {
         }
         match routes::route(&request, &core.node) {
             Route::Answer(response) => core.net.respond(conn, response),
+            Route::Relay(version) => self.relay.upgrade(core, conn, &request, version),
             Route::Room(joining) => self.rooms.upgrade(core, conn, &request, joining),
         }
     }
@@ -177,10 +189,12 @@ impl Shard {
                 }
                 Mail::Letter(letter) => self.rooms.on_letter(core, letter.0, letter.1),
                 Mail::TaskDone(done) => self.rooms.on_task_done(core, done.0, done.1, done.2),
+                Mail::Relay(letter) => self.relay.on_letter(core, *letter),
                 Mail::Shutdown => {
                     self.shutting_down = true;
                     core.net.stop_accepting();
                     self.rooms.shut_down(core);
+                    self.relay.shut_down(core);
                 }
             }
         }
@@ -197,6 +211,7 @@ impl Shard {
                 Timer::Silence(conn) => self.rooms.check_silence(core, conn),
                 Timer::Room(room) => self.rooms.on_timer(core, room),
                 Timer::WakeScan => self.rooms.scan(core),
+                Timer::Relay(alarm) => self.relay.on_alarm(core, alarm),
                 Timer::Nudge => {}
             }
             // A heavy room must not leave the next one with an old time.

@@ -3,6 +3,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::mail::Mailbox;
 use super::pages::Pages;
+use super::relay;
 use super::workers::Workers;
 use crate::placement::{self, Placement};
 use crate::results::Courier;
@@ -16,6 +17,8 @@ pub struct Node {
     pub games: Vec<Kind>,
     pub pages: Pages,
     pub guests: bool,
+    /// Unset if the relay is off.
+    pub relay: Option<relay::Shared>,
     pub tokens: Tokens,
     pub placement: Placement,
     pub mailboxes: Vec<Mailbox>,

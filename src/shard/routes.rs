@@ -2,10 +2,11 @@
 
 use std::sync::atomic::Ordering;
 
-use super::guests;
 use super::node::{Node, wall_time};
 use super::rooms::Joining;
+use super::{guests, relay};
 use crate::net::{Request, Response};
+use crate::relay::Version;
 use crate::room::Connect;
 use crate::room::names::{self, Address, BadRoomId};
 use crate::sync::Encoding;
@@ -15,18 +16,22 @@ const PROTOCOL_VERSION: u8 = 5;
 pub enum Route {
     Answer(Response),
     Room(Joining),
+    Relay(Version),
 }
 
 pub fn route(request: &Request, node: &Node) -> Route {
     if let Some(room) = request.path.strip_prefix("/rooms/") {
         return join(request, room, node).map_or_else(Route::Answer, Route::Room);
     }
+    if let Some(route) = relay::route(request, node) {
+        return route;
+    }
     Route::Answer(match (request.method.as_str(), request.path.as_str()) {
         ("POST", guests::PATH) if node.guests => guests::answer(&request.body, &node.tokens, wall_time().as_secs()),
         ("POST", guests::PATH) => guests::refusal(404, "not_enabled", "this server has guests turned off"),
         ("OPTIONS", guests::PATH) => guests::preflight(),
-        ("GET" | "HEAD", "/health") => Response::text(200, "OK"),
-        ("GET" | "HEAD", "/readyz") => readiness(node),
+        ("GET" | "HEAD", "/health" | "/v2/health") => Response::text(200, "OK"),
+        ("GET" | "HEAD", "/readyz" | "/v2/readyz") => readiness(node),
         ("GET" | "HEAD", path) => node.pages.get(path).unwrap_or_else(|| Response::text(404, "not found")),
         _ => Response::text(404, "not found"),
     })

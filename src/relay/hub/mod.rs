@@ -19,7 +19,7 @@ use super::outbox::Totals;
 use super::peer::Peer;
 use super::session::Session;
 use super::timers::{NEVER, Timer};
-use super::wire::{Close, ErrorCode, Notice, Version};
+use super::wire::{Close, Notice, Version};
 use crate::ConnId;
 
 /// How much of what is still queued goes out before a close frame.
@@ -83,9 +83,7 @@ impl Hub {
             let own_cap = address.map(|address| (Counted::ConnectionsFrom(address), limits.connections_per_address));
             let Some(permit) = cx.census.admit(own_cap.into_iter().chain([(Counted::Connections, limits.connections)]))
             else {
-                let error = Notice::from(ErrorCode::TooManyConnections.because("there are too many connections"));
-                let last_frames = vec![Frame::control(&error, now_ms)];
-                return cx.actions.push_back(Action::Close { conn, last_frames, why: Close::Refused });
+                return hub.dismiss(conn, Vec::new(), Close::OverCapacity);
             };
             let session = Session::new(cx.random.uuid(), version, address, now_ms);
             let peer = Peer::new(session, Totals::default(), permit, &cx.config);
@@ -208,6 +206,10 @@ impl Hub {
             size_bytes += frame.bytes.len();
             last_frames.push(frame);
         }
+        self.dismiss(conn, last_frames, why);
+    }
+
+    fn dismiss(&mut self, conn: ConnId, mut last_frames: Vec<Rc<Frame>>, why: Close) {
         last_frames.extend(why.farewell().map(|refusal| Frame::control(&Notice::from(refusal), self.cx.now_ms)));
         self.cx.actions.push_back(Action::Close { conn, last_frames, why });
     }

@@ -75,7 +75,7 @@ impl Lobby {
                 host: self.host,
                 direct_endpoint: host.filter(|_| shape.transport == Transport::Direct).and_then(Player::endpoint),
                 peers: self.players.iter().filter_map(|other| self.pair(shape, player, other)).collect(),
-                ice_servers: has_ice.then(|| ice::servers(&cx.config.p2p, player.seat.id, cx.now_ms)).flatten(),
+                ice_servers: has_ice.then(|| ice::servers(&cx.config.p2p, player.seat.id, cx.wall_ms())).flatten(),
                 fallback: Transport::Relay,
             };
             cx.send(player.conn, &Notice::SessionPlan(plan));

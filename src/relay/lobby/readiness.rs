@@ -58,7 +58,7 @@ impl Lobby {
         let room = Match { game, id: cx.random.uuid().simple().to_string() };
         let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).collect();
         let players = ids.iter().copied().map(match_player_id).collect();
-        cx.actions.push_back(Action::Reserve { lobby: self.facts.id, room: room.clone(), players });
+        cx.actions.push_back(Action::Reserve { lobby: self.facts.id, slot: self.slot, room: room.clone(), players });
         cx.peer(conn).awaits_answer = true;
         self.starting = Some((conn, room, ids));
         Ok(())
@@ -124,7 +124,7 @@ impl Lobby {
 
     pub(super) fn match_ticket(&self, cx: &Context, player: Uuid) -> Option<MatchTicket> {
         let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
-        let token = (cx.mint_token)(room, &player_id, cx.now_ms);
+        let token = (cx.mint_token)(room, &player_id, &self.player(player)?.seat.name);
         Some(MatchTicket { path: format!("/rooms/{}/{}", room.game, room.id), token, player_id })
     }
 }

@@ -30,7 +30,7 @@ impl Lobby {
             relay_type: config.relay_type_of(&facts.game).to_owned(),
             current_spectators: self.spectator_infos(profile.version),
             reconnection_token: ticket.token.clone(),
-            ice_servers: gathers.then(|| ice::servers(&config.p2p, id, cx.now_ms)).flatten(),
+            ice_servers: gathers.then(|| ice::servers(&config.p2p, id, cx.wall_ms())).flatten(),
         }
     }
 

@@ -98,6 +98,7 @@ impl Sim {
                 core,
                 cores,
                 seed,
+                wall_ms: |now_ms| now_ms,
                 mint_token: Box::new(|room, player, _| format!("{player} in {}/{}", room.game, room.id)),
             })
         };
@@ -345,7 +346,7 @@ impl Sim {
             }
             Action::Save { lobby, slot, record } => self.unsynced.push_back((lobby, slot, Some(record))),
             Action::Delete { lobby, slot } => self.unsynced.push_back((lobby, slot, None)),
-            Action::Reserve { lobby, room, players } => self.reservations.push_back((lobby, room, players)),
+            Action::Reserve { lobby, room, players, .. } => self.reservations.push_back((lobby, room, players)),
         }
     }
 }

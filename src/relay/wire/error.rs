@@ -96,6 +96,8 @@ pub enum Close {
     Kicked,
     OutboundTooLarge,
     Refused,
+    /// Its close frame has no code, which clients see as 1005.
+    OverCapacity,
 }
 
 impl Close {
@@ -112,6 +114,7 @@ impl Close {
             Self::Kicked => (4007, "kicked"),
             Self::OutboundTooLarge => (1009, "outbound_message_too_large"),
             Self::Refused => (1000, "unregistered"),
+            Self::OverCapacity => (1005, ""),
         }
     }
 
@@ -125,6 +128,7 @@ impl Close {
             Self::RoomInactive => ErrorCode::RoomNotFound.because("the room was removed for inactivity"),
             Self::RateLimited => ErrorCode::RateLimitExceeded.because("too many refused messages or pings"),
             Self::Kicked => ErrorCode::Kicked.because("the room's authority removed you"),
+            Self::OverCapacity => ErrorCode::TooManyConnections.because("there are too many connections"),
             Self::Shutdown | Self::ProbeUnanswered | Self::OutboundTooLarge | Self::Refused => return None,
         })
     }

@@ -3,7 +3,7 @@
 //! A room is *resident* while it is in memory, has connections, or must wake soon. Input goes straight to it if it
 //! can take some, and otherwise waits in its inbox, while the connection that sent it is not read.
 
-mod letters;
+pub mod letters;
 mod output;
 mod players;
 mod residence;

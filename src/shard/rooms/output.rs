@@ -6,6 +6,7 @@ use crate::room::names::Address;
 use crate::room::{Fault, Input, Output, Task, TaskError, TaskResult};
 use crate::shard::core::{Core, Session};
 use crate::shard::mail::Mail;
+use crate::shard::relay;
 
 /// With more than this to write, a connection skips views until it has written it all.
 const STALL_BYTES: usize = 64 << 10;
@@ -42,7 +43,7 @@ impl Rooms {
                         letters::send(core, sibling(departure.to.clone()), Letter::Arrive(departure))
                     }
                     Output::Arrived(from, id) => letters::send(core, sibling(from), Letter::Moved(id)),
-                    Output::Reserved(_) => {}
+                    Output::Reserved(ticket) => relay::confirm(core, ticket),
                     Output::Task(id, task) => {
                         if !start(core, room, id, task) {
                             inbox.push_back(Input::TaskDone(id, Err(TaskError::Busy)));

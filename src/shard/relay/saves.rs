@@ -1,0 +1,80 @@
+//! Lobbies in the store. A core loads all of its own at start-up, and keeps them in memory.
+//!
+//! A lobby has one request in flight at most, so the caps on rooms bound what the relay adds to the store's queue.
+
+use uuid::Uuid;
+
+use super::Relay;
+use crate::placement::SLOTS;
+use crate::shard::core::{self, Core};
+use crate::store::{Change, Key, Reply, Request, Space};
+
+/// The wake index serves only to list a core's lobbies, so they all have the same time in it.
+const WAKE_MS: u64 = 0;
+
+pub enum Errand {
+    List,
+    Load(Key),
+    Save(Uuid),
+    Delete,
+}
+
+impl Relay {
+    pub(super) fn load(&mut self, core: &mut Core) {
+        let slots = (0..SLOTS).filter(|&slot| core.node.core_of(slot) == core.index).collect();
+        self.loading += 1;
+        send(core, Errand::List, Request::Due { space: Space::Lobby, slots, from_ms: WAKE_MS, until_ms: WAKE_MS + 1 });
+    }
+
+    pub fn on_reply(&mut self, core: &mut Core, errand: Errand, reply: Reply) {
+        match (errand, reply) {
+            (Errand::List, Reply::Due(keys)) => {
+                self.loading += keys.len();
+                keys.into_iter().for_each(|(key, _)| send(core, Errand::Load(key.clone()), Request::Load(key)));
+                self.count_loaded(core);
+            }
+            (Errand::Load(key), Reply::Loaded(loaded)) => {
+                let restore = |record: Vec<u8>| self.hub.handle_stored(key.slot, &record, core.now_ms).err();
+                let fault = match loaded {
+                    Ok(record) => record.and_then(restore).map(|why| why.to_string()),
+                    Err(why) => Some(why.to_string()),
+                };
+                if let Some(why) = fault {
+                    let lobby = Uuid::from_slice(&key.name).unwrap_or_default();
+                    tracing::error!(%lobby, why, "cannot load the lobby; its save is kept");
+                }
+                self.count_loaded(core);
+            }
+            (Errand::Save(lobby), _) => self.hub.handle_saved(lobby, core.now_ms),
+            (Errand::List | Errand::Load(_) | Errand::Delete, _) => {}
+        }
+        self.settle(core);
+    }
+
+    fn count_loaded(&mut self, core: &mut Core) {
+        self.loading -= 1;
+        if self.loading == 0 {
+            for (conn, newcomer) in std::mem::take(&mut self.early) {
+                core.net.resume(conn);
+                self.welcome(core, conn, newcomer);
+            }
+        }
+    }
+}
+
+pub fn put(core: &mut Core, lobby: Uuid, slot: u16, value: Vec<u8>) {
+    let change = Change::Put { key: key(lobby, slot), value, wake_ms: Some(WAKE_MS) };
+    send(core, Errand::Save(lobby), Request::Commit(vec![change]));
+}
+
+pub fn delete(core: &mut Core, lobby: Uuid, slot: u16) {
+    send(core, Errand::Delete, Request::Commit(vec![Change::Delete { key: key(lobby, slot) }]));
+}
+
+fn key(lobby: Uuid, slot: u16) -> Key {
+    Key { slot, space: Space::Lobby, name: lobby.into() }
+}
+
+fn send(core: &mut Core, errand: Errand, request: Request) {
+    core.store.send(core::Errand::Relay(errand), request);
+}
