@@ -46,7 +46,8 @@ impl Room {
         match occupant.commands.as_mut().and_then(|record| record.handle(id)) {
             Some(Err(reason)) => return self.gate.out().tell(conn, &Frame::Reject { id, reason }),
             Some(Ok(())) if link.owed.is_empty() => {
-                return self.gate.out().tell(conn, &Frame::Ack { id, seq: self.ledger.seq, tick: None });
+                let tick = self.clock.is_some().then_some(self.ledger.tick);
+                return self.gate.out().tell(conn, &Frame::Ack { id, seq: self.ledger.seq, tick });
             }
             Some(Ok(())) => return link.owe(id, self.gate.out()),
             // Owed before the hook runs, because the hook may take the seat away.

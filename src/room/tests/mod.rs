@@ -1,0 +1,9 @@
+//! Rooms under virtual time. The black-box suite in `tests/rooms` covers the order and shape of frames.
+
+mod game;
+mod limits;
+mod rig;
+mod saves;
+mod simulation;
+mod ticks;
+mod undo;

@@ -1,0 +1,113 @@
+use serde_json::{Value, json};
+
+use super::game::{Do, Lab};
+use crate::ConnId;
+use crate::room::{Connect, Game, Input, Kind, LoadError, Output, Parked, Room, Save, Start};
+use crate::sync::Encoding;
+
+pub const T0: u64 = 1_000_000;
+
+pub fn conn(index: u32) -> ConnId {
+    ConnId { index, generation: 0 }
+}
+
+pub fn connect(player: &str, encoding: Encoding) -> Connect {
+    Connect { player: player.into(), name: None, version: 5, encoding, client: Some("app".into()), spectate: false }
+}
+
+pub fn start<G: Game>(id: &str, record: Option<Vec<u8>>, parked: Parked, now_ms: u64) -> Result<Room, LoadError> {
+    let (kind, seed) = (Kind::of::<G>("lab"), u128::from(now_ms) << 8 | u128::from(id.as_bytes()[0]));
+    Room::start(Start { kind, id: id.parse().unwrap(), record, parked, seed, boot_ms: now_ms, now_ms })
+}
+
+/// A room whose time, saves and output the test steps through by hand. Player `pN` has connection N.
+pub struct Rig {
+    pub room: Room,
+    pub now_ms: u64,
+    pub saved: Option<Save>,
+    last_id: i64,
+}
+
+impl Rig {
+    pub fn new(players: u32) -> Self {
+        Self::of::<Lab>(players)
+    }
+
+    pub fn of<G: Game>(players: u32) -> Self {
+        let room = start::<G>("a", None, Parked::default(), T0).unwrap();
+        let mut rig = Self { room, now_ms: T0, saved: None, last_id: 0 };
+        (0..players).for_each(|player| rig.join(player));
+        rig.settle(0);
+        rig
+    }
+
+    pub fn running(players: u32) -> Self {
+        let mut rig = Self::new(players);
+        rig.command(0, Do::Run(true));
+        rig.settle(0);
+        rig
+    }
+
+    pub fn join(&mut self, player: u32) {
+        self.input(Input::Connect(conn(player), connect(&format!("p{player}"), Encoding::Json)));
+    }
+
+    pub fn input(&mut self, input: Input) {
+        self.room.handle(input, self.now_ms);
+    }
+
+    pub fn text(&mut self, player: u32, text: &str) {
+        self.input(Input::Text(conn(player), text.as_bytes().into()));
+    }
+
+    pub fn command(&mut self, player: u32, command: Do) {
+        self.last_id += 1;
+        self.text(player, &json!({ "t": "cmd", "id": self.last_id, "data": command }).to_string());
+    }
+
+    /// Jumps ahead and wakes the room once, however late that is.
+    pub fn wake_after(&mut self, ms: u64) {
+        self.now_ms += ms;
+        self.input(Input::Timeout);
+    }
+
+    /// Returns whether there was a save.
+    pub fn save(&mut self) -> bool {
+        let Some(save) = self.room.poll_save().unwrap() else { return false };
+        self.saved = Some(save);
+        self.room.confirm_save();
+        true
+    }
+
+    /// What has been released for one player; a close is a frame of type `close`. The others' output is dropped.
+    pub fn released(&mut self, player: u32) -> Vec<Value> {
+        let mut frames = Vec::new();
+        self.room.release(|outbox| {
+            frames.extend(outbox.items.iter().filter_map(|output| match output {
+                Output::Frame(to, id) if *to == conn(player) => {
+                    serde_json::from_slice(outbox.frames.get(*id).payload).ok()
+                }
+                Output::Close(to, close) if *to == conn(player) => {
+                    Some(json!({ "t": "close", "reason": close.reason }))
+                }
+                _ => None,
+            }));
+        });
+        frames
+    }
+
+    pub fn settle(&mut self, player: u32) -> Vec<Value> {
+        self.save();
+        self.released(player)
+    }
+
+    pub fn game(&self) -> &Lab {
+        self.room.state().downcast_ref().unwrap()
+    }
+}
+
+/// Each frame's type, and its reason if it has one.
+pub fn outline(frames: &[Value]) -> Vec<String> {
+    let words = |frame: &Value| [&frame["t"], &frame["reason"]].map(|word| word.as_str().unwrap_or("")).join(" ");
+    frames.iter().map(|frame| words(frame).trim_end().to_owned()).collect()
+}
