@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::handover::Handovers;
-use super::seat::Seats;
+use super::seat::{Forgotten, Seats};
 use super::timers::Timers;
 use super::{Data, Dice};
 
@@ -17,6 +17,7 @@ pub(super) struct Ledger {
     pub tick: u64,
     pub dice: Dice,
     pub seats: Seats,
+    pub forgotten: Forgotten,
     /// When each away player's seat goes.
     pub away: Timers,
     pub timers: Timers,
@@ -33,6 +34,7 @@ impl Ledger {
             tick: 0,
             dice: Dice::new(seed),
             seats: Seats::default(),
+            forgotten: Forgotten::default(),
             away: Timers::default(),
             timers: Timers::default(),
             invited: None,

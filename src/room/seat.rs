@@ -2,6 +2,7 @@ use std::collections::VecDeque;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 
 use super::Player;
 use super::link::Link;
@@ -30,6 +31,7 @@ impl<'a> From<&'a Player> for Presence<'a> {
     }
 }
 
+const MAX_FORGOTTEN: usize = 256;
 const MAX_REFUSALS: usize = 8;
 const MAX_REASON_BYTES: usize = 120;
 
@@ -69,5 +71,32 @@ impl CommandRecord {
         {
             self.from = self.from.max(forgotten);
         }
+    }
+}
+
+/// Hashed names of the last clients whose records were dropped.
+///
+/// Such a client learns of the loss from a welcome with no `c`. If that welcome never arrives, a `c` of 0 in the next
+/// would have it send commands again that ran under the old record.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Forgotten(VecDeque<u32>);
+
+impl Forgotten {
+    pub fn add(&mut self, record: Option<CommandRecord>) {
+        if let Some(record) = record.filter(|record| record.last > 0) {
+            if self.0.len() == MAX_FORGOTTEN {
+                self.0.pop_front();
+            }
+            self.0.push_back(Self::hash(&record));
+        }
+    }
+
+    /// Whether the record may be new to its client.
+    pub fn doubts(&self, record: &CommandRecord) -> bool {
+        record.last == 0 && self.0.contains(&Self::hash(record))
+    }
+
+    fn hash(record: &CommandRecord) -> u32 {
+        SipHasher13::new().hash(record.client.as_bytes()) as u32
     }
 }

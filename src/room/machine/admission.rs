@@ -103,7 +103,7 @@ impl Room {
         let client = connect.client.filter(|_| self.kind.settings.remember_commands);
         let known = client.is_some() && seat.commands.as_ref().map(|record| &record.client) == client.as_ref();
         if !known {
-            seat.commands = client.map(CommandRecord::new);
+            self.ledger.forgotten.add(std::mem::replace(&mut seat.commands, client.map(CommandRecord::new)));
         }
         known
     }
@@ -165,6 +165,7 @@ impl Room {
     /// Frees a seat, and gives its connection what it is still owed. Only for after a hook that is saved at once.
     pub(super) fn unseat(&mut self, player: &str) -> Option<Link> {
         let seat = self.ledger.seats.shift_remove(player)?;
+        self.ledger.forgotten.add(seat.commands);
         self.ledger.away.clear(player);
         self.seat_changes.gone(player);
         self.vacated = true;

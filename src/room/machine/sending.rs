@@ -101,6 +101,7 @@ impl Room {
         let Some(player) = self.seated.get(&conn) else { return };
         let mut link = self.ledger.seats[player].link.take().expect("a seated connection has a link");
         let seat = &self.ledger.seats[player];
+        let record = seat.commands.as_ref().filter(|record| known_client && !self.ledger.forgotten.doubts(record));
         let frame = Frame::Welcome {
             v: link.version,
             you: player,
@@ -108,7 +109,7 @@ impl Room {
             tick: self.ledger.tick,
             rates: (&self.kind.settings).into(),
             reading: self.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
-            handled: seat.commands.as_ref().filter(|_| known_client).map(Into::into),
+            handled: record.map(Into::into),
             players: Roster(&self.ledger.seats),
         };
         link.seq = self.ledger.seq;

@@ -87,6 +87,23 @@ fn sleeps_with_its_connections_open() {
 }
 
 #[test]
+fn a_client_that_missed_the_loss_of_its_record_resends_nothing() {
+    let mut rig = Rig::new(2);
+    rig.command(0, note("its ack is lost"));
+    rig.command(1, Do::Kick("p0".into()));
+    rig.settle(0);
+    let handled = |rig: &mut Rig| {
+        rig.input(Input::Disconnect(conn(0)));
+        rig.settle(0);
+        rig.join(0);
+        rig.settle(0)[0].get("c").cloned()
+    };
+    assert_eq!([handled(&mut rig), handled(&mut rig)], [None, None]);
+    rig.command(0, note("new"));
+    assert_eq!(handled(&mut rig), Some(json!(3)));
+}
+
+#[test]
 fn a_result_and_a_deletion_are_one_write() {
     let mut rig = Rig::new(1);
     for command in [note("won"), Do::Finish, Do::Delete] {
