@@ -74,7 +74,8 @@ test('kill -9 under load loses no event-mode ack, repeats no command and leaks n
     // Most kills come in full play, and the others while clients reconnect and rooms load.
     if (kill % 4 > 0) await until(() => bots.every((bot) => bot.client.status === 'open'));
     await sleep(400 * random());
-    await server.restart('SIGKILL', { cores: 1 + Math.floor(4 * random()) });
+    server.cores = 1 + Math.floor(4 * random());
+    await server.restart('SIGKILL');
   }
   over = true;
   await playing;

@@ -1,20 +1,19 @@
-import { join, resolve } from 'node:path';
 import { Client } from '../rooms/client.mjs';
-import { Server, signToken } from '../rooms/server.mjs';
+import { SECRET, signToken } from '../rooms/server.mjs';
+import { startServer } from '../support/server.js';
 
-export const PROBE = join(resolve(process.env.TICKSHARD_BIN ?? 'target/debug'), 'examples/probe');
-
-/** Runs the probe example until the test `t` ends. */
-export async function startProbe(t) {
-  const server = new Server(PROBE);
-  Object.defineProperty(server, 'port', { get: () => Number(server.address.split(':')[1]) });
-  t.after(() => server.dispose());
-  return server.start();
-}
+export const startProbe = (t) => startServer(t, 'examples/probe', { env: { TICKSHARD_TOKEN_SECRET: SECRET } });
 
 /** A connection that checks every frame, and never reconnects. */
 export function connect(t, server, room, player) {
-  const client = new Client(`ws://${server.address}/rooms/probe/${room}?v=5&token=${signToken({ p: player })}`, player, {});
+  const url = `ws://127.0.0.1:${server.port}/rooms/probe/${room}?v=5&token=${signToken({ p: player })}`;
+  const client = new Client(url, player, {});
   t.after(() => client.drop());
+  return client;
+}
+
+export async function join(...where) {
+  const client = connect(...where);
+  await client.until('the welcome', () => client.view);
   return client;
 }

@@ -20,9 +20,9 @@ async function freePort() {
 
 /**
  * Runs a real server on loopback, with a data directory of its own, until the test `t` ends. Each start takes a new
- * port: a proxy gives clients an address that stays.
+ * port: a proxy gives clients an address that stays. `env` is added to its environment.
  */
-export async function startServer(t, program = 'tickshard') {
+export async function startServer(t, program = 'tickshard', { env } = {}) {
   const binary = join(BINARIES, program);
   if (!existsSync(binary))
     throw new Error(`${binary} is missing: run \`cargo build --bins --examples\`, or set TICKSHARD_BIN`);
@@ -33,14 +33,19 @@ export async function startServer(t, program = 'tickshard') {
   const kill = () => child.kill('SIGKILL');
 
   const server = {
+    binary,
+    directory,
+    cores: 2,
+
     async start(attempt = 1) {
       server.port = await freePort();
       server.url = `http://127.0.0.1:${server.port}/`;
       const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', `127.0.0.1:${await freePort()}`];
-      child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', '2'], { cwd: directory });
+      const options = { cwd: directory, env: { ...process.env, ...env } };
+      child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', server.cores], options);
       exited = once(child, 'close');
-      let output = '';
-      for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
+      Object.assign(server, { pid: child.pid, log: '' });
+      for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (server.log += chunk));
       const ready = () =>
         fetch(`${server.url}readyz`).then(
           ({ ok }) => ok,
@@ -50,7 +55,7 @@ export async function startServer(t, program = 'tickshard') {
       if (running()) return;
       await exited;
       // Another process can take a free port first.
-      if (attempt === START_ATTEMPTS) throw new Error(`${program} did not start: ${output}`);
+      if (attempt === START_ATTEMPTS) throw new Error(`${program} did not start: ${server.log}`);
       await server.start(attempt + 1);
     },
 

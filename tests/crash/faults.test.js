@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { connect as connectTcp } from 'node:net';
+import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PANIC, add, later, run, say, set } from '../rooms/harness.mjs';
+import { until } from '../support/until.js';
+import { join, startProbe } from './probe.js';
+
+const readiness = async (server) => (await fetch(`${server.url}readyz`)).status;
+const limitFileSize = (server, bytes) => execFileSync('prlimit', ['--pid', `${server.pid}`, `--fsize=${bytes}:`]);
+
+// Most of these wait for a clock.
+describe('a server', { concurrency: true }, () => {
+  test('confirms nothing while its disk is full, and then carries on', async (t) => {
+    const server = await startProbe(t);
+    const ann = await join(t, server, 'a', 'ann');
+    await ann.does(add(1));
+    limitFileSize(server, 1);
+    const id = ann.send(add(10));
+    await until(async () => (await readiness(server)) === 503);
+    await ann.ping();
+    assert.deepEqual([ann.view.count, ann.all('ack').length], [1, 1]);
+    await until(() => /File too large/.test(server.log));
+
+    limitFileSize(server, 'unlimited');
+    await ann.acked(id);
+    await until(async () => (await readiness(server)) === 200);
+    await server.restart('SIGKILL');
+    assert.equal((await join(t, server, 'a', 'ann')).view.count, 11);
+  });
+
+  test('refuses a data directory that is in use', async (t) => {
+    const server = await startProbe(t);
+    const addresses = ['--listen', '127.0.0.1:0', '--admin-listen', '127.0.0.1:0'];
+    const second = spawnSync(server.binary, addresses, { cwd: server.directory, timeout: 30_000, encoding: 'utf8' });
+    assert.equal(second.status, 1);
+    assert.match(second.stderr, /another server|in use/i);
+    await (await join(t, server, 'a', 'ann')).does(add(1));
+  });
+
+  test('logs the room and the hook of a panic', async (t) => {
+    const server = await startProbe(t);
+    await (await join(t, server, 'unlucky', 'ann')).isRefused(PANIC, 'internal_error');
+    const line = await until(() => server.log.split('\n').find((line) => line.includes('asked to')));
+    for (const part of [/probe\/unlucky/, /command/, /examples\/probe\.rs:\d+/]) assert.match(line, part);
+  });
+
+  test('resumes an unattended match after a crash, with nobody connected', async (t) => {
+    const server = await startProbe(t);
+    const ann = await join(t, server, 'a', 'ann');
+    await ann.does(run(true, true));
+    await ann.leave();
+    await server.restart('SIGKILL');
+    await sleep(3000);
+    const { ticks } = (await join(t, server, 'a', 'bob')).view;
+    assert.ok(ticks > ann.tick + 10, `tick ${ticks}, after ${ann.tick} before the crash`);
+  });
+
+  test('wakes a room that has left memory when its timer is due', async (t) => {
+    const server = await startProbe(t);
+    const ann = await join(t, server, 'a', 'ann');
+    // Beyond what a shard keeps on its wheel, so only the store knows of it.
+    await ann.does(later('far', 27_000));
+    await ann.leave();
+    await sleep(30_000);
+    const bob = await join(t, server, 'a', 'bob');
+    assert.deepEqual(bob.view.log, ['join:ann', 'leave:ann', 'timer:far', 'join:bob']);
+  });
+
+  test('brings a room back that slept with its connections open', async (t) => {
+    const server = await startProbe(t);
+    const [ann, bob] = [await join(t, server, 'a', 'ann'), await join(t, server, 'a', 'bob')];
+    await ann.does(add(1));
+    await sleep(64_000);
+    await ann.ping();
+    await ann.does(add(1));
+    await bob.sees({ count: 2, log: ['join:ann', 'join:bob'] });
+    assert.equal(bob.updates().at(-1).t, 'state', 'a room that stayed in memory would have sent a patch');
+  });
+
+  test('ends a handshake that is never finished', async (t) => {
+    const server = await startProbe(t);
+    const socket = connectTcp(server.port, '127.0.0.1').on('error', () => {});
+    socket.resume().write('GET /rooms/probe/a HTTP/1.1\r\nUpgrade: webs');
+    await once(socket, 'close', { signal: AbortSignal.timeout(30_000) }).catch((error) => assert.equal(error.code, 'ECONNRESET'));
+    assert.equal(socket.bytesRead, 0);
+  });
+
+  test('lets a player who stopped reading skip to a fresh view', async (t) => {
+    const server = await startProbe(t);
+    const [ann, bob] = [await join(t, server, 'a', 'ann'), await join(t, server, 'a', 'bob')];
+    bob.ws.pause();
+    const rounds = 600;
+    for (let round = 0; round < rounds; round++) await Promise.all([ann.does(set(`${round}`.padEnd(16_000))), sleep(6)]);
+    await ann.does(say('caught up'));
+    bob.ws.resume();
+    assert.equal((await bob.frame('msg', 0)).view.doc, ann.view.doc);
+    assert.ok(bob.updates().length < rounds, 'nothing was skipped');
+  });
+});
