@@ -14,28 +14,35 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 /// Holds the directory's lock, which the kernel frees however the process ends.
 pub struct DataDir {
     pub path: PathBuf,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl DataDir {
     pub fn lock(path: &Path) -> Result<Self, StoreError> {
         create_private_dir(path).at(path)?;
         let file = File::open(path).at(path)?;
-        if !lock_within(&file, LOCK_PATIENCE).at(path)? {
-            return Err(StoreError::InUse { dir: path.into() });
-        }
-        Ok(Self { path: path.into(), _lock: file })
+        let lock = lock_within(file, LOCK_PATIENCE).at(path)?;
+        Ok(Self { path: path.into(), _lock: lock.ok_or_else(|| StoreError::InUse { dir: path.into() })? })
     }
 }
 
-/// False if someone else held the lock all that time.
-pub fn lock_within(file: &File, patience: Duration) -> io::Result<bool> {
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is spawning shares the file until it execs.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// `None` if someone else held the lock all that time.
+pub fn lock_within(file: File, patience: Duration) -> io::Result<Option<Lock>> {
     let deadline = Instant::now() + patience;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(true),
+            Ok(()) => return Ok(Some(Lock(file))),
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(None),
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
         }
     }

@@ -79,7 +79,7 @@ pub fn log_path(dir: &Path) -> PathBuf {
 
 /// Waits until sled's threads have let go of a dropped engine's files. False if they never do.
 pub fn await_release(dir: &Path) -> bool {
-    File::open(log_path(dir)).and_then(|log| lock_within(&log, RELEASE_PATIENCE)).unwrap_or(true)
+    !matches!(File::open(log_path(dir)).and_then(|log| lock_within(log, RELEASE_PATIENCE)), Ok(None))
 }
 
 /// Linux keeps pages that it failed to write in its cache, marked clean. Sled must recover from what the disk holds.

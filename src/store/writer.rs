@@ -184,6 +184,8 @@ impl Writer {
                 Err(error) => self.complain(&error),
             }
             if self.status.closing.load(Ordering::Relaxed) {
+                // The next process must not trust the cache either. This may fail like all else.
+                let _ = self.let_go();
                 return Err(GaveUp);
             }
             thread::park_timeout(pause);
@@ -191,11 +193,16 @@ impl Writer {
         }
     }
 
-    fn reopen(&self) -> Result<Records, StoreError> {
+    /// Leaves nothing behind of records that were dropped after an error.
+    fn let_go(&self) -> Result<(), StoreError> {
         if !engine::await_release(&self.dir.path) {
             exit("sled did not let go of its files after an error");
         }
-        engine::forget_cached_log(&self.dir.path)?;
+        engine::forget_cached_log(&self.dir.path)
+    }
+
+    fn reopen(&self) -> Result<Records, StoreError> {
+        self.let_go()?;
         Records::open(&self.dir.path).inspect_err(|error| {
             if !matches!(error, StoreError::Io { .. }) {
                 exit(&error.to_string());

@@ -41,6 +41,15 @@ fn a_second_store_is_refused_until_the_first_closes() {
 }
 
 #[test]
+fn a_lock_ends_even_if_a_child_inherited_its_file() {
+    let parent = tempfile::tempdir().unwrap();
+    let file = fs::File::open(parent.path()).unwrap();
+    let _inherited = file.try_clone().unwrap();
+    drop(dir::lock_within(file, Duration::ZERO).unwrap().unwrap());
+    fs::File::open(parent.path()).unwrap().try_lock().unwrap();
+}
+
+#[test]
 fn every_file_is_private() {
     fn check(path: &Path) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
