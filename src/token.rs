@@ -54,13 +54,21 @@ pub struct WeakSecret;
 #[derive(Clone)]
 pub struct Tokens {
     key: Hmac<Sha256>,
+    /// Their tokens are still good, but they sign no more.
+    old_keys: Vec<Hmac<Sha256>>,
 }
 
 impl Tokens {
     /// `secret` has at least 16 characters.
     pub fn new(secret: &str) -> Result<Self, WeakSecret> {
         let key = Hmac::new_from_slice(secret.as_bytes()).ok().filter(|_| secret.chars().count() >= MIN_SECRET_CHARS);
-        key.map(|key| Self { key }).ok_or(WeakSecret)
+        key.map(|key| Self { key, old_keys: Vec::new() }).ok_or(WeakSecret)
+    }
+
+    /// Also accepts the tokens of an earlier secret, so that it can be replaced without throwing anyone out.
+    pub fn accepting(mut self, old_secret: &str) -> Result<Self, WeakSecret> {
+        self.old_keys.push(Self::new(old_secret)?.key);
+        Ok(self)
     }
 
     /// Makes a token.
@@ -73,7 +81,9 @@ impl Tokens {
     /// What a token says, if it is ours and has not expired.
     pub fn verify(&self, token: &str, now_s: u64) -> Option<Claims> {
         let (signed, signature) = token.rsplit_once('.')?;
-        self.key.clone().chain_update(signed).verify_slice(&BASE64.decode(signature).ok()?).ok()?;
+        let signature = BASE64.decode(signature).ok()?;
+        let mut keys = std::iter::once(&self.key).chain(&self.old_keys);
+        keys.find(|&key| key.clone().chain_update(signed).verify_slice(&signature).is_ok())?;
         let claims: Claims = serde_json::from_slice(&BASE64.decode(signed.strip_prefix("v1.")?).ok()?).ok()?;
         (claims.expires_s > now_s).then_some(claims)
     }
@@ -105,6 +115,14 @@ mod tests {
             let changed = format!("{}{}{}", &MIA[..at], if &MIA[at..=at] == "A" { "B" } else { "A" }, &MIA[at + 1..]);
             assert_eq!(tokens.verify(&changed, 0), None, "{changed}");
         }
+    }
+
+    #[test]
+    fn old_secret_verifies_and_never_signs() {
+        let new = Tokens::new("another secret, as long").unwrap();
+        let both = new.clone().accepting("0123456789abcdef").unwrap();
+        assert_eq!((new.verify(MIA, 0), both.verify(MIA, 0)), (None, Some(mia("lobby"))));
+        assert_eq!(both.sign(&mia("lobby")), new.sign(&mia("lobby")));
     }
 
     #[test]

@@ -21,6 +21,7 @@ mod turn;
 mod upgrade;
 mod wake;
 
+use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -28,7 +29,7 @@ use std::sync::Arc;
 pub use deflate::Inflater;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
 pub use http::{Request, Response};
-pub use setup::{NetError, bind, probe};
+pub use setup::{NetError, bind, crypto_provider, probe};
 pub use transport::{ClosePolicy, Transport};
 pub use upgrade::Upgrade;
 pub use wake::Doorbell;
@@ -183,6 +184,17 @@ impl Net {
         if let Some(conn) = self.conns.live(id) {
             conn.stream.policy = policy;
         }
+    }
+
+    /// Keeps `tag` for as long as the socket is open, on whichever core, and while it lingers.
+    pub fn set_tag(&mut self, id: ConnId, tag: impl Any + Send) {
+        if let Some(conn) = self.conns.live(id) {
+            conn.stream.tag = Some(Box::new(tag));
+        }
+    }
+
+    pub fn tag<T: Any>(&self, id: ConnId) -> Option<&T> {
+        self.conns.stream(id)?.tag.as_ref()?.downcast_ref()
     }
 
     /// Asks for one [`Event::Drained`], at the first flush or poll that finds the write queue empty.

@@ -2,9 +2,11 @@
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
+use rustls::crypto::CryptoProvider;
 use socket2::{Domain, Socket, Type};
 
 use super::ring::Ring;
@@ -59,6 +61,12 @@ pub fn probe() -> Result<(), NetError> {
         return Err(NetError::Memlock);
     }
     Ring::new().map(drop).map_err(NetError::from_ring)
+}
+
+/// The cryptography of every TLS connection. Naming it keeps a game's other dependencies from changing the choice.
+pub fn crypto_provider() -> Arc<CryptoProvider> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far less C to build than aws-lc")]
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// Listens on `addr`, without `SO_REUSEPORT`: a second instance fails instead of taking half of the players.

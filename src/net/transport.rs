@@ -1,5 +1,6 @@
 //! The part of a connection that belongs to no core: its socket, TLS, and the bytes on their way in and out.
 
+use std::any::Any;
 use std::io::{self, BufRead, Write};
 use std::net::{SocketAddr, TcpStream};
 
@@ -55,6 +56,8 @@ pub struct Stream {
     pub stuck: bool,
     /// When a write last made progress, or first failed to.
     pub progress_ms: u64,
+    /// The caller's, and dropped with the socket.
+    pub tag: Option<Box<dyn Any + Send>>,
 }
 
 impl Stream {
@@ -76,6 +79,7 @@ impl Stream {
             written_bytes: 0,
             stuck: false,
             progress_ms: 0,
+            tag: None,
         }
     }
 

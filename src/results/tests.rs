@@ -264,3 +264,35 @@ fn pages_run_newest_first_through_delivered_and_waiting_results() {
     assert_eq!(serde_json::to_value(list(&store, None, 1).unwrap()).unwrap(), expected);
     assert!(["", "3", "x_y", "3_"].iter().all(|text| text.parse::<Cursor>().is_err()));
 }
+
+#[test]
+fn https_reaches_only_a_trusted_receiver() {
+    use std::io::{BufRead, Write};
+
+    use ureq::tls::{Certificate, RootCerts};
+
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = rustls::pki_types::PrivateKeyDer::try_from(made.signing_key.serialize_der()).unwrap();
+    let config = rustls::ServerConfig::builder_with_provider(crate::net::crypto_provider())
+        .with_safe_default_protocol_versions()
+        .and_then(|config| config.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key))
+        .map(std::sync::Arc::new)
+        .unwrap();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let webhook = Webhook { url: format!("https://{}/", listener.local_addr().unwrap()), secret: "secret".into() };
+    let receiver = std::thread::spawn(move || {
+        let hear = |socket: std::io::Result<std::net::TcpStream>| {
+            let tls = rustls::ServerConnection::new(config.clone()).unwrap();
+            let (mut stream, mut request) = (rustls::StreamOwned::new(tls, socket.unwrap()), Vec::new());
+            stream.read_until(b'}', &mut request).ok()?;
+            stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").ok().map(|()| request.ends_with(b"\r\n\r\n{}"))
+        };
+        listener.incoming().take(2).map(hear).collect::<Vec<_>>()
+    });
+
+    let post =
+        |roots| Endpoint::trusting(roots, &webhook, Duration::from_secs(30)).unwrap().post(Uuid::nil(), 0, b"{}");
+    assert!(post(RootCerts::WebPki).unwrap_err().contains("UnknownIssuer"));
+    assert_eq!(post([Certificate::from_der(made.cert.der()).to_owned()].into()), Ok(()));
+    assert_eq!(receiver.join().unwrap(), [None, Some(true)]);
+}

@@ -8,7 +8,10 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 use ureq::http::Uri;
+use ureq::tls::{RootCerts, TlsConfig};
 use uuid::Uuid;
+
+use crate::net::crypto_provider;
 
 /// Where results go.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
@@ -52,6 +55,10 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
+        Self::trusting(RootCerts::WebPki, webhook, timeout)
+    }
+
+    pub fn trusting(roots: RootCerts, webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
         let url: Uri = webhook.url.trim().parse().map_err(|_| BadWebhook::Url)?;
         if !matches!(url.scheme_str(), Some("http" | "https")) || url.host().is_none_or(str::is_empty) {
             return Err(BadWebhook::Url);
@@ -62,7 +69,9 @@ impl Endpoint {
             None => secret.into(),
         };
         let mac = Hmac::new_from_slice(&key).ok().filter(|_| !key.is_empty()).ok_or(BadWebhook::EmptySecret)?;
+        let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(crypto_provider());
         let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
             .timeout_global(Some(timeout))
             .max_redirects(0)
             .http_status_as_error(false)
