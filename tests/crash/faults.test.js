@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { connect as connectTcp } from 'node:net';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -36,7 +37,7 @@ describe('a server', { concurrency: true }, () => {
     const addresses = ['--listen', '127.0.0.1:0', '--admin-listen', '127.0.0.1:0'];
     const second = spawnSync(server.binary, addresses, { cwd: server.directory, timeout: 30_000, encoding: 'utf8' });
     assert.equal(second.status, 1);
-    assert.match(second.stderr, /another server|in use/i);
+    assert.match(second.stderr, /another tickshard is using the data directory/);
     await (await join(t, server, 'a', 'ann')).does(add(1));
   });
 
@@ -58,16 +59,23 @@ describe('a server', { concurrency: true }, () => {
     assert.ok(ticks > ann.tick + 10, `tick ${ticks}, after ${ann.tick} before the crash`);
   });
 
-  test('wakes a room that has left memory when its timer is due', async (t) => {
-    const server = await startProbe(t);
-    const ann = await join(t, server, 'a', 'ann');
-    // Beyond what a shard keeps on its wheel, so only the store knows of it.
-    await ann.does(later('far', 27_000));
-    await ann.leave();
-    await sleep(30_000);
-    const bob = await join(t, server, 'a', 'bob');
-    assert.deepEqual(bob.view.log, ['join:ann', 'leave:ann', 'timer:far', 'join:bob']);
-  });
+  for (const crash of [false, true]) {
+    test(`fires the timer of a room that nobody is in, ${crash ? 'after a crash' : 'once it has left memory'}`, async (t) => {
+      const server = await startProbe(t);
+      const ann = await join(t, server, 'a', 'ann');
+      // Beyond what a shard keeps on its wheel, so only the store knows of it.
+      await ann.does(later('far', 30_000));
+      await ann.leave();
+      if (crash) await server.restart('SIGKILL');
+      await sleep(15_000);
+      // Joining would load the room and fire the timer, so wait for the save that firing makes.
+      const lastCommit = () => readFileSync(`${server.directory}/data/last-commit`, 'hex');
+      const before = lastCommit();
+      await until(() => lastCommit() !== before);
+      const bob = await join(t, server, 'a', 'bob');
+      assert.deepEqual(bob.view.log, ['join:ann', 'leave:ann', 'timer:far', 'join:bob']);
+    });
+  }
 
   test('brings a room back that slept with its connections open', async (t) => {
     const server = await startProbe(t);
