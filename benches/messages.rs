@@ -23,7 +23,8 @@ fn parse_command(criterion: &mut Criterion) {
     for points in [3, 30] {
         let text = json!({ "t": "cmd", "id": 7, "data": { "type": "walk", "path": vec![(123.4, 567); points] } });
         let text = text.to_string().into_bytes();
-        let parse = || request::parse(black_box(&text), |request| Command::deserialize(request.unwrap().command.unwrap()));
+        let parse =
+            || request::parse(black_box(&text), |request| Command::deserialize(request.unwrap().command.unwrap()));
         assert!(matches!(parse(), Ok(Command::Walk { path }) if path.len() == points));
         group.throughput(Throughput::Bytes(text.len() as u64));
         group.bench_function(BenchmarkId::new("points", points), |bencher| bencher.iter(parse));
@@ -61,7 +62,8 @@ fn relay_room(players: u32) -> Hub {
         mint_token: Box::new(|_, _, _| unreachable!("no game is bound")),
     });
     for player in 0..players {
-        let data = json!({ "game_name": "g", "room_code": "ABCDEF", "player_name": format!("p{player}"), "max_players": 100 });
+        let data =
+            json!({ "game_name": "g", "room_code": "ABCDEF", "player_name": format!("p{player}"), "max_players": 100 });
         hub.handle_open(conn(player), Version::V3, None, 0);
         hub.handle_message(conn(player), Inbound::Text(&json!({ "type": "JoinRoom", "data": data }).to_string()), 0);
         drain(&mut hub);

@@ -89,3 +89,12 @@ pub mod prelude {
         Ask, Cx, Data, DataError, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict, as_map,
     };
 }
+
+/// Runs the manual's examples.
+#[cfg(all(doctest, feature = "server"))]
+mod manual {
+    #[doc = include_str!("../docs/rooms.md")]
+    struct Rooms;
+    #[doc = include_str!("../docs/state-sync.md")]
+    struct StateSync;
+}
