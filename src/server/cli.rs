@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::config::{Config, Options};
-use super::{Error, Server, serve};
+use super::{Error, Server, import, serve};
 use crate::room::Kind;
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
@@ -29,6 +29,8 @@ enum Command {
     Token(TokenOptions),
     /// Checks a config file, and names the key and the cause of any fault
     CheckConfig { file: PathBuf },
+    /// Prints the TOML that matches a Signal Fish Server JSON config
+    ImportConfig { file: PathBuf },
 }
 
 #[derive(Args)]
@@ -56,6 +58,7 @@ pub fn run(server: Server) -> Result<(), Error> {
             serve::serve(server, config)
         }
         Command::Token(options) => print_token(options, &server.games),
+        Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => {
             Config::read(&file, &server.games).map(|_| println!("{} is valid", file.display()))
         }

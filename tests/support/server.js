@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { until } from './until.js';
 
-const BINARIES = resolve(process.env.TICKSHARD_BIN ?? fileURLToPath(new URL('../../target/debug', import.meta.url)));
+export const BINARIES = resolve(process.env.TICKSHARD_BIN ?? fileURLToPath(new URL('../../target/debug', import.meta.url)));
 const START_ATTEMPTS = 3;
 
 async function freePort() {
@@ -20,9 +20,9 @@ async function freePort() {
 
 /**
  * Runs a real server on loopback, with a data directory of its own, until the test `t` ends. Each start takes a new
- * port: a proxy gives clients an address that stays. `env` is added to its environment.
+ * port: a proxy gives clients an address that stays. `env` is added to its environment, and `args` to `serve`.
  */
-export async function startServer(t, program = 'tickshard', { env } = {}) {
+export async function startServer(t, program = 'tickshard', { env, args = [], cores = 2 } = {}) {
   const binary = join(BINARIES, program);
   if (!existsSync(binary))
     throw new Error(`${binary} is missing: run \`cargo build --bins --examples\`, or set TICKSHARD_BIN`);
@@ -35,14 +35,14 @@ export async function startServer(t, program = 'tickshard', { env } = {}) {
   const server = {
     binary,
     directory,
-    cores: 2,
+    cores,
 
     async start(attempt = 1) {
       server.port = await freePort();
       server.url = `http://127.0.0.1:${server.port}/`;
       const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', `127.0.0.1:${await freePort()}`];
       const options = { cwd: directory, env: { ...process.env, ...env } };
-      child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', server.cores], options);
+      child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', server.cores, ...args], options);
       exited = once(child, 'close');
       Object.assign(server, { pid: child.pid, log: '' });
       for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (server.log += chunk));
@@ -59,9 +59,10 @@ export async function startServer(t, program = 'tickshard', { env } = {}) {
       await server.start(attempt + 1);
     },
 
+    /** Resolves to the exit code. */
     async stop(signal) {
       child.kill(signal);
-      await exited;
+      return (await exited)[0];
     },
 
     async restart(signal, { wipe = false } = {}) {

@@ -130,7 +130,7 @@ impl Hub {
     }
 
     pub fn handle_reserved(&mut self, lobby: Uuid, succeeded: bool, now_ms: u64) {
-        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.reserved(cx, succeeded)));
+        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.continue_start(cx, succeeded)));
     }
 
     pub fn poll_action(&mut self) -> Option<Action> {

@@ -35,6 +35,8 @@ impl Lobby {
 
     pub(super) fn unseat(&mut self, cx: &mut Context, index: usize) -> Seat {
         let player = self.players.remove(index);
+        // A start that still waits for its reservation ends when that is answered.
+        self.starting.take_if(|starting| starting.reserved && starting.conn == player.conn);
         let Seat { id, epoch, authority, .. } = player.seat;
         self.announce(cx, Event::PlayerLeft { player_id: id, epoch: Some(epoch), final_seq: Some(player.seq) }, None);
         self.members().for_each(|(conn, ..)| cx.end_stream(conn, Stream { sender: id, epoch }));

@@ -3,6 +3,7 @@
 mod admission;
 mod departure;
 mod history;
+mod matches;
 mod moderation;
 mod plan;
 mod readiness;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use self::history::History;
+use self::matches::Starting;
 pub use self::moderation::Sanction;
 use self::plan::Shape;
 pub use self::record::Unreadable;
@@ -103,8 +105,7 @@ pub struct Lobby {
     /// Oldest first.
     away: Vec<Away>,
     host: Option<Uuid>,
-    /// Whose `StartGame` waits for its authoritative room, and for which players that is being reserved.
-    starting: Option<(ConnId, Match, Vec<Uuid>)>,
+    starting: Option<Starting>,
     history: History,
     saves: Saves,
     spent_bytes: Meter,

@@ -1,13 +1,10 @@
 //! From readiness to the start of the game, and the authority that may start it.
 
-use uuid::Uuid;
-
 use super::{Lobby, Player};
 use crate::ConnId;
-use crate::relay::action::{Action, Match};
 use crate::relay::context::Context;
 use crate::relay::frame::Frame;
-use crate::relay::wire::{ErrorCode, Event, LobbyState, MatchTicket, Notice, PeerConnection, Refusal};
+use crate::relay::wire::{ErrorCode, Event, LobbyState, Notice, PeerConnection, Refusal};
 
 impl Lobby {
     pub fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
@@ -26,7 +23,7 @@ impl Lobby {
         self.announce(cx, Event::LobbyStateChanged { lobby_state: LobbyState::Lobby, ready_players, all_ready }, None);
     }
 
-    fn unready_the_absent(&mut self) {
+    pub(super) fn unready_the_absent(&mut self) {
         self.away.iter_mut().for_each(|away| away.seat.ready = false);
     }
 
@@ -51,20 +48,14 @@ impl Lobby {
 
     pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
         self.check_start(conn)?;
-        let Some(game) = cx.config.games.get(&self.facts.game).and_then(|game| game.starts.clone()) else {
-            self.finalize(cx);
-            return Ok(());
-        };
-        let room = Match { game, id: cx.random.uuid().simple().to_string() };
-        let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).collect();
-        let players = ids.iter().copied().map(match_player_id).collect();
-        cx.actions.push_back(Action::Reserve { lobby: self.facts.id, slot: self.slot, room: room.clone(), players });
-        cx.peer(conn).awaits_answer = true;
-        self.starting = Some((conn, room, ids));
+        match cx.config.games.get(&self.facts.game).and_then(|game| game.starts.clone()) {
+            Some(game) => self.reserve(cx, conn, game),
+            None => self.finalize(cx),
+        }
         Ok(())
     }
 
-    fn check_start(&self, conn: ConnId) -> Result<(), Refusal> {
+    pub(super) fn check_start(&self, conn: ConnId) -> Result<(), Refusal> {
         self.check_not_started()?;
         ErrorCode::InvalidRoomState.unless(self.starting.is_none(), "the game is starting")?;
         let allowed = self.players.iter().all(|player| !player.seat.authority || player.conn == conn);
@@ -73,30 +64,7 @@ impl Lobby {
         ErrorCode::GameStartNotReady.unless(all_ready, "a player is not ready")
     }
 
-    /// The authoritative room is durable, or could not be made. The lobby may have changed meanwhile.
-    pub fn reserved(&mut self, cx: &mut Context, succeeded: bool) {
-        let Some((conn, room, ids)) = self.starting.take() else { return };
-        if !self.players.iter().any(|player| player.conn == conn) {
-            return;
-        }
-        cx.peer(conn).awaits_answer = false;
-        cx.answered.push(conn);
-        let outcome = if !succeeded {
-            Err(ErrorCode::InternalError.because("the match could not be created; try again"))
-        } else if self.players.iter().all(|player| ids.contains(&player.seat.id)) {
-            self.check_start(conn).map(|()| {
-                self.facts.r#match = Some(room);
-                self.finalize(cx);
-            })
-        } else {
-            self.start(cx, conn)
-        };
-        if let Err(refusal) = outcome {
-            cx.refuse(conn, refusal);
-        }
-    }
-
-    fn finalize(&mut self, cx: &mut Context) {
+    pub(super) fn finalize(&mut self, cx: &mut Context) {
         self.facts.state = LobbyState::Finalized;
         self.unready_the_absent();
         let relay_type = cx.config.relay_type_of(&self.facts.game);
@@ -121,14 +89,4 @@ impl Lobby {
         self.publish_plan(cx);
         self.saves.now();
     }
-
-    pub(super) fn match_ticket(&self, cx: &Context, player: Uuid) -> Option<MatchTicket> {
-        let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
-        let token = (cx.mint_token)(room, &player_id, &self.player(player)?.seat.name);
-        Some(MatchTicket { path: format!("/rooms/{}/{}", room.game, room.id), token, player_id })
-    }
-}
-
-fn match_player_id(player: Uuid) -> String {
-    format!("lobby-{player}")
 }

@@ -42,7 +42,13 @@ struct SavedSeat {
 }
 
 impl Lobby {
-    pub(super) fn record(&self, refresh_ms: Option<u64>, now_ms: u64) -> Vec<u8> {
+    pub(super) fn record(&self, cx: &Context, refresh_ms: Option<u64>) -> Vec<u8> {
+        let mut facts = self.facts.clone();
+        if let Some(starting) = self.starting.as_ref().filter(|starting| starting.reserved) {
+            facts.state = LobbyState::Finalized;
+            facts.shape = Some(self.choose_shape(&cx.config));
+            facts.r#match = Some(starting.room.clone());
+        }
         // A ticket replaces the seat that it claims, unless a kick has overtaken it.
         let is_kicked = |id| self.away.iter().any(|away| away.seat.id == id && away.kicked);
         let tickets: Vec<_> =
@@ -54,8 +60,8 @@ impl Lobby {
         let present = present.map(|seat| SavedSeat { seat: seat.clone(), left_ms: None, kicked: false });
         let record = Record {
             format: FORMAT,
-            saved_ms: now_ms,
-            facts: self.facts.clone(),
+            saved_ms: cx.now_ms,
+            facts,
             seats: away.chain(present).collect(),
             empty_by_ms: refresh_ms.unwrap_or(self.emptied_ms),
         };

@@ -17,12 +17,14 @@ const EXPIRED_MS: u64 = 60_000;
 pub enum Waiter {
     Ticket(Ticket),
     Answer(Asker, Moderation),
+    Start(ConnId),
 }
 
 impl Waiter {
     fn conn(&self) -> ConnId {
         match self {
             Self::Ticket(Ticket { asker, .. }) | Self::Answer(asker, _) => asker.conn,
+            Self::Start(conn) => *conn,
         }
     }
 }
@@ -76,7 +78,7 @@ impl Saves {
     pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
         self.waiters().filter_map(|waiter| match waiter {
             Waiter::Ticket(ticket) => Some(ticket),
-            Waiter::Answer(..) => None,
+            Waiter::Answer(..) | Waiter::Start(_) => None,
         })
     }
 }
@@ -100,7 +102,7 @@ impl Lobby {
         // Nothing records the moment of a crash. Saving again by a known time bounds it.
         let occupied = !self.is_empty() || self.saves.is_busy();
         let refresh_ms = occupied.then_some(cx.now_ms + window_ms.max(EXPIRED_MS));
-        let record = self.record(refresh_ms, cx.now_ms);
+        let record = self.record(cx, refresh_ms);
         cx.actions.push_back(Action::Save { lobby: self.facts.id, slot: self.slot, record });
         let in_flight = Some(std::mem::take(&mut self.saves.for_next));
         self.saves = Saves { refresh_ms: refresh_ms.unwrap_or(NEVER), in_flight, ..Saves::default() };
@@ -115,6 +117,7 @@ impl Lobby {
             cx.actor = Some(conn);
             match waiter {
                 Waiter::Answer(asker, result) => cx.answer(asker, OperationResult::Moderation(result)),
+                Waiter::Start(_) => self.continue_start(cx, true),
                 Waiter::Ticket(ticket) => {
                     if let Err(refusal) = self.admit(cx, &ticket) {
                         cx.peer(conn).place = Place::Nowhere;

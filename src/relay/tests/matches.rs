@@ -59,3 +59,28 @@ fn a_failed_or_outdated_reservation_leaves_the_lobby_as_it_was() {
     sim.answer_reservation(true);
     assert_eq!(sim.heard(a), ["INTERNAL_ERROR", "LobbyStateChanged", "GAME_START_NOT_READY"]);
 }
+
+#[test]
+fn nobody_is_told_of_a_match_that_a_crash_could_make_the_lobby_forget() {
+    let (mut sim, [(a, seat), _]) = starting();
+    sim.stall_disk(true);
+    sim.answer_reservation(true);
+    assert!(sim.heard(a).is_empty());
+    sim.sync_one();
+    let ticket = sim.expect(a, "GameStarting")["match"].take();
+    sim.restart(3, 0);
+    let back = sim.connect(json!({}));
+    assert_eq!(sim.ask(back, "Reconnect", claim(&seat), "Reconnected")["match"], ticket);
+}
+
+#[test]
+fn a_start_ends_with_its_starter() {
+    let (mut sim, [(a, _), (b, _)]) = starting();
+    sim.stall_disk(true);
+    sim.answer_reservation(true);
+    sim.cut(a);
+    sim.stall_disk(false);
+    sim.say(b, "StartGame");
+    assert_eq!(sim.answer_reservation(true).1.len(), 1);
+    assert_eq!(sim.heard(b), ["PlayerLeft", "AuthorityChanged", "GameStarting", "SessionPlan"]);
+}

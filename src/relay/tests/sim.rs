@@ -244,6 +244,12 @@ impl Sim {
         self.settle();
     }
 
+    /// Lets a stalled disk finish its oldest request.
+    pub fn sync_one(&mut self) {
+        assert!(self.sync());
+        self.settle();
+    }
+
     pub fn answer_reservation(&mut self, succeeded: bool) -> (Match, Vec<String>) {
         let (lobby, room, players) = self.reservations.pop_front().unwrap();
         self.hubs.iter_mut().for_each(|hub| hub.handle_reserved(lobby, succeeded, self.now_ms));
@@ -277,7 +283,7 @@ impl Sim {
                 self.hubs.iter_mut().enumerate().find_map(|(core, hub)| Some((core, hub.poll_action()?)))
             {
                 self.carry_out(core, action);
-            } else if !(0..self.clients.len()).any(|client| self.read(client)) && !self.sync() {
+            } else if !(0..self.clients.len()).any(|client| self.read(client)) && (self.disk_stalled || !self.sync()) {
                 return;
             }
         }
@@ -308,7 +314,7 @@ impl Sim {
     }
 
     fn sync(&mut self) -> bool {
-        let Some((lobby, slot, record)) = self.unsynced.pop_front_if(|_| !self.disk_stalled) else { return false };
+        let Some((lobby, slot, record)) = self.unsynced.pop_front() else { return false };
         let core = core_of(slot, self.hubs.len());
         match record {
             Some(record) => {
