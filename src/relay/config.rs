@@ -89,10 +89,10 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            connections: 10_000,
-            connections_per_address: 64,
-            rooms: 10_000,
-            rooms_per_game: 1000,
+            connections: 100_000,
+            connections_per_address: 900,
+            rooms: 100_000,
+            rooms_per_game: 100_000,
             players_per_room: 100,
             spectators_per_room: None,
             game_name_bytes: 64,

@@ -18,7 +18,7 @@ pub fn transport(source: &mut Source, top: &mut Table) -> Result<Vec<String>, St
     let mut lacking = Vec::new();
     if source.take("security.transport.tls.enabled")? == Some(true) {
         let mut tls = Table::new();
-        for (ours, theirs) in [("certificate", "certificate_path"), ("key", "private_key_path")] {
+        for (ours, theirs) in [("certificate_file", "certificate_path"), ("key_file", "private_key_path")] {
             let key = format!("security.transport.tls.{theirs}");
             tls.insert(ours.into(), source.take::<String>(&key)?.ok_or(format!("{key} is missing"))?.into());
         }
@@ -123,6 +123,9 @@ fn protocol(source: &mut Source, config: &mut Config) -> Result<(), String> {
 }
 
 fn limits(source: &mut Source, Config { limits, budgets, .. }: &mut Config) -> Result<(), String> {
+    // Ours are higher, and an import loosens nothing.
+    (limits.connections, limits.connections_per_address) = (10_000, 64);
+    (limits.rooms, limits.rooms_per_game) = (10_000, 1000);
     source.set("security.max_connections", &mut limits.connections)?;
     source.set("security.max_connections_per_ip", &mut limits.connections_per_address)?;
     source.set("security.max_message_size", &mut limits.message_bytes)?;

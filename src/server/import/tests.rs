@@ -27,6 +27,7 @@ fn absent_security_keys_keep_their_strict_defaults() {
     let (config, notes) = import(json!({ "security": { "authorized_apps": [{ "app_id": "a.b \"c\"" }] } }));
     assert!(!config.open && config.allows_origin("http://localhost:3000") && !config.allows_origin("http://localhost"));
     assert_eq!(Vec::from_iter(config.apps), [("a.b \"c\"".into(), App::default())]);
+    assert_eq!((config.limits.connections_per_address, config.limits.rooms_per_game), (64, 1000));
     assert!(config.p2p.stun_urls.is_empty() && notes.contains("turn.stun_urls"));
     assert!(attempt(json!({})).err().unwrap().contains("security.allowed_apps"));
 }
