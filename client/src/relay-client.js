@@ -25,7 +25,7 @@ import { Peers } from './peers.js';
  */
 
 /** @typedef {{ class?: 'reliable' | 'volatile', key?: undefined } | { class: 'latest', key: number }} Delivery */
-/** @typedef {{ path: string, token: string }} Match an authoritative room that the server made for this lobby */
+/** @typedef {{ url: string, token: string }} Match an authoritative room that the server made for this lobby */
 
 /**
  * @template Data
@@ -65,6 +65,7 @@ export class RelayError extends Error {
  * @extends {Emitter<RelayEvents<Data>>}
  */
 export class RelayClient extends Emitter {
+  #url;
   #options;
   #link;
   #peers;
@@ -91,7 +92,7 @@ export class RelayClient extends Emitter {
    */
   constructor(url, options) {
     super();
-    const { href } = socketUrl(url);
+    this.#url = socketUrl(url);
     const Connection = options.RTCPeerConnection ?? globalThis.RTCPeerConnection;
     this.#options = options;
     this.#peers = options.webrtc && Connection ? this.#makePeers(Connection) : undefined;
@@ -99,7 +100,7 @@ export class RelayClient extends Emitter {
       {
         address: async () => {
           this.#connectToken = await options.connectToken?.();
-          return href;
+          return this.#url.href;
         },
         onOpen: () => this.#authenticate(),
         onMessage: (message) => this.#receive(message),
@@ -313,7 +314,13 @@ export class RelayClient extends Emitter {
     this.#lobby = lobby;
     this.#opened();
     this.#lobbyChanged();
-    if (missedStart) this.emit('start', snapshot.match);
+    if (missedStart) this.#started(snapshot);
+  }
+
+  /** @param {{ match?: { path: string, token: string } }} data */
+  #started({ match }) {
+    // The path is from the server's root, which behind a proxy is whatever precedes `v3/ws`.
+    this.emit('start', match && { url: new URL(`..${match.path}`, this.#url).href, token: match.token });
   }
 
   /**
@@ -327,7 +334,7 @@ export class RelayClient extends Emitter {
     if (this.#lobby !== lobby) this.#lobbyChanged();
     switch (type) {
       case 'GameStarting':
-        return this.emit('start', data.match);
+        return this.#started(data);
       case 'SessionPlan':
         return this.#peers?.follow(data);
       case 'Signal':

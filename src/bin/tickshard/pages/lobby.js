@@ -4,7 +4,7 @@ import { byId, control, guestName, notify, showPlayers, showStatus } from './pag
 
 /** @import { Lobby } from './client/index.js' */
 
-/** @typedef {{ path: string, token: string, players: Lobby['players'] }} Match */
+/** @typedef {{ url: string, token: string, players: Lobby['players'] }} Match */
 
 /** @type {Record<string, string>} */
 const PROBLEMS = {
@@ -73,9 +73,8 @@ function show(lobby) {
 }
 
 /** @param {Match} match */
-function play({ path, token, players }) {
-  // Without its leading slash the path stays under a proxy's prefix.
-  const room = new RoomClient(path.replace(/^\//, ''), { token });
+function play({ url, token, players }) {
+  const room = new RoomClient(url, { token });
   showStatus('connecting');
   playArena(room, { nameOf: (id) => players.find((player) => id.endsWith(player.id))?.name ?? guestName(id) });
   byId('gathering').hidden = true;
