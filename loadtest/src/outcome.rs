@@ -1,0 +1,247 @@
+//! The figures of one run, and whether they meet the goal. This is also the JSON output.
+
+use serde::Serialize;
+
+use crate::bots::{LACKS_FILES, LACKS_PORTS};
+use crate::meter::{Count, Reasons, Tally, Times};
+use crate::report::units::{count, ms};
+use crate::run::{Record, Sample};
+use crate::scenario::{Goal, Protocol, Scenario};
+use crate::target::Target;
+
+/// IPv4, and TCP with timestamps.
+const PACKET_HEADER_BYTES: u64 = 52;
+const SEGMENT_BYTES: u64 = 1_448;
+const SATURATED_PERCENT: f64 = 95.0;
+/// The generator is the limit when its own delay is this much of a time that the goal is about.
+const TELLING_LAG_SHARE: f64 = 0.25;
+
+#[derive(Serialize)]
+pub struct Outcome {
+    pub met: bool,
+    pub misses: Vec<String>,
+    pub notes: Vec<String>,
+    pub scenario: Scenario,
+    pub measured_s: f64,
+    pub latency_ms: Option<Spread>,
+    pub tick_jitter_ms: Option<Spread>,
+    pub join_ms: Option<Spread>,
+    /// At the goal's percentile.
+    pub goal_latency_ms: Option<f64>,
+    pub traffic: Traffic,
+    pub refusals: Reasons,
+    pub faults: Reasons,
+    pub server: Option<Server>,
+    pub generator: Generator,
+    pub timeline: Vec<Sample>,
+    #[serde(skip)]
+    pub tally: Tally,
+}
+
+#[derive(Serialize)]
+pub struct Spread {
+    pub count: u64,
+    pub p50: f64,
+    pub p90: f64,
+    pub p99: f64,
+    pub p99_9: f64,
+    pub max: f64,
+}
+
+/// Down is from the server to the players.
+#[derive(Serialize)]
+pub struct Traffic {
+    pub sent: u64,
+    pub answered: u64,
+    pub unanswered: u64,
+    pub sent_per_s: f64,
+    pub answered_per_s: f64,
+    pub frames_per_s: f64,
+    pub down_bytes_per_player_s: f64,
+    pub up_bytes_per_player_s: f64,
+    /// With an estimate of TCP/IP's headers.
+    pub down_mbit_s: f64,
+    pub up_mbit_s: f64,
+    pub checked: u64,
+    pub compared: u64,
+    pub players_replaced: u64,
+    pub players_sent_away: u64,
+    pub slow_readers_dropped: u64,
+}
+
+#[derive(Serialize)]
+pub struct Server {
+    pub process: String,
+    pub cores: usize,
+    /// Of one core.
+    pub cpu_percent: f64,
+    pub cpu_us_per_frame: Option<f64>,
+    pub memory_empty_mb: f64,
+    pub memory_start_mb: f64,
+    pub memory_end_mb: f64,
+    pub memory_peak_mb: f64,
+    pub memory_per_player_kb: f64,
+}
+
+#[derive(Serialize)]
+pub struct Generator {
+    pub threads: usize,
+    /// Of one core.
+    pub cpu_percent: f64,
+    /// At the goal's percentile.
+    pub lag_ms: f64,
+    pub was_the_limit: bool,
+}
+
+impl Outcome {
+    pub fn new(scenario: &Scenario, target: &Target, record: Record) -> Self {
+        let (tally, faults) = (&record.tally, &record.attendance.faults);
+        let mut misses = misses(scenario, tally, faults);
+        misses.extend(record.cut_short.iter().map(|why| format!("the run was cut short: {why}")));
+        let traffic = Traffic::new(tally, scenario.players.0, record.measured_s);
+        let generator = Generator::new(&scenario.goal, &record);
+        Self {
+            met: misses.is_empty(),
+            notes: notes(target, &generator, misses.is_empty()),
+            misses,
+            scenario: scenario.clone(),
+            measured_s: record.measured_s,
+            latency_ms: Spread::of(&tally.latency),
+            tick_jitter_ms: Spread::of(&tally.tick_jitter),
+            join_ms: Spread::of(&record.attendance.joins),
+            goal_latency_ms: tally.latency.percentile_ms(scenario.goal.percentile.0),
+            refusals: tally.refusals.clone(),
+            faults: faults.clone(),
+            server: Server::new(target, &record, scenario.players.0, traffic.frames_per_s),
+            traffic,
+            generator,
+            timeline: record.timeline,
+            tally: record.tally,
+        }
+    }
+}
+
+pub fn latency_name(scenario: &Scenario) -> &'static str {
+    match scenario.protocol {
+        Protocol::Rooms => "Command to ack",
+        Protocol::Relay => "Relay delivery",
+    }
+}
+
+fn misses(scenario: &Scenario, tally: &Tally, faults: &Reasons) -> Vec<String> {
+    let (goal, mut misses) = (&scenario.goal, Vec::new());
+    let percentile = goal.percentile.0;
+    let mut judge = |name: &str, times: &Times, limit_ms: f64, if_none: &str| match times.percentile_ms(percentile) {
+        Some(found_ms) if found_ms <= limit_ms => {}
+        Some(found_ms) => misses.push(format!("p{percentile} {name} is {}, above {limit_ms} ms", ms(found_ms))),
+        None => misses.push(if_none.into()),
+    };
+    if scenario.rate.0 > 0.0 {
+        let name = latency_name(scenario).to_lowercase();
+        judge(&name, &tally.latency, goal.latency_ms.0, "nothing was acked or delivered, so nothing was timed");
+    }
+    if let Some(limit_ms) = goal.tick_jitter_ms {
+        judge("tick jitter", &tally.tick_jitter, limit_ms.0, "no tick was seen");
+    }
+    if let unanswered @ 1.. = tally.get(Count::Unanswered) {
+        let what = if scenario.protocol == Protocol::Relay { "deliveries" } else { "acks" };
+        misses.push(format!("{} {what} never came", count(unanswered as f64)));
+    }
+    misses.extend(faults.commonest_first().iter().map(|(what, times)| format!("{} × {what}", count(*times as f64))));
+    misses
+}
+
+fn notes(target: &Target, generator: &Generator, met: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    if generator.was_the_limit {
+        let so = if met { "the server is quicker than it looks here" } else { "this miss may not be the server's" };
+        notes.push(format!(
+            "The generator was the limit (CPU {:.0}%, {} behind), so {so}. Give it more CPUs, or a machine of its own.",
+            generator.cpu_percent,
+            ms(generator.lag_ms)
+        ));
+    }
+    if let Err(why) = target.process {
+        notes.push(format!("The server's CPU and memory are unknown: {why}."));
+    }
+    if target.generator_cpus.iter().any(|cpu| target.server_cpus.contains(cpu)) {
+        notes.push("The server and the generator share CPUs. Give the server fewer with --cores.".into());
+    }
+    if target.launched.as_ref().is_some_and(|server| server.saves_to_memory()) {
+        notes.push("The data directory is in memory, so saving is free. Set TMPDIR to a folder on a disk.".into());
+    }
+    if cfg!(debug_assertions) {
+        notes.push("This generator is a debug build, many times slower than one made with --release.".into());
+    }
+    notes
+}
+
+impl Spread {
+    fn of(times: &Times) -> Option<Self> {
+        let [p50, p90, p99, p99_9, max] = [50.0, 90.0, 99.0, 99.9, 100.0].map(|at| times.percentile_ms(at));
+        Some(Self { count: times.count(), p50: p50?, p90: p90?, p99: p99?, p99_9: p99_9?, max: max? })
+    }
+}
+
+impl Traffic {
+    fn new(tally: &Tally, players: usize, measured_s: f64) -> Self {
+        let per_s = |total: u64| if measured_s > 0.0 { total as f64 / measured_s } else { 0.0 };
+        let mbit_s = |bytes, messages| {
+            let packets = tally.get(messages) + tally.get(bytes) / SEGMENT_BYTES;
+            per_s(tally.get(bytes) + packets * PACKET_HEADER_BYTES) * 8.0 / 1e6
+        };
+        Self {
+            sent: tally.get(Count::Sent),
+            answered: tally.get(Count::Answered),
+            unanswered: tally.get(Count::Unanswered),
+            sent_per_s: per_s(tally.get(Count::Sent)),
+            answered_per_s: per_s(tally.get(Count::Answered)),
+            frames_per_s: per_s(tally.get(Count::Frames)),
+            down_bytes_per_player_s: per_s(tally.get(Count::BytesIn)) / players as f64,
+            up_bytes_per_player_s: per_s(tally.get(Count::BytesOut)) / players as f64,
+            down_mbit_s: mbit_s(Count::BytesIn, Count::MessagesIn),
+            up_mbit_s: mbit_s(Count::BytesOut, Count::MessagesOut),
+            checked: tally.get(Count::Checked),
+            compared: tally.get(Count::Compared),
+            players_replaced: tally.get(Count::Replaced),
+            players_sent_away: tally.get(Count::SentAway),
+            slow_readers_dropped: tally.get(Count::SlowReadersDropped),
+        }
+    }
+}
+
+impl Server {
+    fn new(target: &Target, record: &Record, players: usize, frames_per_s: f64) -> Option<Self> {
+        let [_, first, last] = &record.readings;
+        let cpu_percent = last.cpu_percent_since(first, |reading| reading.server)?;
+        let [empty, start, end] = record.readings.map(|reading| Some(reading.server?.resident_bytes as f64 / 1e6));
+        Some(Self {
+            process: target.process.as_ref().ok()?.describe(),
+            cores: target.server_cpus.len().max(1),
+            cpu_percent,
+            cpu_us_per_frame: (frames_per_s > 0.0).then(|| cpu_percent * 1e4 / frames_per_s),
+            memory_empty_mb: empty?,
+            memory_start_mb: start?,
+            memory_end_mb: end?,
+            memory_peak_mb: record.timeline.iter().filter_map(|sample| sample.server_memory_mb).fold(end?, f64::max),
+            memory_per_player_kb: (end? - empty?).max(0.0) * 1e3 / players as f64,
+        })
+    }
+}
+
+impl Generator {
+    fn new(goal: &Goal, Record { tally, readings: [_, first, last], threads, attendance, .. }: &Record) -> Self {
+        let cpu_percent = last.cpu_percent_since(first, |reading| reading.generator).unwrap_or(0.0);
+        let lag_ms = tally.lag.percentile_ms(goal.percentile.0).unwrap_or(0.0);
+        let lag_tells = |times: &Times, limit_ms: f64| {
+            let found_ms = times.percentile_ms(goal.percentile.0);
+            found_ms.is_some_and(|found_ms| lag_ms >= found_ms.max(limit_ms) * TELLING_LAG_SHARE)
+        };
+        let is_our_lack = |(what, _): &(&str, u64)| what.ends_with(LACKS_FILES) || what.ends_with(LACKS_PORTS);
+        let was_the_limit = cpu_percent >= SATURATED_PERCENT * *threads as f64
+            || lag_tells(&tally.latency, goal.latency_ms.0)
+            || goal.tick_jitter_ms.is_some_and(|limit_ms| lag_tells(&tally.tick_jitter, limit_ms.0))
+            || attendance.faults.commonest_first().iter().any(is_our_lack);
+        Self { threads: *threads, cpu_percent, lag_ms, was_the_limit }
+    }
+}

@@ -1,0 +1,143 @@
+//! The server under test, and how it shares this machine with the generator.
+
+pub mod identity;
+mod launch;
+pub mod process;
+
+use std::ffi::OsString;
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use async_tungstenite::tungstenite::http::Uri;
+use identity::Identity;
+use launch::Launched;
+use process::{Process, cpus_of, pin};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tickshard::token::Tokens;
+
+/// Descriptors that a generator or a server needs for other things than players.
+const SPARE_FILES: u64 = 200;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct Options {
+    /// A running server
+    #[arg(long, default_value = "ws://127.0.0.1:3536", conflicts_with = "server")]
+    url: String,
+    /// Its data directory, to sign tokens with its secret [default: TICKSHARD_TOKEN_SECRET, else join as guests]
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
+    data_dir: Option<PathBuf>,
+    /// Its process, to read CPU and memory from [default: the one that listens on the port]
+    #[arg(long, conflicts_with = "server", value_parser = clap::value_parser!(i32).range(1..))]
+    pid: Option<i32>,
+    /// Start this binary instead, on loopback and a temporary data directory
+    #[arg(long, value_name = "BINARY")]
+    server: Option<PathBuf>,
+    /// The CPUs that it gets; the generator takes the others [default: half]
+    #[arg(long, value_name = "N", requires = "server")]
+    cores: Option<NonZeroUsize>,
+    /// More options for it, such as --config FILE
+    #[arg(last = true, value_name = "SERVER OPTIONS", requires = "server")]
+    server_options: Vec<OsString>,
+}
+
+#[derive(Clone)]
+pub struct Address {
+    pub socket: SocketAddr,
+    /// The host, port and path prefix.
+    pub base: String,
+}
+
+/// What lasts from one run to the next.
+pub struct Rig {
+    options: Options,
+    cpus: Vec<usize>,
+    pub max_players: usize,
+    pub tag: u32,
+}
+
+/// A server that is ready for one run.
+pub struct Target {
+    pub address: Address,
+    pub identity: Identity,
+    /// An error says why it is unknown.
+    pub process: Result<Process, &'static str>,
+    pub server_cpus: Vec<usize>,
+    pub generator_cpus: Vec<usize>,
+    pub launched: Option<Launched>,
+}
+
+impl Rig {
+    pub fn new(options: Options) -> Self {
+        let files = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+        let max_players = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(SPARE_FILES) as usize;
+        Self { options, cpus: cpus_of(0), max_players, tag: fastrand::u32(..) }
+    }
+
+    pub fn file_limit_advice(&self) -> String {
+        format!(
+            "each player needs a file descriptor, and the hard limit leaves {}: raise it with `ulimit -Hn` as root, or \
+             with LimitNOFILE under systemd",
+            self.max_players
+        )
+    }
+
+    /// Also moves the calling thread to the generator's CPUs.
+    pub fn open(&self, timeout: Duration) -> Result<Target> {
+        let (address, identity, process, launched) = match &self.options.server {
+            Some(binary) => {
+                let (server, tokens) = self.launch(binary)?;
+                let address = Address { socket: server.address, base: server.address.to_string() };
+                (address, Identity::Signed(tokens), Ok(Process::with_id(server.pid())?), Some(server))
+            }
+            None => {
+                let address = reach(&self.options.url, timeout)?;
+                let identity = Identity::find(self.options.data_dir.as_deref(), &address, timeout)?;
+                let named = self.options.pid.map(Process::with_id).transpose()?;
+                let process = named.map_or_else(|| Process::listening_on(address.socket), Ok);
+                (address, identity, process, None)
+            }
+        };
+        let server_cpus = process.as_ref().map(Process::cpus).unwrap_or_default();
+        let free: Vec<usize> = self.cpus.iter().copied().filter(|cpu| !server_cpus.contains(cpu)).collect();
+        let generator_cpus = if free.is_empty() { self.cpus.clone() } else { free };
+        pin(&generator_cpus)?;
+        Ok(Target { address, identity, process, server_cpus, generator_cpus, launched })
+    }
+
+    fn launch(&self, binary: &Path) -> Result<(Launched, Tokens)> {
+        let cores = self.options.cores.map_or((self.cpus.len() / 2).max(1), Into::into);
+        ensure!(cores <= self.cpus.len(), "--cores is {cores}, but only {} CPUs are available", self.cpus.len());
+        pin(&self.cpus[..cores])?;
+        let secret = uuid::Uuid::new_v4().to_string();
+        Ok((Launched::start(binary, cores, &secret, &self.options.server_options)?, Tokens::new(&secret)?))
+    }
+}
+
+/// Finds the address of `url` that accepts a connection.
+fn reach(url: &str, timeout: Duration) -> Result<Address> {
+    const FORM: &str = "--url is ws://HOST:PORT, with no user, password or query";
+    let uri: Uri = url.parse().context(FORM)?;
+    match uri.scheme_str() {
+        None | Some("ws" | "http") => {}
+        Some("wss" | "https") => bail!("the bots do not speak TLS: aim them at a ws:// address"),
+        Some(_) => bail!(FORM),
+    }
+    let authority = uri.authority().filter(|found| !found.as_str().contains('@') && uri.query().is_none());
+    let authority = authority.context(FORM)?;
+    let host = if authority.as_str() == authority.host() { format!("{authority}:80") } else { authority.to_string() };
+    let mut sockets = host.to_socket_addrs().with_context(|| format!("cannot find {host}"))?;
+    let socket = sockets.find(|socket| TcpStream::connect_timeout(socket, timeout).is_ok()).with_context(|| {
+        format!("no server answers at {host}: start one, name another with --url, or have one started with --server")
+    })?;
+    Ok(Address { socket, base: format!("{authority}{}", uri.path().trim_end_matches('/')) })
+}
+
+/// It goes where the bots' sockets go, whatever proxy the environment names.
+fn http_agent(timeout: Duration) -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(timeout)).build().into()
+}
