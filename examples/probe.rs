@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tickshard::prelude::*;
@@ -28,6 +29,7 @@ enum Input {
     Run { running: bool, while_empty: bool },
     Save,
     Panic,
+    Spin { ms: u64 },
     Move { room: RoomId },
     Delete,
 }
@@ -102,6 +104,7 @@ impl Game for Probe {
                 cx.broadcast("boom");
                 panic!("asked to");
             }
+            Input::Spin { ms } => spin(Duration::from_millis(ms)),
             Input::Move { room } => cx.move_player(&who.id, room, &game.secrets.remove(&who.id)),
             Input::Delete => cx.delete_room(),
         })
@@ -120,6 +123,9 @@ impl Game for Probe {
     }
 
     fn timer(&mut self, _: &mut Cx, name: &str) {
+        if name == "hang" {
+            spin(Duration::MAX);
+        }
         self.note("timer", name);
     }
 
@@ -148,6 +154,12 @@ impl Probe {
     fn note(&mut self, hook: &str, subject: &str) {
         self.log.push(format!("{hook}:{subject}"));
     }
+}
+
+/// Keeps the whole core from doing anything else, as no real hook should.
+fn spin(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {}
 }
 
 fn public(see: See<Probe>) -> View {

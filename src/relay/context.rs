@@ -1,6 +1,7 @@
 //! Everything of a hub but its lobbies: what a lobby needs in order to act.
 
 use std::collections::VecDeque;
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -26,6 +27,15 @@ const WARNING_INTERVAL_MS: u64 = 1000;
 /// Makes a player's join token for an authoritative room, from their id there and their name.
 pub type MintToken = Box<dyn Fn(&Match, &str, &str) -> String>;
 
+/// Says whether the server has room for one more from this address, at this time.
+pub type Admits = Box<dyn Fn(New, Option<IpAddr>, u64) -> bool>;
+
+pub enum New {
+    /// A player or a spectator who is not coming back to a seat.
+    Member,
+    Lobby,
+}
+
 /// What a hub is made of.
 pub struct Setup {
     /// Already validated.
@@ -40,6 +50,7 @@ pub struct Setup {
     /// Turns the hub's time, which never steps, into that of the machines that sign tokens and check credentials.
     pub wall_ms: fn(u64) -> u64,
     pub mint_token: MintToken,
+    pub admits: Admits,
 }
 
 /// Who gets the answer to a request, and under which operation id.
@@ -54,6 +65,7 @@ pub struct Context {
     pub census: Census,
     pub placement: Placement,
     pub mint_token: MintToken,
+    admits: Admits,
     wall_ms: fn(u64) -> u64,
     pub random: Random,
     pub now_ms: u64,
@@ -76,6 +88,7 @@ impl Context {
             census: setup.census,
             placement: setup.placement,
             mint_token: setup.mint_token,
+            admits: setup.admits,
             wall_ms: setup.wall_ms,
             random: Random::new(setup.seed),
             now_ms: 0,
@@ -93,6 +106,12 @@ impl Context {
     /// forgets it, and forgets none in the middle of a request.
     pub fn peer(&mut self, conn: ConnId) -> &mut Peer {
         self.peers.get_mut(&conn).expect("the connection is on this core")
+    }
+
+    pub fn admit(&mut self, new: New, conn: ConnId) -> Result<(), Refusal> {
+        let address = self.peer(conn).session.address;
+        let admitted = (self.admits)(new, address, self.now_ms);
+        ErrorCode::RateLimitExceeded.unless(admitted, "the server, or your address, is at its limit; try again later")
     }
 
     pub fn wall_ms(&self) -> u64 {

@@ -33,7 +33,7 @@ pub mod wire;
 pub use action::{Action, Match, Traveller};
 pub use census::Census;
 pub use config::Config;
-pub use context::{MintToken, Setup};
+pub use context::{MintToken, New, Setup};
 pub use frame::Frame;
 pub use hub::{Hub, Inbound};
 pub use lobby::Unreadable;

@@ -13,6 +13,7 @@ mod link;
 mod machine;
 mod messages;
 pub mod names;
+pub mod note;
 mod presence;
 mod record;
 pub mod request;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use simd_json::{Deserializer, ErrorType};
 
 use super::guard::guard;
-use super::{Ask, Cx, Data, DataError, Game, Player, Resume, See, Settings, TaskResult};
+use super::{Ask, Cx, Data, DataError, Game, Player, Resume, See, Settings, TaskResult, note};
 use crate::sync::{View, ViewError, Views};
 
 const MAX_DETAIL_BYTES: usize = 100;
@@ -79,8 +79,12 @@ impl Kind {
             name,
             settings: G::SETTINGS,
             version: G::VERSION,
-            create: || Typed::boxed(G::default()),
+            create: || {
+                let _noted = note::hook("default");
+                Typed::boxed(G::default())
+            },
             load: |version, saved| {
+                let _noted = note::hook(if version == G::VERSION { "deserialize" } else { "migrate" });
                 guard(|| {
                     if version == G::VERSION { saved.read() } else { G::migrate(version, saved) }.map(Typed::boxed)
                 })?
@@ -102,6 +106,7 @@ impl<G: Game> Typed<G> {
 
 impl<G: Game> Rules for Typed<G> {
     fn run(&mut self, hook: Hook, mut cx: Cx) {
+        let _noted = note::hook(hook.name());
         let game = &mut self.game;
         let seats = &cx.ledger.seats;
         let who = |seat: usize| &seats[seat].player;
@@ -124,30 +129,37 @@ impl<G: Game> Rules for Typed<G> {
     }
 
     fn mark(&mut self) {
+        let _noted = note::hook("clone");
         self.marked.clone_from(&self.game);
     }
 
     fn rewind(&mut self) {
+        let _noted = note::hook("clone");
         self.game = self.marked.clone();
     }
 
     fn view(&self, who: &Player, views: &mut Views) -> Result<View, ViewError> {
+        let _noted = note::hook("view");
         views.capture(&G::view(See::new(&self.game), who))
     }
 
     fn spectator_view(&self, views: &mut Views) -> Option<Result<View, ViewError>> {
+        let _noted = note::hook("spectator_view");
         G::spectator_view(See::new(&self.game)).map(|view| views.capture(&view))
     }
 
     fn should_tick(&self) -> bool {
+        let _noted = note::hook("should_tick");
         self.game.should_tick()
     }
 
     fn ticks_while_empty(&self) -> bool {
+        let _noted = note::hook("ticks_while_empty");
         self.game.ticks_while_empty()
     }
 
     fn save(&self) -> Result<Data, DataError> {
+        let _noted = note::hook("serialize");
         Data::new(&self.game)
     }
 

@@ -143,10 +143,12 @@ impl Close {
     pub const NOT_INVITED: Self = Self::new(4002, "not_invited");
     pub const NO_SPECTATORS: Self = Self::new(4002, "no_spectators");
     pub const ROOM_UNREADABLE: Self = Self::new(4002, "room_unreadable");
+    pub const ROOM_SET_ASIDE: Self = Self::new(4002, "room_set_aside");
     pub const LEFT: Self = Self::new(4003, "left");
     pub const AWAY: Self = Self::new(4003, "away");
     pub const ROOM_DELETED: Self = Self::new(4003, "room_deleted");
     pub const SILENT: Self = Self::new(4100, "silent");
+    pub const MOVED_CODE: u16 = 4004;
 
     const fn new(code: u16, reason: &'static str) -> Self {
         Self { code, reason: Cow::Borrowed(reason) }
@@ -161,6 +163,6 @@ impl Close {
     }
 
     pub(super) fn moved(to: &RoomId) -> Self {
-        Self { code: 4004, reason: to.to_string().into() }
+        Self { code: Self::MOVED_CODE, reason: to.to_string().into() }
     }
 }

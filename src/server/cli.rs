@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::config::{Config, Options};
-use super::{Error, Server, import, serve};
-use crate::room::Kind;
+use super::{Error, Server, import, preflight, serve};
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
 use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
@@ -54,20 +53,18 @@ pub fn run(server: Server) -> Result<(), Error> {
     let cli = Cli::parse();
     match cli.command.unwrap_or(Command::Serve(cli.options)) {
         Command::Serve(options) => {
-            let config = Config::from_options(options, &server.games)?;
+            let config = Config::from_options(options, &server)?;
             serve::serve(server, config)
         }
-        Command::Token(options) => print_token(options, &server.games),
+        Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
-        Command::CheckConfig { file } => {
-            Config::read(&file, &server.games).map(|_| println!("{} is valid", file.display()))
-        }
+        Command::CheckConfig { file } => preflight::check_config(&file, &server),
     }
 }
 
 fn print_token(
     TokenOptions { player, room, name, lifetime, server }: TokenOptions,
-    games: &[Kind],
+    binary: &Server,
 ) -> Result<(), Error> {
     if !is_player_id(&player) {
         return Err("a player id is 1 to 128 ASCII characters with no spaces".into());
@@ -83,6 +80,6 @@ fn print_token(
     }
     let claims =
         Claims { player, expires_s: wall_time().as_secs() + u64::from(lifetime), name, scope: room, guest: false };
-    println!("{}", Config::from_options(server, games)?.tokens()?.sign(&claims));
+    println!("{}", Config::from_options(server, binary)?.tokens()?.sign(&claims));
     Ok(())
 }

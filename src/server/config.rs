@@ -1,20 +1,21 @@
-//! The TOML file, and the options of the command line that override it.
+//! The settings: the TOML file, then the environment, then the options of the command line.
 
+use std::env;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde::Deserialize;
 
-use super::Error;
-use crate::results::Webhook;
-use crate::room::Kind;
+use super::source::{Source, exposure};
+use super::{Error, Server, log, tls};
+use crate::placement::SLOTS;
+use crate::results::{BadWebhook, Webhook};
+use crate::shard::door::{Limits, Network};
 use crate::token::Tokens;
 use crate::{relay, store};
 
-const SECRET_VARIABLE: &str = "TICKSHARD_TOKEN_SECRET";
-
+/// `docs/configuration.md` describes every key.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -23,9 +24,21 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// By default, one for each CPU that the process may use.
     pub cores: Option<NonZeroUsize>,
-    pub guests: bool,
+    /// If these two are unset, [`super::exposure`] decides.
+    pub demos: Option<bool>,
+    pub guests: Option<bool>,
+    pub token_secret: Option<String>,
+    pub old_token_secrets: Vec<String>,
+    pub trusted_proxies: Vec<Network>,
+    pub tls: Option<tls::Files>,
+    pub log: log::Config,
+    pub limits: Limits,
     pub webhook: Option<Webhook>,
     pub relay: Option<relay::Config>,
+    #[serde(skip)]
+    pub has_file: bool,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 impl Default for Config {
@@ -35,14 +48,23 @@ impl Default for Config {
             admin_listen: ([127, 0, 0, 1], 3537).into(),
             data_dir: "data".into(),
             cores: None,
-            guests: false,
+            demos: None,
+            guests: None,
+            token_secret: None,
+            old_token_secrets: Vec::new(),
+            trusted_proxies: Vec::new(),
+            tls: None,
+            log: log::Config::default(),
+            limits: Limits::default(),
             webhook: None,
             relay: None,
+            has_file: false,
+            warnings: Vec::new(),
         }
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Options {
     /// A TOML file; the other options win over it
     #[arg(long, value_name = "FILE")]
@@ -59,37 +81,62 @@ pub struct Options {
     /// The number of shards [default: one for each CPU]
     #[arg(long, value_name = "N")]
     cores: Option<NonZeroUsize>,
+    /// Lets anyone who can connect be a guest, play the demo games and use the relay
+    #[arg(long)]
+    demos: bool,
+}
+
+impl Options {
+    pub fn of_file(file: &Path) -> Self {
+        Self { config: Some(file.into()), ..Self::default() }
+    }
 }
 
 impl Config {
-    pub fn read(path: &Path, games: &[Kind]) -> Result<Self, Error> {
-        let text = fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        let config: Self = toml::from_str(&text).map_err(|error| format!("{}: {error}", path.display()))?;
-        config.webhook.iter().try_for_each(Webhook::check).map_err(|error| format!("{}: {error}", path.display()))?;
-        let check_relay = |relay| super::relay::check(relay, games);
-        config.relay.iter().try_for_each(check_relay).map_err(|error| format!("{}: {error}", path.display()))?;
-        Ok(config)
-    }
-
-    pub fn from_options(options: Options, games: &[Kind]) -> Result<Self, Error> {
-        let mut config =
-            options.config.as_deref().map_or_else(|| Ok(Self::default()), |path| Self::read(path, games))?;
+    pub fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
+        let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
+        let mut config: Self = source.parse()?;
+        config.has_file = options.config.is_some();
         config.listen = options.listen.unwrap_or(config.listen);
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
         config.cores = options.cores.or(config.cores);
-        if options.config.is_none() && config.listen.ip().is_loopback() {
-            config.guests = true;
-            config.relay = Some(super::relay::trial(games));
+        if options.demos {
+            (config.demos, config.guests) = (Some(true), Some(true));
+            let any_page =
+                || relay::Config { allowed_origins: Some(vec!["*".into()]), ..super::relay::trial(&server.games) };
+            config.relay.get_or_insert_with(any_page);
         }
+        config.check(server).map_err(|complaint| source.locate(&complaint))?;
+        config.warnings = source.warnings;
+        config.warnings.extend(config.tls.as_ref().and_then(|files| exposure(&files.key_file)));
         Ok(config)
     }
 
+    /// Checks what the types cannot. A complaint begins with its dotted key, and quotes no secret.
+    fn check(&self, server: &Server) -> Result<(), String> {
+        if self.listen == self.admin_listen && self.listen.port() != 0 {
+            return Err("admin_listen must differ from listen".into());
+        }
+        if self.cores.is_some_and(|cores| cores.get() > SLOTS.into()) {
+            return Err(format!("cores must be {SLOTS} or fewer"));
+        }
+        let old_secrets = self.old_token_secrets.iter().map(|secret| ("old_token_secrets", secret));
+        for (key, secret) in self.token_secret.iter().map(|secret| ("token_secret", secret)).chain(old_secrets) {
+            Tokens::new(secret).map_err(|why| format!("{key}: {why}"))?;
+        }
+        self.limits.check()?;
+        self.tls.iter().try_for_each(|files| files.read().map(drop))?;
+        self.webhook.iter().try_for_each(Webhook::check).map_err(|why| match why {
+            BadWebhook::Url => format!("webhook.url: {why}"),
+            _ => format!("webhook.secret: {why}"),
+        })?;
+        let has_games = !server.is_demo || self.demos.unwrap_or(!self.has_file);
+        self.relay.iter().try_for_each(|relay| super::relay::check(relay, if has_games { &server.games } else { &[] }))
+    }
+
     pub fn tokens(&self) -> Result<Tokens, Error> {
-        Ok(match env::var(SECRET_VARIABLE) {
-            Ok(secret) => Tokens::new(&secret).map_err(|error| format!("{SECRET_VARIABLE}: {error}"))?,
-            Err(env::VarError::NotUnicode(_)) => return Err(format!("{SECRET_VARIABLE} is not UTF-8").into()),
-            Err(env::VarError::NotPresent) => Tokens::new(&store::token_secret(&self.data_dir)?)?,
-        })
+        let secret = self.token_secret.clone().map_or_else(|| store::token_secret(&self.data_dir), Ok)?;
+        Ok(self.old_token_secrets.iter().try_fold(Tokens::new(&secret)?, |tokens, old| tokens.accepting(old))?)
     }
 }

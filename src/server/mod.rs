@@ -2,9 +2,16 @@
 
 mod cli;
 mod config;
+mod exposure;
 mod import;
+pub(crate) mod log;
+mod preflight;
 mod relay;
 mod serve;
+mod set_aside;
+mod source;
+mod supervisor;
+mod tls;
 
 use std::process::ExitCode;
 
@@ -21,6 +28,7 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 pub struct Server {
     games: Vec<Kind>,
     pages: Pages,
+    is_demo: bool,
 }
 
 impl Server {
@@ -49,6 +57,13 @@ impl Server {
     /// Serves every file of a folder from the `include_dir` crate, as [`Server::file`] does.
     pub fn folder(mut self, folder: &include_dir::Dir<'static>) -> Self {
         self.pages.add_folder("", folder);
+        self
+    }
+
+    /// Makes all of this server's games and files demos: with a config file or on a public address, they are served only
+    /// if the operator asks. Otherwise they always are.
+    pub fn demos(mut self) -> Self {
+        self.is_demo = true;
         self
     }
 

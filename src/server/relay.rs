@@ -17,7 +17,9 @@ pub fn check(config: &Config, games: &[Kind]) -> Result<(), String> {
     config.validate()?;
     for (name, game) in &config.games {
         if let Some(starts) = game.starts.as_ref().filter(|starts| games.iter().all(|kind| kind.name != *starts)) {
-            return Err(format!("relay.games.{name:?}.starts is {starts:?}, but this server has no such game"));
+            return Err(format!(
+                "relay.games.{name:?}.starts is {starts:?}, but this server has no such game, or its demos are off"
+            ));
         }
     }
     Ok(())

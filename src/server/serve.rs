@@ -1,23 +1,23 @@
 //! Starts the store and the shards, and ends them.
 
-use std::io::IsTerminal;
 use std::net::TcpListener;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::{panic, thread};
 
+use listenfd::ListenFd;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-use tracing_subscriber::EnvFilter;
 
 use super::config::Config;
-use super::{Error, Server, relay};
+use super::log::Log;
+use super::supervisor::{self, Event, Supervisor};
+use super::tls::Certificate;
+use super::{Error, Server, exposure, relay, set_aside};
 use crate::placement::Placement;
 use crate::results::Courier;
 use crate::room::guard;
-use crate::shard::mail::{self, Inbox, Mail};
+use crate::shard::door::Door;
+use crate::shard::mail::{self, Inbox};
 use crate::shard::node::{Clock, Node};
 use crate::shard::workers::Workers;
 use crate::store::Store;
@@ -26,27 +26,37 @@ use crate::{net, shard};
 /// Hooks and serde recurse on a shard's stack. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 64 << 20;
 
-pub fn serve(server: Server, config: Config) -> Result<(), Error> {
-    start_logging();
+pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
+    // This changes the environment, so it comes before any thread.
+    let inherited = ListenFd::from_env();
+    let _log = Log::start(config.log)?;
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     guard::quieten();
-    raise_file_limit();
+    let max_files = raise_file_limit();
     net::probe()?;
-    let mut signals = Signals::new([SIGTERM, SIGINT])?;
-    let listener = net::bind(config.listen)?;
+    let (events, heard) = mpsc::channel();
+    supervisor::catch_signals(events.clone())?;
+    let listener = listen(inherited, &config)?;
+    let certificate = config.tls.take().map(Certificate::load).transpose()?;
     let store = Store::open(&config.data_dir)?;
+    let exposure = exposure::settle(&mut server, &mut config, listener.local_addr()?);
 
     let allowed = sched_getaffinity(None)?;
     let cpus: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
     let cores = config.cores.map_or(cpus.len(), Into::into);
     let (mailboxes, inboxes): (_, Vec<_>) = (0..cores).map(|_| mail::mailbox()).collect::<Result<_, _>>()?;
     let node = Arc::new(Node {
+        set_aside: set_aside::read(&config.data_dir, &server.games)?,
         games: server.games,
         pages: server.pages,
-        guests: config.guests,
+        exposure,
+        door: open_door(&config, max_files, cores)?,
+        tls: certificate.clone().map(Certificate::server_config),
         tokens: config.tokens()?,
         relay: config.relay.map(relay::start),
         placement: Placement::new(store.placement_key()),
         mailboxes,
+        notes: (0..cores).map(|_| Arc::default()).collect(),
         courier: Courier::start(&store, config.webhook),
         store,
         workers: Workers::start()?,
@@ -55,25 +65,40 @@ pub fn serve(server: Server, config: Config) -> Result<(), Error> {
         draining: false.into(),
     });
 
-    let (ended, endings) = mpsc::channel();
+    let supervisor = Supervisor::new(node.clone(), config.data_dir.clone(), certificate);
     for (index, (inbox, &cpu)) in inboxes.into_iter().zip(cpus.iter().cycle()).enumerate() {
-        spawn_shard(index, cpu, node.clone(), listener.try_clone()?, inbox, ended.clone())?;
+        spawn_shard(index, cpu, node.clone(), listener.try_clone()?, inbox, events.clone())?;
     }
-    tracing::info!(cores, data_dir = %config.data_dir.display(), "open http://{}/", listener.local_addr()?);
+    let scheme = if node.tls.is_some() { "https" } else { "http" };
+    tracing::info!(cores, data_dir = %config.data_dir.display(), "open {scheme}://{}/", listener.local_addr()?);
+    drop(listener);
 
-    let stopping = node.clone();
-    thread::Builder::new().name("signals".into()).spawn(move || {
-        signals.wait().next();
-        tracing::info!("saving every room, and stopping");
-        stopping.draining.store(true, Ordering::Relaxed);
-        stopping.mailboxes.iter().for_each(|mailbox| mailbox.post(Mail::Shutdown));
-    })?;
-
-    // A server that lacks a shard must not stay up: its supervisor starts a whole one.
-    endings.iter().take(cores).collect::<Result<(), Error>>()?;
+    supervisor.run(&heard)?;
     node.courier.stop();
     node.store.close();
     Ok(())
+}
+
+/// systemd's socket outlives the process, so that connections wait through a restart.
+fn listen(mut inherited: ListenFd, config: &Config) -> Result<TcpListener, Error> {
+    if inherited.len() > 1 {
+        let advice = "in the socket unit, put an empty `ListenStream=` before the one that you want";
+        return Err(format!("systemd passed {} sockets, and the server takes one: {advice}", inherited.len()).into());
+    }
+    let inherited = inherited.take_tcp_listener(0).map_err(|error| format!("cannot use systemd's socket: {error}"))?;
+    Ok(inherited.map_or_else(|| net::bind(config.listen), Ok)?)
+}
+
+fn open_door(config: &Config, max_files: u64, cores: usize) -> Result<Door, Error> {
+    let door = Door::new(config.limits.clone(), config.trusted_proxies.clone(), max_files, cores);
+    let (connections, advice) = (door.max_connections(), "raise it with `ulimit -n` or LimitNOFILE");
+    if connections == 0 {
+        return Err(format!("the limit of {max_files} open files leaves none for players: {advice}").into());
+    }
+    if connections < config.limits.connections.get() {
+        tracing::info!("the limit of {max_files} open files allows {connections} connections; for more, {advice}");
+    }
+    Ok(door)
 }
 
 fn spawn_shard(
@@ -82,26 +107,20 @@ fn spawn_shard(
     node: Arc<Node>,
     listener: TcpListener,
     inbox: Inbox,
-    ended: mpsc::Sender<Result<(), Error>>,
+    events: mpsc::Sender<Event>,
 ) -> Result<(), Error> {
     thread::Builder::new().name(format!("shard-{index}")).stack_size(STACK_BYTES).spawn(move || {
         let ending = panic::catch_unwind(panic::AssertUnwindSafe(|| shard::run(index, cpu, node, listener, inbox)));
         let ending =
             ending.map_or_else(|_| Err("it panicked".to_owned()), |ran| ran.map_err(|error| error.to_string()));
-        _ = ended.send(ending.map_err(|why| format!("shard {index} ended: {why}").into()));
+        _ = events.send(Event::Ended(index, ending));
     })?;
     Ok(())
 }
 
-/// A game's `main` may have set up its own subscriber, which then stays.
-fn start_logging() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,glommio=error,sled=warn".into());
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    _ = log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).try_init();
-}
-
 /// Every player is a file descriptor, and the usual soft limit is 1,024.
-fn raise_file_limit() {
+fn raise_file_limit() -> u64 {
     let limit = getrlimit(Resource::Nofile);
     _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::door::{Client, Pass};
 use super::node::Node;
 use super::relay;
 use super::rooms::{Joining, Player, RoomRef};
@@ -17,6 +18,13 @@ pub struct Core {
     pub sessions: Sessions,
     pub wheel: Wheel<Timer>,
     pub store: store::Client<Errand>,
+}
+
+impl Core {
+    /// Whose limits a WebSocket counts against.
+    pub fn client(&self, conn: ConnId) -> Client {
+        self.net.tag::<Pass>(conn)?.client
+    }
 }
 
 /// What a connection is doing. Its bytes are in [`Net`], under the same id.

@@ -47,6 +47,11 @@ impl Mailbox {
         Ok(())
     }
 
+    /// Has the core take a turn.
+    pub fn wake(&self) {
+        self.doorbell.ring();
+    }
+
     /// Waits for space, so it is for threads other than cores.
     pub fn post(&self, mail: Mail) {
         if self.sender.send(mail).is_ok() {

@@ -3,6 +3,7 @@
 //! Everything that happens to a shard passes through [`Shard::turn`], and nothing in a turn waits.
 
 mod core;
+pub mod door;
 mod guests;
 pub mod mail;
 pub mod node;
@@ -22,6 +23,7 @@ use std::time::Duration;
 use glommio::{LocalExecutorBuilder, Placement};
 
 use self::core::{Core, Errand, Session, Sessions, Timer};
+use self::door::{Porch, Refusal};
 use self::mail::{Inbox, Mail};
 use self::node::Node;
 use self::relay::Relay;
@@ -29,7 +31,8 @@ use self::rooms::Rooms;
 use self::routes::Route;
 use self::wheel::Wheel;
 use crate::ConnId;
-use crate::net::{Event, Net, NetError};
+use crate::net::{Event, Net, NetError, Request};
+use crate::room::note;
 
 const HANDSHAKE_TIMEOUT_MS: u64 = 10_000;
 /// Mail that one turn takes, so that sockets and ticks get theirs.
@@ -37,6 +40,8 @@ const MAIL_PER_TURN: usize = 256;
 /// At shutdown, how long the last saves may take, and then the last frames.
 const SAVE_GRACE_MS: u64 = 20_000;
 const WRITE_GRACE_MS: u64 = 250;
+/// How often a core that is stopping looks whether it may end.
+const STOPPING_POLL: Duration = Duration::from_millis(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShardError {
@@ -50,6 +55,7 @@ pub enum ShardError {
 
 /// Runs core number `index` on this thread, pinned to `cpu`, until it gets [`Mail::Shutdown`].
 pub fn run(index: usize, cpu: usize, node: Arc<Node>, listener: TcpListener, inbox: Inbox) -> Result<(), ShardError> {
+    node.notes[index].clone().adopt();
     let executor = LocalExecutorBuilder::new(Placement::Fixed(cpu))
         .io_memory(0)
         .preempt_timer(Duration::from_millis(1))
@@ -61,6 +67,7 @@ pub fn run(index: usize, cpu: usize, node: Arc<Node>, listener: TcpListener, inb
 struct Shard {
     core: Core,
     mail: Receiver<Mail>,
+    porch: Porch,
     rooms: Rooms,
     relay: Relay,
     /// Used again by every turn.
@@ -81,24 +88,36 @@ impl Shard {
             store: node.store.client(move || doorbell.ring()),
             node,
         };
+        core.node.tls.iter().for_each(|config| core.net.use_tls(config.clone()));
         let rooms = Rooms::new(&mut core);
         let relay = Relay::new(&mut core);
-        Ok(Self { core, mail: inbox.receiver, rooms, relay, expired: Vec::new(), shutting_down: false })
+        Ok(Self {
+            core,
+            mail: inbox.receiver,
+            porch: Porch::default(),
+            rooms,
+            relay,
+            expired: Vec::new(),
+            shutting_down: false,
+        })
     }
 
     async fn run(mut self) -> Result<(), ShardError> {
         self.core.node.running_cores.fetch_add(1, Ordering::Relaxed);
         self.pump(None, |shard| shard.shutting_down).await;
-        let is_saved = |shard: &Self| shard.rooms.is_saved() && shard.relay.is_drained() && shard.core.store.is_idle();
+        let is_saved = |shard: &Self| {
+            let is_answered = !shard.porch.expects_request(shard.core.now_ms);
+            is_answered && shard.rooms.is_saved() && shard.relay.is_drained() && shard.core.store.is_idle()
+        };
         let saved = self.pump(Some(self.relay.drain_ms() + SAVE_GRACE_MS), is_saved).await;
-        self.pump(Some(WRITE_GRACE_MS), |shard| !shard.core.net.has_unsent()).await;
+        // Until its peer has closed, a socket may be on its way here, or have its last frame cut off by a reset.
+        self.pump(Some(WRITE_GRACE_MS), |shard| shard.core.node.door.sockets() == 0).await;
         if saved { Ok(()) } else { Err(ShardError::Unsaved) }
     }
 
     /// Takes turns until `done`, and returns false if the time ran out first.
     async fn pump(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
-        let end_ms =
-            at_most_ms.map(|ms| self.core.now_ms + ms).inspect(|&ms| _ = self.core.wheel.set(ms, Timer::Nudge));
+        let end_ms = at_most_ms.map(|ms| self.core.now_ms + ms);
         loop {
             self.turn();
             if done(self) {
@@ -108,13 +127,15 @@ impl Shard {
                 return false;
             }
             let wait = self.core.wheel.next_ms().map(|due_ms| self.core.node.clock.until(due_ms));
-            self.core.net.wait(wait).await;
+            self.core.net.wait(wait.into_iter().chain(end_ms.map(|_| STOPPING_POLL)).min()).await;
         }
     }
 
     /// Input comes before timers, so that a command makes the tick that is due.
     fn turn(&mut self) {
-        self.core.now_ms = self.core.node.clock.now_ms();
+        note::step();
+        let began_ms = self.core.node.clock.now_ms();
+        self.core.now_ms = began_ms;
         self.core.net.poll(self.core.now_ms);
         while let Some(event) = self.core.net.next_event() {
             self.on_event(event);
@@ -131,12 +152,17 @@ impl Shard {
         self.fire_timers();
         self.rooms.use_store(&mut self.core);
         self.core.net.flush();
+        let node = &self.core.node;
+        self.porch.note_turn(&node.door, self.core.index, began_ms, node.clock.now_ms());
     }
 
     fn on_event(&mut self, event: Event) {
         let core = &mut self.core;
         match event {
             Event::Accepted(conn) => {
+                if !self.porch.accept(&core.node.door, &mut core.net, conn, core.now_ms) {
+                    return;
+                }
                 let timer = core.wheel.set(core.now_ms + HANDSHAKE_TIMEOUT_MS, Timer::Handshake(conn));
                 core.sessions.insert(conn, Session::Handshake(timer));
             }
@@ -151,7 +177,10 @@ impl Shard {
                 _ => self.rooms.on_drained(core, conn),
             },
             Event::Closed(conn) => match core.sessions.remove(conn) {
-                Some(Session::Handshake(timer)) => core.wheel.cancel(timer),
+                Some(Session::Handshake(timer)) => {
+                    core.wheel.cancel(timer);
+                    self.porch.leave(conn);
+                }
                 Some(Session::Player(player)) => self.rooms.on_closed(core, conn, &player),
                 Some(Session::Relay) => self.relay.on_closed(core, conn),
                 Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
@@ -170,11 +199,26 @@ impl Shard {
         if let Some(Session::Handshake(timer)) = core.sessions.remove(conn) {
             core.wheel.cancel(timer);
         }
-        match routes::route(&request, &core.node) {
-            Route::Answer(response) => core.net.respond(conn, response),
-            Route::Relay(version) => self.relay.upgrade(core, conn, &request, version),
-            Route::Room(joining) => self.rooms.upgrade(core, conn, &request, joining),
+        self.porch.leave(conn);
+        if let Err(refusal) = self.answer(conn, &request) {
+            self.core.net.respond(conn, refusal.response());
         }
+    }
+
+    fn answer(&mut self, conn: ConnId, request: &Request) -> Result<(), Refusal> {
+        let core = &mut self.core;
+        let Some(peer) = core.net.peer(conn) else { return Ok(()) };
+        let client = core.node.door.identify(request, peer.ip(), core.now_ms)?;
+        let route = routes::route(request, client, &core.node);
+        if !matches!(route, Route::Answer(_)) {
+            core.net.set_tag(conn, core.node.door.connect(client, core.now_ms)?);
+        }
+        match route {
+            Route::Answer(response) => core.net.respond(conn, response),
+            Route::Relay(version) => self.relay.upgrade(core, conn, request, version),
+            Route::Room(joining) => self.rooms.upgrade(core, conn, request, joining),
+        }
+        Ok(())
     }
 
     fn read_mail(&mut self) {

@@ -1,6 +1,10 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
+use ahash::AHashSet;
+
+use super::door::{Door, Exposure};
 use super::mail::Mailbox;
 use super::pages::Pages;
 use super::relay;
@@ -9,6 +13,7 @@ use crate::placement::{self, Placement};
 use crate::results::Courier;
 use crate::room::Kind;
 use crate::room::names::Address;
+use crate::room::note::Note;
 use crate::store::Store;
 use crate::token::Tokens;
 
@@ -16,12 +21,18 @@ use crate::token::Tokens;
 pub struct Node {
     pub games: Vec<Kind>,
     pub pages: Pages,
-    pub guests: bool,
+    /// Rooms that are not loaded, because they once hung a core.
+    pub set_aside: AHashSet<Address>,
+    pub exposure: Exposure,
+    pub door: Door,
+    pub tls: Option<Arc<rustls::ServerConfig>>,
     /// Unset if the relay is off.
     pub relay: Option<relay::Shared>,
     pub tokens: Tokens,
     pub placement: Placement,
     pub mailboxes: Vec<Mailbox>,
+    /// What each core is running.
+    pub notes: Vec<Arc<Note>>,
     pub store: Store,
     pub courier: Courier,
     pub workers: Workers,
@@ -43,15 +54,18 @@ impl Node {
         placement::core_of(slot, self.mailboxes.len())
     }
 
-    /// Why newcomers cannot be served, if they cannot.
+    /// Why newcomers should go elsewhere, if they should.
     pub fn unready(&self) -> Option<&'static str> {
-        if self.draining.load(Ordering::Relaxed) {
-            Some("the server is shutting down")
-        } else if !self.store.is_healthy() {
-            Some("the store cannot write")
-        } else {
-            None
-        }
+        self.is_draining().then_some("the server is shutting down").or_else(|| self.unable())
+    }
+
+    /// Why an upgrade is refused. One that comes during a shutdown is not: it is closed with a code to retry on.
+    pub fn unable(&self) -> Option<&'static str> {
+        (!self.store.is_healthy()).then_some("the store cannot write")
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Relaxed)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::door::Client;
 use super::node::{Node, wall_time};
 use super::rooms::Joining;
 use super::{guests, relay};
@@ -12,6 +13,8 @@ use crate::room::names::{self, Address, BadRoomId};
 use crate::sync::Encoding;
 
 const PROTOCOL_VERSION: u8 = 5;
+const DEMOS_ARE_OFF: &str =
+    "not found: the demos are off here; --demos, or `demos = true` in the config, turns them on";
 
 pub enum Route {
     Answer(Response),
@@ -19,7 +22,7 @@ pub enum Route {
     Relay(Version),
 }
 
-pub fn route(request: &Request, node: &Node) -> Route {
+pub fn route(request: &Request, client: Client, node: &Node) -> Route {
     if let Some(room) = request.path.strip_prefix("/rooms/") {
         return join(request, room, node).map_or_else(Route::Answer, Route::Room);
     }
@@ -27,14 +30,31 @@ pub fn route(request: &Request, node: &Node) -> Route {
         return route;
     }
     Route::Answer(match (request.method.as_str(), request.path.as_str()) {
-        ("POST", guests::PATH) if node.guests => guests::answer(&request.body, &node.tokens, wall_time().as_secs()),
-        ("POST", guests::PATH) => guests::refusal(404, "not_enabled", "this server has guests turned off"),
+        ("POST", guests::PATH) => guest(request, client, node),
         ("OPTIONS", guests::PATH) => guests::preflight(),
         ("GET" | "HEAD", "/health" | "/v2/health") => Response::text(200, "OK"),
         ("GET" | "HEAD", "/readyz" | "/v2/readyz") => readiness(node),
-        ("GET" | "HEAD", path) => node.pages.get(path).unwrap_or_else(|| Response::text(404, "not found")),
+        ("GET" | "HEAD", path) => page(request, path, node),
         _ => Response::text(404, "not found"),
     })
+}
+
+fn guest(request: &Request, client: Client, node: &Node) -> Response {
+    if !node.exposure.guests.includes(request) {
+        return guests::refusal(404, "not_enabled", "guests are off; `guests = true` in the config turns them on");
+    }
+    match node.door.make_guest(client, node.clock.now_ms()) {
+        Ok(()) => guests::answer(&request.body, &node.tokens, wall_time().as_secs()),
+        Err(refusal) => guests::refusal(refusal.status(), "rate_limited", &refusal.message()),
+    }
+}
+
+fn page(request: &Request, path: &str, node: &Node) -> Response {
+    if path.starts_with("/client/") || node.exposure.games.includes(request) {
+        node.pages.get(path).unwrap_or_else(|| Response::text(404, "not found"))
+    } else {
+        Response::text(404, DEMOS_ARE_OFF)
+    }
 }
 
 fn readiness(node: &Node) -> Response {
@@ -46,6 +66,9 @@ fn readiness(node: &Node) -> Response {
 }
 
 fn join(request: &Request, room: &str, node: &Node) -> Result<Joining, Response> {
+    if !node.exposure.games.includes(request) {
+        return Err(Response::text(404, DEMOS_ARE_OFF));
+    }
     let (game, id) = room.split_once('/').ok_or_else(|| Response::text(400, "a room is at /rooms/<game>/<room id>"))?;
     let kind = node.game(game).ok_or_else(|| Response::text(404, "this server has no such game"))?;
     let address =
@@ -69,7 +92,7 @@ fn join(request: &Request, room: &str, node: &Node) -> Result<Joining, Response>
     if !names::is_player_id(&claims.player) || !claims.name.as_deref().is_none_or(names::is_display_name) {
         return Err(Response::text(400, "the join token has a malformed player id or name"));
     }
-    if let Some(why) = node.unready() {
+    if let Some(why) = node.unable() {
         return Err(Response::text(503, why));
     }
 

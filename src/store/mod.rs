@@ -21,7 +21,7 @@ mod tests;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -55,6 +55,7 @@ struct Running {
 struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
+    size_bytes: AtomicU64,
 }
 
 impl Store {
@@ -64,7 +65,7 @@ impl Store {
         let records = Records::open_or_create(dir)?;
         let placement_key = records.placement_key();
         let (inbox, messages) = mpsc::channel();
-        let status = Arc::<Status>::default();
+        let status = Arc::new(Status { size_bytes: records.size_bytes.into(), ..Status::default() });
         let thread = Mutex::new(Some(Writer::spawn(locked, records, messages, status.clone())?));
         Ok(Store(Arc::new(Running { dir: dir.into(), backing_up: false.into(), placement_key, inbox, status, thread })))
     }
@@ -77,6 +78,11 @@ impl Store {
     /// False while the disk is full or failing.
     pub fn is_healthy(&self) -> bool {
         !self.0.status.failing.load(Ordering::Relaxed)
+    }
+
+    /// The size of all records. The files are larger, and do not shrink at once when records go.
+    pub fn size_bytes(&self) -> u64 {
+        self.0.status.size_bytes.load(Ordering::Relaxed)
     }
 
     /// `wake` is called from the store's thread, once per batch of replies. It must not block.

@@ -20,6 +20,7 @@ pub struct Records {
     engine: Engine,
     last_commit: LastCommit,
     summary: Summary,
+    pub size_bytes: u64,
     /// Rebuilt from the records' heads on opening, so it cannot disagree with them.
     wakes: BTreeSet<(Space, u64, u16, Vec<u8>)>,
 }
@@ -47,7 +48,13 @@ impl Records {
         LastCommit::create(dir)?;
         if_present(fs::remove_dir_all(dir.join(engine::DIR))).at(dir)?;
         let summary = Summary { placement_key, commit: UNFINISHED, tally: Tally::default() };
-        Ok(Self { engine: Engine::open(dir)?, last_commit: LastCommit::open(dir)?, summary, wakes: BTreeSet::new() })
+        Ok(Self {
+            engine: Engine::open(dir)?,
+            last_commit: LastCommit::open(dir)?,
+            summary,
+            size_bytes: 0,
+            wakes: BTreeSet::new(),
+        })
     }
 
     /// Removes a store that was begun, dropped and never committed to.
@@ -71,7 +78,8 @@ impl Records {
         if summary.commit < confirmed {
             return Err(damaged(&format!("sled ends at commit {}, but {confirmed} was confirmed", summary.commit)));
         }
-        let mut records = Self { engine, last_commit: LastCommit::open(dir)?, summary, wakes: BTreeSet::new() };
+        let mut records =
+            Self { engine, last_commit: LastCommit::open(dir)?, summary, size_bytes: 0, wakes: BTreeSet::new() };
         if !records.scan()? {
             return Err(damaged("sled has lost records, or their latest versions"));
         }
@@ -86,6 +94,7 @@ impl Records {
         for entry in self.engine.after(SUMMARY_KEY) {
             let (sled_key, sealed) = entry?;
             found.add(&sealed);
+            self.size_bytes += (sled_key.len() + sealed.len()) as u64;
             if let Some(Head { wake_ms: Some(wake_ms), .. }) = Head::decode(&sled_key, &sealed)
                 && let Some(key) = key_of_head(&sled_key)
             {
@@ -184,6 +193,7 @@ impl Records {
             let old = self.engine.get(&sled_key)?;
             if let Some(old) = &old {
                 self.summary.tally.remove(old);
+                self.size_bytes = self.size_bytes.saturating_sub((sled_key.len() + old.len()) as u64);
                 if index == 0
                     && let Some(Head { wake_ms: Some(wake_ms), .. }) = Head::decode(&sled_key, old)
                 {
@@ -193,6 +203,7 @@ impl Records {
             match pieces.next() {
                 Some(new) => {
                     self.summary.tally.add(&new);
+                    self.size_bytes += (sled_key.len() + new.len()) as u64;
                     if old.as_deref() != Some(&new) {
                         batch.insert(sled_key, new);
                     }

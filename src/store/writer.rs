@@ -153,7 +153,8 @@ impl Writer {
             {
                 self.snapshot = Some(Err(error));
             }
-            self.insist(|records| records.commit(&changes))?;
+            let size_bytes = self.insist(|records| records.commit(&changes).map(|()| records.size_bytes))?;
+            self.status.size_bytes.store(size_bytes, Ordering::Relaxed);
         }
         let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();
         for (mailbox, reply) in replies {

@@ -19,7 +19,7 @@ export async function startRelay(t, json, { toml = '', cores = 3 } = {}) {
   writeFileSync(theirs, JSON.stringify(json));
   const imported = execFileSync(join(BINARIES, 'tickshard'), ['import-config', theirs], { stdio: 'pipe' });
   writeFileSync(ours, `${imported}\n${toml}`, { mode: 0o600 });
-  const server = await startServer(t, 'tickshard', { cores, args: ['--config', ours] });
+  const server = await startServer(t, 'tickshard', { cores, args: ['--config', ours, '--demos'] });
   server.clients = () => {
     const context = new Context(`ws://127.0.0.1:${server.port}`);
     t.after(() => context.clients.forEach((client) => client.drop()));

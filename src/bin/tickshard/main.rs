@@ -11,6 +11,7 @@ static PAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/bin/tickshard/pages");
 
 fn main() -> ExitCode {
     tickshard::Server::new()
+        .demos()
         .game::<Arena>("arena")
         .game::<NearArena>("arena-near")
         .game::<Swarm>("swarm")

@@ -7,7 +7,7 @@ use super::Hub;
 use crate::ConnId;
 use crate::placement::core_of;
 use crate::relay::address;
-use crate::relay::context::{Asker, Context};
+use crate::relay::context::{Asker, Context, New};
 use crate::relay::entry::{self, Entry, Way};
 use crate::relay::lobby::Lobby;
 use crate::relay::wire::{ErrorCode, JoinRoom, Moderation, Refusal};
@@ -85,6 +85,11 @@ impl Hub {
 
     pub(super) fn arrive(&mut self, conn: ConnId, Entry { operation, way }: Entry) {
         let (asker, failure) = (Asker { conn, operation }, way.failure());
+        if !matches!(way, Way::Return(_))
+            && let Err(refusal) = self.cx.admit(New::Member, conn)
+        {
+            return self.cx.turn_away(asker, failure(refusal));
+        }
         let outcome = match way {
             Way::Join(request) => self.join(asker, request),
             Way::Watch(request) => {
@@ -112,6 +117,7 @@ impl Hub {
             return Err(Lobby::no_such_room());
         }
         entry::not_draining(&self.cx)?;
+        self.cx.admit(New::Lobby, asker.conn)?;
         let is_ours = |slot| core_of(slot, self.cores) == self.core;
         let code = code.map_or_else(|| self.lobbies.free_code(&mut self.cx, &request.game_name, is_ours), Ok)?;
         let lobby = Lobby::create(&mut self.cx, asker, request, code)?;

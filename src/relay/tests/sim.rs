@@ -99,6 +99,7 @@ impl Sim {
                 cores,
                 seed,
                 wall_ms: |now_ms| now_ms,
+                admits: Box::new(|_, _, _| true),
                 mint_token: Box::new(|room, player, _| format!("{player} in {}/{}", room.game, room.id)),
             })
         };

@@ -5,12 +5,27 @@ use super::{Connect, Room, Spectator};
 use crate::ConnId;
 use crate::room::guard::guard;
 use crate::room::link::{Flow, Link};
+use crate::room::record::Ledger;
 use crate::room::rules::Hook;
 use crate::room::seat::{CommandRecord, Seat};
 use crate::room::{Close, Output, Player, Ticket};
 use crate::sync::Encoding;
 
 impl Room {
+    /// Whether it has had a seat, an arrival or a reservation, and so is stored.
+    pub fn exists(&self) -> bool {
+        self.exists
+    }
+
+    /// Whether this player is in the match already: they have a seat, or one is promised to them.
+    pub fn expects(&self, player: &str) -> bool {
+        let Ledger { seats, handovers, invited, .. } = &self.ledger;
+        seats.contains_key(player)
+            || handovers.arrivals.contains_key(player)
+            || handovers.leaving.contains_key(player)
+            || invited.iter().flatten().any(|invited| invited == player)
+    }
+
     pub(super) fn connect(&mut self, conn: ConnId, connect: Connect) {
         let admitted = if !self.budgets.spend(&connect.player, self.now_ms) {
             Err(Close::RATE_LIMITED)

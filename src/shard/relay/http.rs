@@ -18,14 +18,15 @@ pub fn route(request: &Request, node: &Node) -> Option<Route> {
         ("/v3/", page @ ("ws" | "client-config")) => (Version::V3, page),
         _ => return None,
     };
-    let Some(config) = node.relay.as_ref().map(|relay| &relay.config) else {
+    let Some(config) = node.relay.as_ref().filter(|_| node.exposure.relay.includes(request)).map(|relay| &relay.config)
+    else {
         return Some(Route::Answer(Response::text(404, "the relay is off: this server's config has no [relay] table")));
     };
     Some(Route::Answer(if page == "client-config" {
         client_config(request, config)
     } else if !request.headers("origin").all(|origin| config.allows_origin(origin)) {
         Response::text(403, "this page's origin is not in relay.allowed_origins")
-    } else if let Some(why) = node.unready() {
+    } else if let Some(why) = node.unable() {
         Response::text(503, why)
     } else {
         return Some(Route::Relay(version));
@@ -65,7 +66,7 @@ impl Relay {
             invalid_frame: Some(Close::Refused.frame()),
         };
         core.net.set_close_policy(conn, policy);
-        let address = core.net.peer(conn).map(|peer| peer.ip().to_canonical()).filter(|ip| !ip.is_loopback());
+        let address = core.client(conn);
         self.welcome(core, conn, Newcomer::Opened(version, address));
     }
 }

@@ -20,7 +20,7 @@ use super::node::wall_time;
 use super::wheel::TimerId;
 use crate::ConnId;
 use crate::net::{Incoming, Transport};
-use crate::relay::{Action, Census, Close, Config, Hub, Inbound, Setup, Traveller, Version};
+use crate::relay::{Action, Census, Close, Config, Hub, Inbound, New, Setup, Traveller, Version};
 
 /// With more than this to write, a connection pulls no frames until it has written it all.
 const BACKLOG_BYTES: usize = 64 << 10;
@@ -72,6 +72,7 @@ impl Relay {
         let Shared { config, census } = core.node.relay.clone().unwrap_or_default();
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).expect("Linux always has randomness");
+        let (node, index) = (core.node.clone(), core.index);
         let hub = Hub::new(Setup {
             config: config.clone(),
             census,
@@ -81,6 +82,10 @@ impl Relay {
             seed,
             wall_ms: |_| wall_time().as_millis() as u64,
             mint_token: matches::minter(core.node.clone()),
+            admits: Box::new(move |new, client, now_ms| match new {
+                New::Member => node.door.admit_newcomer(client, index, now_ms).is_ok(),
+                New::Lobby => node.door.make_room(client, now_ms).is_ok(),
+            }),
         });
         let (early, reservations, payload) = Default::default();
         let mut relay = Self { hub, config, loading: 0, early, reservations, timer: None, payload };

@@ -21,7 +21,10 @@ pub fn send(core: &Core, to: Address, letter: Letter) {
 
 impl Rooms {
     pub fn on_letter(&mut self, core: &mut Core, to: Address, letter: Letter) {
-        let Some(kind) = core.node.game(to.game).filter(|_| !self.shutting_down) else { return };
+        let Some(kind) = core.node.game(to.game).filter(|_| !self.shutting_down && !core.node.set_aside.contains(&to))
+        else {
+            return;
+        };
         let room = self.reside(core, kind, to);
         if self.residents[room.index].inbox.len() < MAX_INBOX {
             let input = match letter {

@@ -17,12 +17,13 @@ pub use self::letters::Letter;
 use self::output::FaultLog;
 pub use self::players::{Joining, Player, forward};
 use super::core::{Core, Errand, Timer};
+use super::door::{Pass, Refusal};
 use super::wheel::TimerId;
 use crate::ConnId;
 use crate::results;
 use crate::room::guard::guard;
 use crate::room::names::Address;
-use crate::room::{Close, Input, Kind, Parked, Room};
+use crate::room::{Close, Input, Kind, Parked, Room, note};
 use crate::store::{Change, Key, Request, Space};
 
 /// With this much in its inbox, a room takes no more joins or letters.
@@ -64,6 +65,10 @@ struct Resident {
     timer: Option<(u64, TimerId)>,
     active_ms: u64,
     in_store_line: bool,
+    /// The room counts against the limits of the first address that connects to it.
+    pass: Pass,
+    /// The size of its save, as far as that has been charged to anyone.
+    charged_bytes: usize,
 }
 
 enum Life {
@@ -89,7 +94,7 @@ impl Rooms {
         resident.active_ms = core.now_ms;
         match &mut resident.life {
             Life::Awake(machine) if resident.inbox.is_empty() && !machine.is_congested() => {
-                guard(|| machine.handle(input, core.now_ms)).map_err(|why| self.discard(core, room, &why)).is_ok()
+                resident.handle(core, input).map_err(|why| self.discard(core, room, &why)).is_ok()
             }
             _ => {
                 resident.inbox.push_back(input.into_owned());
@@ -110,7 +115,7 @@ impl Rooms {
             let Some(resident) = self.get(room) else { return };
             let Life::Awake(machine) = &mut resident.life else { break };
             let Some(input) = resident.inbox.pop_front_if(|_| !machine.is_congested()) else { break };
-            if let Err(why) = guard(|| machine.handle(input, core.now_ms)) {
+            if let Err(why) = resident.handle(core, input) {
                 return self.discard(core, room, &why);
             }
         }
@@ -162,11 +167,11 @@ impl Rooms {
         for room in self.residents.iter().map(|(_, resident)| resident.me).collect::<Vec<_>>() {
             let resident = &mut self.residents[room.index];
             resident.inbox.retain(|input| matches!(input, Input::Connect(..)));
-            let Life::Awake(machine) = &mut resident.life else {
+            if !matches!(resident.life, Life::Awake(_)) {
                 self.evict(core, room, &Close::RESTARTING);
                 continue;
-            };
-            match guard(|| machine.handle(Input::Shutdown, core.now_ms)) {
+            }
+            match resident.handle(core, Input::Shutdown) {
                 Ok(()) => self.settle(core, room),
                 Err(why) => self.discard(core, room, &why),
             }
@@ -180,7 +185,36 @@ impl Rooms {
     }
 }
 
+/// Runs what may run a game's code, so that a panic is caught and a hang is put down to its room.
+fn attend<T>(address: &Address, code: impl FnOnce() -> T) -> Result<T, String> {
+    let _noted = note::room(address);
+    guard(code)
+}
+
+/// Only the room knows who is new to it, so the limits on newcomers apply this late.
+fn vet(core: &Core, machine: &Room, conn: ConnId, player: &str) -> Result<(), Refusal> {
+    if machine.expects(player) {
+        return Ok(());
+    }
+    let (door, client) = (&core.node.door, core.client(conn));
+    door.admit_newcomer(client, core.index, core.now_ms)?;
+    if machine.exists() { Ok(()) } else { door.make_room(client, core.now_ms) }
+}
+
 impl Resident {
+    /// Gives input to a room that is awake.
+    fn handle(&mut self, core: &mut Core, input: Input) -> Result<(), String> {
+        let Life::Awake(machine) = &mut self.life else { return Ok(()) };
+        if let Input::Connect(conn, connect) = &input
+            && let Err(refusal) = vet(core, machine, *conn, &connect.player)
+        {
+            self.conns.remove(conn);
+            players::close(core, *conn, &refusal.close());
+            return Ok(());
+        }
+        attend(&self.address, || machine.handle(input, core.now_ms))
+    }
+
     fn key(&self) -> Key {
         Key { slot: self.slot, space: Space::Room, name: self.address.to_string().into_bytes() }
     }
@@ -202,7 +236,15 @@ impl Resident {
             }
             Life::Loading(_) => {}
             Life::Awake(machine) => {
-                let Some(save) = machine.poll_save().map_err(|error| error.to_string())? else { return Ok(()) };
+                let save = attend(&self.address, || machine.poll_save().map_err(|error| error.to_string()));
+                let Some(save) = save.flatten()? else { return Ok(()) };
+                if self.pass.client.is_some() {
+                    let size_bytes = save.record.as_ref().map_or(0, Vec::len);
+                    let results_bytes: usize = save.results.iter().map(|end| end.json.len()).sum();
+                    let grown_bytes = size_bytes.saturating_sub(self.charged_bytes);
+                    core.node.door.charge_storage(&self.pass, grown_bytes + results_bytes, core.now_ms);
+                    self.charged_bytes += grown_bytes;
+                }
                 let errand = Errand::SaveRoom { room: self.me, has_results: !save.results.is_empty() };
                 let mut changes = vec![match save.record {
                     Some(value) => Change::Put { key: self.key(), value, wake_ms: save.wake_ms },

@@ -3,13 +3,15 @@
 use super::letters::{self, Letter};
 use super::{Life, Resident, RoomRef, Rooms, players};
 use crate::room::names::Address;
-use crate::room::{Fault, Input, Output, Task, TaskError, TaskResult};
+use crate::room::{Close, Fault, Input, Output, Task, TaskError, TaskResult};
 use crate::shard::core::{Core, Session};
 use crate::shard::mail::Mail;
 use crate::shard::relay;
 
 /// With more than this to write, a connection skips views until it has written it all.
 const STALL_BYTES: usize = 64 << 10;
+/// A handover may make a room that nobody ever connects to, so the player who moves pays for a small one.
+const MOVE_COST_BYTES: usize = 1 << 10;
 const MAX_FAULTS_PER_SECOND: u32 = 20;
 
 impl Rooms {
@@ -35,6 +37,9 @@ impl Rooms {
                         }
                     }
                     Output::Close(conn, close) => {
+                        if let Some(pass) = core.net.tag(conn).filter(|_| close.code == Close::MOVED_CODE) {
+                            core.node.door.charge_storage(pass, MOVE_COST_BYTES, core.now_ms);
+                        }
                         players::close(core, conn, &close);
                         conns.remove(&conn);
                         inbox.push_back(Input::Disconnect(conn));

@@ -42,7 +42,7 @@ impl Rooms {
         if !core.net.upgrade(conn, request, options) {
             return;
         }
-        if core.node.core_of(core.node.slot_of(&joining.address)) == core.index {
+        if self.shutting_down || core.node.core_of(core.node.slot_of(&joining.address)) == core.index {
             self.join(core, conn, joining);
         } else {
             core.sessions.insert(conn, Session::Moving(Box::new(joining)));
@@ -54,8 +54,20 @@ impl Rooms {
         if self.shutting_down {
             return close(core, conn, &Close::RESTARTING);
         }
+        if core.node.set_aside.contains(&address) {
+            return close(core, conn, &Close::ROOM_SET_ASIDE);
+        }
+        let client = core.client(conn);
+        if !self.by_address.contains_key(&address)
+            && let Err(refusal) = core.node.door.wake_room(client, core.now_ms)
+        {
+            return close(core, conn, &refusal.close());
+        }
         let room = self.reside(core, kind, address);
         let resident = &mut self.residents[room.index];
+        if resident.pass.client.is_none() && client.is_some() {
+            resident.pass = core.node.door.hold_room(client);
+        }
         if resident.inbox.len() >= MAX_INBOX {
             return close(core, conn, &Close::OVERLOADED);
         }

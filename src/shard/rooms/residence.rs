@@ -2,9 +2,8 @@
 
 use uuid::Uuid;
 
-use super::{Life, Resident, RoomRef, Rooms};
+use super::{Life, Resident, RoomRef, Rooms, attend};
 use crate::placement::SLOTS;
-use crate::room::guard::guard;
 use crate::room::names::Address;
 use crate::room::{Close, Dice, Input, Kind, Parked, Room, Start};
 use crate::shard::core::{Core, Errand, Timer};
@@ -37,6 +36,8 @@ impl Rooms {
                 timer: None,
                 active_ms: core.now_ms,
                 in_store_line: false,
+                pass: core.node.door.hold_room(None),
+                charged_bytes: 0,
             });
             me
         })
@@ -46,6 +47,7 @@ impl Rooms {
         let Some(resident) = self.get(room) else { return };
         let (Life::Loading(parked), Reply::Loaded(loaded)) = (&mut resident.life, reply) else { return };
         let started = loaded.map_err(|error| error.to_string()).and_then(|record| {
+            resident.charged_bytes = record.as_ref().map_or(0, Vec::len);
             let start = Start {
                 kind: resident.kind,
                 id: resident.address.id.clone(),
@@ -55,7 +57,7 @@ impl Rooms {
                 boot_ms: core.node.clock.boot_ms,
                 now_ms: core.now_ms,
             };
-            guard(|| Room::start(start).map_err(|error| error.to_string())).flatten()
+            attend(&resident.address, || Room::start(start).map_err(|error| error.to_string())).flatten()
         });
         match started {
             Ok(machine) => {
@@ -125,7 +127,7 @@ impl Rooms {
     }
 
     fn wake_later(&mut self, core: &mut Core, kind: Kind, address: Address, wake_ms: u64) {
-        if !self.shutting_down {
+        if !self.shutting_down && !core.node.set_aside.contains(&address) {
             let room = self.reside(core, kind, address);
             self.residents[room.index].wake_at(core, wake_ms);
         }
@@ -151,7 +153,7 @@ impl Rooms {
         }
         resident.conns.iter().for_each(|&conn| super::players::close(core, conn, close));
         // The game's own `Drop` may be what panics.
-        _ = guard(|| drop(resident));
+        _ = attend(&resident.address, || drop(resident.life));
     }
 }
 

@@ -1,0 +1,176 @@
+//! The log: one line for each event, on stderr. A thread of its own writes it, so a slow reader holds up no shard.
+
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use serde::Deserialize;
+use tracing::{Level, Metadata};
+use tracing_subscriber::fmt::MakeWriter;
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::{EnvFilter, filter, fmt};
+
+const MAX_WAITING_LINES: usize = 4_096;
+const MAX_LINE_BYTES: usize = 8 << 10;
+/// How long the exit waits for a reader that takes nothing.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+/// Below `info`, these libraries quote URLs, headers and queries.
+const INDISCREET: [&str; 5] = ["ureq", "rustls", "tungstenite", "tokio_postgres", "postgres"];
+
+static DROPPED: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// Set on the log's own thread, whose lines must not find the queue full.
+    static DIRECT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The `[log]` table.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    level: Threshold,
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Threshold {
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+enum Entry {
+    Line(Vec<u8>),
+    /// Its sender waits until this is dropped.
+    Flush(#[expect(dead_code, reason = "dropping it is the signal")] SyncSender<()>),
+}
+
+/// Dropping it waits until every line is written.
+pub struct Log(SyncSender<Entry>);
+
+impl Log {
+    /// A game's `main` may have set up its own subscriber, which then stays.
+    pub fn start(config: Config) -> io::Result<Self> {
+        let (sender, entries) = mpsc::sync_channel(MAX_WAITING_LINES);
+        thread::Builder::new().name("log".into()).spawn(move || write_all(&entries))?;
+
+        let journal = is_journal();
+        let lines = fmt::layer().with_target(false).with_writer(Queue { sender: sender.clone(), journal });
+        let lines = match config.format {
+            Format::Json => lines.json().flatten_event(true).boxed(),
+            Format::Text if journal => lines.with_ansi(false).without_time().with_level(false).boxed(),
+            Format::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
+        };
+        let usual = |_| format!("{:?},glommio=error,sled=warn", config.level).into();
+        let discreet = filter::filter_fn(|event| {
+            *event.level() <= Level::INFO || !INDISCREET.iter().any(|name| event.target().starts_with(name))
+        });
+        let subscriber = tracing_subscriber::registry().with(lines).with(discreet);
+        _ = subscriber.with(EnvFilter::try_from_default_env().unwrap_or_else(usual)).try_init();
+        Ok(Self(sender))
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + FLUSH_PATIENCE;
+        let (signal, flushed) = mpsc::sync_channel(0);
+        while self.0.try_send(Entry::Flush(signal.clone())).is_err() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        drop(signal);
+        _ = flushed.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+    }
+}
+
+/// Lines that found the queue full, since the start.
+pub fn dropped_lines() -> u64 {
+    DROPPED.load(Relaxed)
+}
+
+fn write_all(entries: &Receiver<Entry>) {
+    DIRECT.set(true);
+    let mut reported = 0;
+    for entry in entries {
+        if let Entry::Line(line) = &entry {
+            _ = io::stderr().write_all(line);
+        }
+        let dropped = dropped_lines();
+        if dropped > reported {
+            tracing::warn!(lines = dropped - reported, "the log was read too slowly, and lost lines");
+            reported = dropped;
+        }
+    }
+}
+
+/// systemd names the journal's stream, which a child with another stderr may have inherited.
+fn is_journal() -> bool {
+    let stderr = rustix::fs::fstat(io::stderr().as_fd()).map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
+    stderr.is_ok_and(|stderr| env::var("JOURNAL_STREAM") == Ok(stderr))
+}
+
+struct Queue {
+    sender: SyncSender<Entry>,
+    journal: bool,
+}
+
+/// Gets one whole event in one write.
+struct Line<'a> {
+    sender: &'a SyncSender<Entry>,
+    prefix: &'static str,
+}
+
+impl<'a> MakeWriter<'a> for Queue {
+    type Writer = Line<'a>;
+
+    fn make_writer(&'a self) -> Line<'a> {
+        Line { sender: &self.sender, prefix: "" }
+    }
+
+    /// The journal takes a line's priority from its start.
+    fn make_writer_for(&'a self, event: &Metadata) -> Line<'a> {
+        let prefix = match *event.level() {
+            _ if !self.journal => "",
+            Level::ERROR => "<3>",
+            Level::WARN => "<4>",
+            Level::INFO => "<6>",
+            _ => "<7>",
+        };
+        Line { sender: &self.sender, prefix }
+    }
+}
+
+impl Write for Line<'_> {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(event.trim_ascii_end());
+        // A player's text must not start a line of its own.
+        let text = text[..text.floor_char_boundary(MAX_LINE_BYTES)].replace('\n', "\\n").replace('\r', "\\r");
+        let line = format!("{}{text}\n", self.prefix).into_bytes();
+        if DIRECT.get() {
+            io::stderr().write_all(&line)?;
+        } else if self.sender.try_send(Entry::Line(line)).is_err() {
+            DROPPED.fetch_add(1, Relaxed);
+        }
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Rooms that hung the server, and are not loaded again until the operator says so.
+//!
+//! Each is a file named `<game>.<room id>`, outside the store, so that its save stays as it is.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use ahash::AHashSet;
+
+use crate::room::Kind;
+use crate::room::names::Address;
+
+const FOLDER: &str = "set-aside";
+
+pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
+    let file = data_dir.join(FOLDER).join(format!("{game}.{room}"));
+    fs::create_dir_all(data_dir.join(FOLDER))?;
+    fs::write(&file, format!("Stuck in `{hook}`. To let the room back, delete this file and restart the server.\n"))?;
+    Ok(file)
+}
+
+pub fn read(data_dir: &Path, games: &[Kind]) -> Result<AHashSet<Address>, String> {
+    let folder = data_dir.join(FOLDER);
+    let files = match fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        files => files.map_err(|error| format!("cannot read {}: {error}", folder.display()))?,
+    };
+    let address = |file: fs::DirEntry| {
+        let name = file.file_name();
+        let (game, id) = name.to_str()?.split_once('.')?;
+        let room = Address { game: games.iter().find(|kind| kind.name == game)?.name, id: id.parse().ok()? };
+        let file = file.path();
+        tracing::warn!(%room, file = %file.display(), "the room is set aside; to let it back, delete the file and restart");
+        Some(room)
+    };
+    Ok(files.into_iter().filter_map(address).collect())
+}

@@ -1,0 +1,224 @@
+//! Where settings come from: a TOML file, the environment, and files that hold secrets.
+//!
+//! An error names its line or variable, its key and its cause. It never quotes a value, since any may be a secret.
+
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+use std::fs;
+use std::ops::Range;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+const PREFIX: &str = "TICKSHARD_";
+/// Where systemd finds credentials, and so where a command that is run by hand does.
+const CREDENTIAL_STORE: &str = "/etc/credstore";
+const SECRET_ENDINGS: [&str; 4] = ["secret", "secrets", "token", "credential"];
+/// The span of whatever is not from the file.
+const NOWHERE: Range<usize> = usize::MAX..usize::MAX;
+
+pub struct Source {
+    file: PathBuf,
+    text: String,
+    overrides: Vec<Override>,
+    credentials: PathBuf,
+    /// What the operator should know, though it stops nothing.
+    pub warnings: Vec<String>,
+}
+
+struct Override {
+    variable: String,
+    /// Dotted.
+    key: String,
+    value: String,
+    /// The key does not take text, so the value is TOML.
+    typed: bool,
+}
+
+impl Source {
+    pub fn new(file: Option<&Path>, environment: impl Iterator<Item = (OsString, OsString)>) -> Result<Self, String> {
+        let text = file.map(read_text).transpose()?.unwrap_or_default();
+        let (mut overrides, mut credentials) = (Vec::new(), CREDENTIAL_STORE.into());
+        for (variable, value) in environment {
+            let variable = variable.to_string_lossy().into_owned();
+            if variable == "CREDENTIALS_DIRECTORY" {
+                credentials = value.into();
+            } else if let Some(key) = variable.strip_prefix(PREFIX) {
+                let key = key.to_ascii_lowercase().replace("__", ".");
+                let value = value.into_string().map_err(|_| format!("{variable} is not UTF-8"))?;
+                overrides.push(Override { variable, key, value, typed: false });
+            }
+        }
+        overrides.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(Self { file: file.map(Into::into).unwrap_or_default(), text, overrides, credentials, warnings: Vec::new() })
+    }
+
+    /// Only the target type knows whether `1234` in a variable is a number or a secret, so each is first tried as text.
+    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, String> {
+        loop {
+            let mut exposed = Vec::new();
+            let error = match serde_path_to_error::deserialize(Deserializer::from(self.merged(&mut exposed)?)) {
+                Ok(parsed) => {
+                    exposed.dedup();
+                    self.warnings.extend(exposed);
+                    return Ok(parsed);
+                }
+                Err(error) => error,
+            };
+            let (key, message) = (error.path().to_string(), error.inner().message());
+            let is_stray = message.starts_with("unknown field") && !key.contains('.');
+            match self.overrides.iter().position(|each| each.key == key) {
+                // Other programs use the prefix too: Kubernetes sets TICKSHARD_PORT for a service of that name.
+                Some(index) if is_stray => {
+                    let variable = self.overrides.remove(index).variable;
+                    self.warnings.push(format!("{variable} names no setting, and is ignored"));
+                }
+                Some(index) if !self.overrides[index].typed && message.starts_with("invalid type") => {
+                    self.overrides[index].typed = true;
+                }
+                _ => return Err(format!("{}: {key}: {}", self.place(&key, error.inner().span()), cause(message))),
+            }
+        }
+    }
+
+    /// Adds the place to a complaint that begins with a dotted key.
+    pub fn locate(&self, complaint: &str) -> String {
+        let key = complaint.split([' ', ':']).next().unwrap_or_default();
+        let span = DeTable::parse(&self.text).ok().and_then(|table| {
+            let (mut table, mut span) = (Some(table.get_ref()), None);
+            for name in key.split('.') {
+                let Some((name, value)) = table.and_then(|table| table.get_key_value(name.trim_matches('"'))) else {
+                    break;
+                };
+                (table, span) = (value.get_ref().as_table(), Some(name.span()));
+            }
+            span
+        });
+        format!("{}: {complaint}", self.place(key, span))
+    }
+
+    fn merged(&self, exposed: &mut Vec<String>) -> Result<Spanned<DeTable<'_>>, String> {
+        let mut root = DeTable::parse(&self.text)
+            .map_err(|error| format!("{}: {}", self.line(error.span()), error.message().trim()))?;
+        for Override { key, value, typed, .. } in &self.overrides {
+            let parsed = typed.then(|| DeValue::parse(value.trim()).ok()).flatten();
+            let value = parsed.map_or_else(|| DeValue::String(value.into()), Spanned::into_inner);
+            set(root.get_mut(), key, value);
+        }
+        for (key, value) in root.get_mut().iter_mut() {
+            self.read_secrets(key.get_ref(), value, exposed)?;
+        }
+        Ok(root)
+    }
+
+    /// Replaces each `{ file = "..." }` and `{ credential = "..." }` with the text that it names.
+    fn read_secrets(&self, key: &str, value: &mut Spanned<DeValue>, exposed: &mut Vec<String>) -> Result<(), String> {
+        if let Some(path) = self.secret_path(value.get_ref()) {
+            let text =
+                read_text(&path).map_err(|why| format!("{}: {key}: {why}", self.place(key, Some(value.span()))))?;
+            *value.get_mut() = DeValue::String(text.trim_start_matches('\u{feff}').trim().to_owned().into());
+            exposed.extend(exposure(&path));
+            return Ok(());
+        }
+        let in_file = value.span() != NOWHERE;
+        match value.get_mut() {
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.read_secrets(key, item, exposed))?,
+            DeValue::Table(table) => {
+                for (name, inner) in table.iter_mut() {
+                    self.read_secrets(&format!("{key}.{}", name.get_ref()), inner, exposed)?;
+                }
+            }
+            DeValue::String(_) if in_file && SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending)) => {
+                exposed.extend(exposure(&self.file));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn secret_path(&self, value: &DeValue) -> Option<PathBuf> {
+        let (kind, name) = value.as_table().filter(|table| table.len() == 1)?.iter().next()?;
+        match (&**kind.get_ref(), name.get_ref().as_str()?) {
+            ("file", path) => Some(path.into()),
+            ("credential", name) => Some(self.credentials.join(name)),
+            _ => None,
+        }
+    }
+
+    fn place(&self, key: &str, span: Option<Range<usize>>) -> String {
+        let is_within = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let in_file = span.as_ref().is_some_and(|span| *span != NOWHERE);
+        let sets_it = |each: &&Override| is_within(key, &each.key) || (!in_file && is_within(&each.key, key));
+        self.overrides.iter().rfind(sets_it).map_or_else(|| self.line(span), |each| each.variable.clone())
+    }
+
+    fn line(&self, span: Option<Range<usize>>) -> String {
+        match span.and_then(|span| self.text.as_bytes().get(..span.start)) {
+            Some(before) => format!("{}, line {}", self.file.display(), before.split(|&byte| byte == b'\n').count()),
+            None if self.file.as_os_str().is_empty() => "the settings".into(),
+            None => self.file.display().to_string(),
+        }
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, String> {
+    fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+}
+
+/// A warning, if every user of the machine can read this file of secrets.
+pub fn exposure(path: &Path) -> Option<String> {
+    let allows = |path: &Path, bit| fs::metadata(path).is_ok_and(|found| found.permissions().mode() & bit != 0);
+    let real = path.canonicalize().ok()?;
+    (allows(&real, 0o004) && real.ancestors().skip(1).all(|dir| allows(dir, 0o001)))
+        .then(|| format!("{0} holds a secret, and every user can read it: run `chmod o-r {0}`", path.display()))
+}
+
+fn set<'a>(table: &mut DeTable<'a>, key: &'a str, value: DeValue<'a>) {
+    let Some((name, rest)) = key.split_once('.') else {
+        table.insert(Spanned::new(NOWHERE, key.into()), Spanned::new(NOWHERE, value));
+        return;
+    };
+    let empty = || Spanned::new(NOWHERE, DeValue::Table(DeTable::new()));
+    let inner = table.entry(Spanned::new(NOWHERE, name.into())).or_insert_with(empty);
+    if !inner.get_ref().is_table() {
+        *inner = empty();
+    }
+    if let DeValue::Table(inner) = inner.get_mut() {
+        set(inner, rest, value);
+    }
+}
+
+/// serde's message, without the value that it quotes.
+fn cause(message: &str) -> String {
+    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected.trim());
+    let is = |kind| message.starts_with(kind);
+    match expected {
+        Some(expected) if is("unknown field") => format!("no such key; expected {expected}"),
+        Some(expected) if is("invalid ") || is("unknown variant") => format!("expected {}", in_plain_words(expected)),
+        _ if message == "invalid socket address syntax" => format!("expected {}", in_plain_words("socket address")),
+        _ => message.trim().into(),
+    }
+}
+
+fn in_plain_words(expected: &str) -> &str {
+    match expected {
+        "a boolean" => "true or false, without quotes",
+        "a string" | "path string" => "text in quotes",
+        "a sequence" => "a list in square brackets",
+        "socket address" => "an address and port in quotes, such as \"0.0.0.0:3536\"",
+        "u8" => "a whole number from 0 to 255",
+        "u16" => "a whole number from 0 to 65535",
+        "u32" => "a whole number from 0 to 4294967295",
+        "u64" | "usize" => "a whole number, 0 or more",
+        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
+        _ if expected.starts_with("struct ") || expected == "a map" => "a table",
+        _ => expected,
+    }
+}

@@ -1,0 +1,178 @@
+//! What the main thread does while the shards run: it hears signals, watches the shards and the disk, and keeps
+//! systemd informed.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use sd_notify::NotifyState;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use super::tls::Certificate;
+use super::{Error, set_aside};
+use crate::room::note::Note;
+use crate::shard::mail::Mail;
+use crate::shard::node::Node;
+
+const LONGEST_ROUND: Duration = Duration::from_secs(1);
+const STARTING_ROUND: Duration = Duration::from_millis(1);
+
+pub enum Event {
+    Signal(i32),
+    Ended(usize, Result<(), String>),
+}
+
+/// From here on, a signal waits for the supervisor instead of ending the process.
+pub fn catch_signals(events: Sender<Event>) -> io::Result<()> {
+    // Past a limit on file size, a write then fails as on a full disk.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let forward = move || signals.forever().for_each(|signal| _ = events.send(Event::Signal(signal)));
+    thread::Builder::new().name("signals".into()).spawn(forward).map(drop)
+}
+
+pub struct Supervisor {
+    node: Arc<Node>,
+    data_dir: PathBuf,
+    certificate: Option<Arc<Certificate>>,
+    /// `None` for a shard that has ended, or is given up on.
+    shards: Vec<Option<Watched>>,
+    /// Time is counted in rounds, so that a pause of the whole process is not held against a shard.
+    round: Duration,
+    stuck_after: Duration,
+    in_terminal: bool,
+    failure: Option<String>,
+}
+
+struct Watched {
+    note: Arc<Note>,
+    steps: u64,
+    idle_rounds: u32,
+}
+
+impl Supervisor {
+    pub fn new(node: Arc<Node>, data_dir: PathBuf, certificate: Option<Arc<Certificate>>) -> Self {
+        // A stuck hook must be named before systemd kills the process.
+        let by_systemd = sd_notify::watchdog_enabled().map_or(Duration::MAX, |timeout| timeout / 2);
+        let stuck_after = by_systemd.min(Duration::from_millis(node.door.limits.stuck_after_ms.get().into()));
+        let watch = |note: &Arc<Note>| Some(Watched { note: note.clone(), steps: 0, idle_rounds: 0 });
+        let (shards, round) = (node.notes.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
+        let in_terminal = io::stderr().is_terminal();
+        let supervisor = Self { node, data_dir, certificate, shards, round, stuck_after, in_terminal, failure: None };
+        supervisor.check_disk();
+        supervisor
+    }
+
+    /// Returns when no shard runs. A server that lacks one must not stay up, so the first failure stops the others.
+    pub fn run(mut self, events: &Receiver<Event>) -> Result<(), Error> {
+        let (mut next_round, mut starting) = (Instant::now() + self.round, true);
+        while self.shards.iter().any(Option::is_some) {
+            if starting && self.node.running_cores.load(Relaxed) == self.shards.len() {
+                starting = false;
+                notify(NotifyState::Ready);
+            }
+            let wait = if starting { STARTING_ROUND } else { next_round.saturating_duration_since(Instant::now()) };
+            match events.recv_timeout(wait) {
+                Ok(Event::Signal(SIGHUP)) => self.hang_up(),
+                Ok(Event::Signal(_)) => self.stop(),
+                Ok(Event::Ended(index, ending)) => self.give_up(index, ending.err()),
+                Err(_) => {}
+            }
+            if next_round <= Instant::now() {
+                self.check_shards();
+                self.check_disk();
+                next_round = Instant::now() + self.round;
+            }
+        }
+        self.failure.map_or(Ok(()), |why| Err(why.into()))
+    }
+
+    fn hang_up(&self) {
+        match &self.certificate {
+            Some(certificate) => certificate.reload(),
+            // The terminal has closed.
+            None if self.in_terminal => self.stop(),
+            None => tracing::info!("there is no certificate to reload; other settings need a restart"),
+        }
+    }
+
+    fn stop(&self) {
+        if self.node.draining.swap(true, Relaxed) {
+            return;
+        }
+        tracing::info!("saving every room, and stopping");
+        notify(NotifyState::Stopping);
+        for mailbox in &self.node.mailboxes {
+            // A full mailbox may be that of a stuck shard, which this thread must not wait for.
+            if let Err(mail) = mailbox.try_post(Mail::Shutdown) {
+                let mailbox = mailbox.clone();
+                thread::spawn(move || mailbox.post(mail));
+            }
+        }
+    }
+
+    fn give_up(&mut self, index: usize, failure: Option<String>) {
+        self.shards[index] = None;
+        if let Some(why) = failure {
+            self.failure.get_or_insert(format!("shard {index} ended: {why}"));
+            self.stop();
+        }
+    }
+
+    /// Each round rings every doorbell, so even a shard with nothing to do takes a turn before the next.
+    fn check_shards(&mut self) {
+        for index in 0..self.shards.len() {
+            let Some(shard) = &mut self.shards[index] else { continue };
+            let steps = shard.note.steps();
+            shard.idle_rounds =
+                if std::mem::replace(&mut shard.steps, steps) == steps { shard.idle_rounds + 1 } else { 0 };
+            self.node.mailboxes[index].wake();
+            if self.round * shard.idle_rounds >= self.stuck_after {
+                self.blame(index);
+                self.give_up(index, Some(format!("it made no progress for {:?}", self.stuck_after)));
+            }
+        }
+        if self.failure.is_none() && self.shards.iter().flatten().all(|shard| shard.idle_rounds == 0) {
+            notify(NotifyState::Watchdog);
+        }
+    }
+
+    fn blame(&self, shard: usize) {
+        let note = &self.node.notes[shard];
+        let Some((game, id)) = note.room() else { return tracing::error!(shard, "a shard is stuck, outside any room") };
+        let (room, hook) = (format!("{game}/{id}"), note.hook().unwrap_or_else(|| "none".into()));
+        match set_aside::add(&self.data_dir, &game, &id, &hook) {
+            Ok(file) => tracing::error!(%room, %hook, file = %file.display(), "a hook is stuck; its room is set aside"),
+            Err(error) => tracing::error!(%room, %hook, %error, "a hook is stuck, and its room cannot be set aside"),
+        }
+    }
+
+    fn check_disk(&self) {
+        let free_bytes = rustix::fs::statvfs(&self.data_dir).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
+        let stored_bytes = self.node.store.size_bytes();
+        let (stored_mb, free_mb) = (stored_bytes >> 20, free_bytes >> 20);
+        match self.node.door.note_disk(stored_bytes, free_bytes) {
+            Some(true) => tracing::info!(stored_mb, free_mb, "there is space for new rooms again"),
+            Some(false) => {
+                tracing::error!(
+                    stored_mb,
+                    free_mb,
+                    "new rooms are refused: see limits.stored_mb and limits.free_disk_mb"
+                );
+            }
+            None => {}
+        }
+    }
+}
+
+/// Does nothing unless systemd listens.
+fn notify(state: NotifyState) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        tracing::warn!(%error, "cannot notify systemd");
+    }
+}

@@ -1,0 +1,68 @@
+//! The `[limits]` table of the config file. `docs/limits.md` describes every key.
+
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+
+use super::Network;
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub connections: NonZeroU32,
+    pub connections_per_address: NonZeroU32,
+    pub handshakes: NonZeroU32,
+    pub handshakes_per_address: NonZeroU32,
+    pub requests_per_address_per_minute: NonZeroU32,
+    pub guests_per_minute: NonZeroU32,
+    pub guests_per_address_per_hour: NonZeroU32,
+    pub new_rooms_per_minute: NonZeroU32,
+    pub new_rooms_per_address_per_hour: NonZeroU32,
+    pub rooms_in_memory: NonZeroU32,
+    pub rooms_in_memory_per_address: NonZeroU32,
+    pub stored_mb: NonZeroU32,
+    pub stored_mb_per_address_per_day: NonZeroU32,
+    pub free_disk_mb: u32,
+    pub slow_turn_ms: NonZeroU32,
+    pub stuck_after_ms: NonZeroU32,
+    pub ipv6_prefix_bits: u8,
+    pub exempt_addresses: Vec<Network>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let limit = |value| NonZeroU32::new(value).expect("no default is zero");
+        Self {
+            connections: limit(200_000),
+            connections_per_address: limit(1_000),
+            handshakes: limit(8_192),
+            handshakes_per_address: limit(512),
+            requests_per_address_per_minute: limit(6_000),
+            guests_per_minute: limit(60_000),
+            guests_per_address_per_hour: limit(2_000),
+            new_rooms_per_minute: limit(120_000),
+            new_rooms_per_address_per_hour: limit(3_000),
+            rooms_in_memory: limit(200_000),
+            rooms_in_memory_per_address: limit(1_000),
+            stored_mb: limit(10_240),
+            stored_mb_per_address_per_day: limit(128),
+            free_disk_mb: 256,
+            slow_turn_ms: limit(50),
+            stuck_after_ms: limit(10_000),
+            ipv6_prefix_bits: 56,
+            exempt_addresses: Vec::new(),
+        }
+    }
+}
+
+impl Limits {
+    pub fn check(&self) -> Result<(), String> {
+        if !(32..=128).contains(&self.ipv6_prefix_bits) {
+            return Err("limits.ipv6_prefix_bits must be from 32 to 128".into());
+        }
+        if self.stuck_after_ms.get() < 500 {
+            return Err("limits.stuck_after_ms must be 500 or more".into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+use crate::net::Response;
+use crate::room::Close;
+
+/// The limit that kept someone out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Connections,
+    Handshakes,
+    Guests,
+    NewRooms,
+    Rooms,
+    Disk,
+    Overloaded,
+    OwnConnections,
+    OwnHandshakes,
+    OwnRequests,
+    OwnGuests,
+    OwnNewRooms,
+    OwnRooms,
+    OwnStorage,
+}
+
+impl Refusal {
+    /// The key in `[limits]` of each, in the same order.
+    pub const KEYS: [&str; 14] = [
+        "connections",
+        "handshakes",
+        "guests_per_minute",
+        "new_rooms_per_minute",
+        "rooms_in_memory",
+        "stored_mb",
+        "slow_turn_ms",
+        "connections_per_address",
+        "handshakes_per_address",
+        "requests_per_address_per_minute",
+        "guests_per_address_per_hour",
+        "new_rooms_per_address_per_hour",
+        "rooms_in_memory_per_address",
+        "stored_mb_per_address_per_day",
+    ];
+
+    pub fn key(self) -> &'static str {
+        Self::KEYS[self as usize]
+    }
+
+    fn is_own(self) -> bool {
+        self as usize >= Self::OwnConnections as usize
+    }
+
+    pub fn status(self) -> u16 {
+        if self.is_own() { 429 } else { 503 }
+    }
+
+    pub fn message(self) -> String {
+        let who = if self.is_own() { "your address" } else { "the server" };
+        format!("{who} is at its limit ({}); try again later", self.key())
+    }
+
+    pub fn response(self) -> Response {
+        Response::text(self.status(), self.message()).header("Retry-After", "5")
+    }
+
+    pub fn close(self) -> Close {
+        if self.is_own() { Close::RATE_LIMITED } else { Close::OVERLOADED }
+    }
+}
