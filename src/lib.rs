@@ -39,6 +39,7 @@
 //! | Use time, randomness, timers, messages and handovers | [`Cx`] |
 //! | Say what each player sees | [`See`] |
 //! | Test a game with virtual time | [`testing`] |
+//! | Check a page against the game's types | [`typescript`] |
 //! | Sign join tokens in your own backend | [`token`] |
 //!
 //! Without the default `server` feature, the crate has only the room API and the test kit, and builds anywhere.
@@ -50,6 +51,7 @@ mod server;
 mod shard;
 pub mod testing;
 pub mod token;
+pub mod typescript;
 
 // The engine's parts are public for benchmarks, fuzzing and the load tester. They may change in any release.
 #[cfg(feature = "server")]
@@ -84,6 +86,7 @@ pub use sync::Shared;
 /// All that a game's rules need.
 pub mod prelude {
     pub use serde::{Deserialize, Serialize};
+    pub use ts_rs::TS;
 
     pub use crate::{
         Ask, Cx, Data, DataError, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict, as_map,

@@ -24,6 +24,8 @@ struct Cli {
 enum Command {
     /// Runs the server
     Serve(Options),
+    /// Writes a small game to start from, in a new folder
+    New(super::new::Options),
     /// Prints a join token
     Token(TokenOptions),
     /// Checks a config file, and names the key and the cause of any fault
@@ -56,6 +58,7 @@ pub fn run(server: Server) -> Result<(), Error> {
             let config = Config::from_options(options, &server)?;
             serve::serve(server, config)
         }
+        Command::New(options) => super::new::run(options),
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),

@@ -5,6 +5,7 @@ mod config;
 mod exposure;
 mod import;
 pub(crate) mod log;
+mod new;
 mod preflight;
 mod relay;
 mod serve;
@@ -12,6 +13,7 @@ mod set_aside;
 mod source;
 mod supervisor;
 mod tls;
+mod types;
 
 use std::process::ExitCode;
 

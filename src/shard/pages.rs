@@ -5,7 +5,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::net::Response;
 
-static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/src");
+pub static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/src");
 
 /// By path, without the leading slash.
 pub struct Pages(AHashMap<String, &'static [u8]>);

@@ -4,14 +4,14 @@
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
 //! The queue is bounded by its callers, who hold back while [`Client::has_room`] is false.
 
-mod archive;
+pub mod archive;
 mod backup;
 mod client;
 mod dir;
 mod engine;
 mod error;
 mod last_commit;
-mod layout;
+pub mod layout;
 mod message;
 mod records;
 mod secret;

@@ -10,7 +10,7 @@ import { until } from './until.js';
 export const BINARIES = resolve(process.env.TICKSHARD_BIN ?? fileURLToPath(new URL('../../target/debug', import.meta.url)));
 const START_ATTEMPTS = 3;
 
-async function freePort() {
+export async function freePort() {
   const listener = createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const { port } = listener.address();
@@ -23,7 +23,7 @@ async function freePort() {
  * port: a proxy gives clients an address that stays. `env` is added to its environment, and `args` to `serve`.
  */
 export async function startServer(t, program = 'tickshard', { env, args = [], cores = 2 } = {}) {
-  const binary = join(BINARIES, program);
+  const binary = resolve(BINARIES, program);
   if (!existsSync(binary))
     throw new Error(`${binary} is missing: run \`cargo build --bins --examples\`, or set TICKSHARD_BIN`);
   const directory = mkdtempSync(join(tmpdir(), 'tickshard-test-'));

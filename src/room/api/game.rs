@@ -1,10 +1,11 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::{Ask, Cx, Data, DataError, See, Settings, Verdict};
 
 /// Someone in a room.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[non_exhaustive]
 pub struct Player {
     /// Comes from the join token, so it can be trusted.
