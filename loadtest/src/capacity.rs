@@ -45,6 +45,7 @@ pub struct Capacity {
 pub enum Limit {
     Server,
     Generator,
+    OtherWork,
     MaxPlayers,
     Interrupted,
 }
@@ -99,6 +100,9 @@ impl Capacity {
         let (limit, limit_detail) = match (failure, first_miss) {
             _ if crate::is_interrupted() => (Limit::Interrupted, "the search was interrupted".into()),
             (Some(why), _) => (Limit::Interrupted, format!("the search could not go on: {why}")),
+            (_, Some(run)) if run.disturbance_percent().is_some() => {
+                (Limit::OtherWork, format!("{}, {}, while other work took CPU time", at(run), run.misses[0]))
+            }
             (_, Some(run)) if run.generator.was_the_limit => {
                 (Limit::Generator, format!("{} the generator, not the server, was the limit", at(run)))
             }

@@ -15,6 +15,7 @@ const SEGMENT_BYTES: u64 = 1_448;
 const SATURATED_PERCENT: f64 = 95.0;
 /// The generator is the limit when its own delay is this much of a time that the goal is about.
 const TELLING_LAG_SHARE: f64 = 0.25;
+const TELLING_OTHER_WORK_PERCENT: f64 = 15.0;
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -33,6 +34,8 @@ pub struct Outcome {
     pub faults: Reasons,
     pub server: Option<Server>,
     pub generator: Generator,
+    /// The share of their CPUs that went to neither.
+    pub other_work_percent: Option<f64>,
     pub timeline: Vec<Sample>,
     #[serde(skip)]
     pub tally: Tally,
@@ -100,9 +103,10 @@ impl Outcome {
         misses.extend(record.cut_short.iter().map(|why| format!("the run was cut short: {why}")));
         let traffic = Traffic::new(tally, scenario.players.0, record.measured_s);
         let generator = Generator::new(&scenario.goal, &record);
-        Self {
+        let mut outcome = Self {
             met: misses.is_empty(),
-            notes: notes(target, &generator, misses.is_empty()),
+            notes: Vec::new(),
+            other_work_percent: other_work_percent(target, &record),
             misses,
             scenario: scenario.clone(),
             measured_s: record.measured_s,
@@ -117,8 +121,20 @@ impl Outcome {
             generator,
             timeline: record.timeline,
             tally: record.tally,
-        }
+        };
+        outcome.notes = notes(&outcome, target);
+        outcome
     }
+
+    /// The share of the CPUs that other work took, if it is enough to matter.
+    pub fn disturbance_percent(&self) -> Option<f64> {
+        self.other_work_percent.filter(|&percent| percent >= TELLING_OTHER_WORK_PERCENT)
+    }
+}
+
+fn other_work_percent(target: &Target, Record { readings: [_, first, last], .. }: &Record) -> Option<f64> {
+    let share = (last.other_work_s? - first.other_work_s?) / last.seconds_since(first) / target.cpus().len() as f64;
+    Some(share.clamp(0.0, 1.0) * 100.0)
 }
 
 pub fn latency_name(scenario: &Scenario) -> &'static str {
@@ -151,8 +167,8 @@ fn misses(scenario: &Scenario, tally: &Tally, faults: &Reasons) -> Vec<String> {
     misses
 }
 
-fn notes(target: &Target, generator: &Generator, met: bool) -> Vec<String> {
-    let mut notes = Vec::new();
+fn notes(outcome: &Outcome, target: &Target) -> Vec<String> {
+    let (&Outcome { met, ref generator, .. }, mut notes) = (outcome, Vec::new());
     if generator.was_the_limit {
         let so = if met { "the server is quicker than it looks here" } else { "this miss may not be the server's" };
         notes.push(format!(
@@ -161,11 +177,14 @@ fn notes(target: &Target, generator: &Generator, met: bool) -> Vec<String> {
             ms(generator.lag_ms)
         ));
     }
+    if let Some(percent) = outcome.disturbance_percent() {
+        notes.push(format!("Other work took {percent:.0}% of the CPUs, so these times are worse than they need be."));
+    }
     if let Err(why) = target.process {
         notes.push(format!("The server's CPU and memory are unknown: {why}."));
     }
     if target.generator_cpus.iter().any(|cpu| target.server_cpus.contains(cpu)) {
-        notes.push("The server and the generator share CPUs. Give the server fewer with --cores.".into());
+        notes.push("The server and the generator share CPUs. Give the server fewer, with --cores or taskset.".into());
     }
     if target.launched.as_ref().is_some_and(|server| server.saves_to_memory()) {
         notes.push("The data directory is in memory, so saving is free. Set TMPDIR to a folder on a disk.".into());

@@ -12,7 +12,7 @@ use crate::meter::{Attendance, Count, Tally};
 use crate::outcome::Outcome;
 use crate::report::progress::Progress;
 use crate::scenario::Scenario;
-use crate::target::process::{Process, Usage};
+use crate::target::process::{Process, Usage, busy_s};
 use crate::target::{Rig, Target};
 
 const POLL_US: u64 = 100_000;
@@ -49,6 +49,8 @@ pub struct Reading {
     at_us: u64,
     pub server: Option<Usage>,
     pub generator: Option<Usage>,
+    /// CPU time that went to neither.
+    pub other_work_s: Option<f64>,
 }
 
 impl Reading {
@@ -177,7 +179,9 @@ impl<'a> Watch<'a> {
             generator_cpu_percent: now.cpu_percent_since(&before, |reading| reading.generator),
         };
         self.progress.show(&sample, attendance.faults.total());
-        self.timeline.push(sample);
+        if phase != Phase::Leave {
+            self.timeline.push(sample);
+        }
     }
 
     fn read(&self) -> Reading {
@@ -187,5 +191,8 @@ impl<'a> Watch<'a> {
 
 fn read(plan: &Plan, target: &Target, generator: &Process) -> Reading {
     let server = target.process.as_ref().ok().and_then(Process::usage);
-    Reading { at_us: plan.now_us(), server, generator: generator.usage() }
+    let generator = generator.usage();
+    let other_work_s = server.zip(generator).zip(busy_s(&target.cpus()));
+    let other_work_s = other_work_s.map(|((server, generator), busy_s)| busy_s - server.cpu_s - generator.cpu_s);
+    Reading { at_us: plan.now_us(), server, generator, other_work_s }
 }

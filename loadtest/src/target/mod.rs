@@ -70,6 +70,14 @@ pub struct Target {
     pub launched: Option<Launched>,
 }
 
+impl Target {
+    /// Those of the server and the generator, each once.
+    pub fn cpus(&self) -> Vec<usize> {
+        let servers_alone = self.server_cpus.iter().filter(|cpu| !self.generator_cpus.contains(cpu));
+        servers_alone.chain(&self.generator_cpus).copied().collect()
+    }
+}
+
 impl Rig {
     pub fn new(options: Options) -> Self {
         let files = getrlimit(Resource::Nofile);

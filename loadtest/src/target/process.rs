@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, UdpSocket};
 
 use anyhow::{Context, Result};
+use procfs::CurrentSI;
 use procfs::net::TcpState;
 use procfs::process::{FDTarget, all_processes};
 use rustix::process::Pid;
@@ -73,6 +74,14 @@ impl Process {
 pub fn cpus_of(thread: i32) -> Vec<usize> {
     let allowed = sched_getaffinity(Pid::from_raw(thread)).unwrap_or_default();
     (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect()
+}
+
+/// The time that these CPUs have spent on any process, or lost to another virtual machine.
+pub fn busy_s(cpus: &[usize]) -> Option<f64> {
+    let all = procfs::KernelStats::current().ok()?.cpu_time;
+    let busy = |time: &procfs::CpuTime| time.user + time.nice + time.system + time.steal.unwrap_or(0);
+    let ticks: u64 = cpus.iter().map(|&cpu| all.get(cpu).map(busy)).sum::<Option<_>>()?;
+    Some(ticks as f64 / procfs::ticks_per_second() as f64)
 }
 
 /// Holds for the calling thread, and for the threads and processes that it starts from now on.
