@@ -38,7 +38,9 @@ pub fn page(report: &Report) -> Markup {
                 .card {
                     table.numbers {
                         tr { th { "ms" } @for heading in SPREAD_HEADINGS { th { (heading) } } }
-                        @for (name, cells) in report.spreads() { tr { th { (name) } @for cell in cells { td { (cell) } } } }
+                        @for (name, cells) in report.spreads() {
+                            tr { th { (name) } @for cell in cells { td { (cell) } } }
+                        }
                     }
                 }
                 .card { table { @for (name, fact) in report.facts() { tr { th { (name) } td { (fact) } } } } }
@@ -91,7 +93,7 @@ fn search_section(search: &Capacity) -> Markup {
         }
         .card {
             table.numbers {
-                tr { @for heading in ["Players", "Goal", &format!("{percentile} ms"), "Server CPU %", "Mbit/s out"] { th { (heading) } } }
+                tr { th { "Players" } th { "Goal" } th { (percentile) " ms" } th { "Server CPU %" } th { "Mbit/s" } }
                 @for run in &runs {
                     tr {
                         th { (count(run.scenario.players.0 as f64)) }
