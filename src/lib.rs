@@ -44,6 +44,8 @@
 //!
 //! Without the default `server` feature, the crate has only the room API and the test kit, and builds anywhere.
 
+#[cfg(feature = "server")]
+mod admin;
 mod conn;
 #[cfg(feature = "server")]
 mod server;

@@ -31,6 +31,7 @@ mod timers;
 pub mod wire;
 
 pub use action::{Action, Match, Traveller};
+pub use address::slot_of_id;
 pub use census::Census;
 pub use config::Config;
 pub use context::{MintToken, New, Setup};

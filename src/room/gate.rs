@@ -27,6 +27,8 @@ pub enum Output {
     /// Run it elsewhere, and answer with [`Input::TaskDone`](super::Input::TaskDone).
     Task(u64, Task),
     Fault(Fault),
+    /// The kick is saved; or, with false, there was no such player.
+    Kicked(bool),
 }
 
 /// Tells whoever reserved a room which request is answered. The room only hands it back.

@@ -27,7 +27,7 @@ mod wire;
 pub use api::*;
 pub use gate::{Fault, Outbox, Output, Ticket};
 pub use handover::Move;
-pub use machine::{Connect, Finished, Input, Parked, Room, Save, Start};
+pub use machine::{Connect, Eyes, Finished, Input, Inspection, Parked, Room, Save, Sight, Start, Tally};
 pub use record::{LoadError, SaveError};
 pub use rules::Kind;
 pub use wire::Close;

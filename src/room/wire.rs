@@ -145,6 +145,7 @@ impl Close {
     pub const ROOM_UNREADABLE: Self = Self::new(4002, "room_unreadable");
     pub const ROOM_SET_ASIDE: Self = Self::new(4002, "room_set_aside");
     pub const LEFT: Self = Self::new(4003, "left");
+    pub const KICKED: Self = Self::new(4003, "kicked");
     pub const AWAY: Self = Self::new(4003, "away");
     pub const ROOM_DELETED: Self = Self::new(4003, "room_deleted");
     pub const SILENT: Self = Self::new(4100, "silent");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::config::{Config, Options};
-use super::{Error, Server, import, preflight, serve};
+use super::{Error, Server, backup, import, preflight, serve};
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
 use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
@@ -32,6 +32,17 @@ enum Command {
     CheckConfig { file: PathBuf },
     /// Prints the TOML that matches a Signal Fish Server JSON config
     ImportConfig { file: PathBuf },
+    /// Writes all of a running or stopped server's data to one file
+    Backup(BackupOptions),
+    /// Fills an empty data directory from a backup
+    Restore(BackupOptions),
+}
+
+#[derive(Args)]
+struct BackupOptions {
+    file: PathBuf,
+    #[command(flatten)]
+    server: Options,
 }
 
 #[derive(Args)]
@@ -59,6 +70,12 @@ pub fn run(server: Server) -> Result<(), Error> {
             serve::serve(server, config)
         }
         Command::New(options) => super::new::run(options),
+        Command::Backup(options) => {
+            backup::backup(&options.file, &Config::from_options(options.server, &server)?.data_dir)
+        }
+        Command::Restore(options) => {
+            backup::restore(&options.file, &Config::from_options(options.server, &server)?.data_dir)
+        }
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),

@@ -13,7 +13,7 @@ use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
 use crate::shard::door::{Limits, Network};
 use crate::token::Tokens;
-use crate::{relay, store};
+use crate::{admin, relay, store};
 
 /// `docs/configuration.md` describes every key.
 #[derive(Deserialize)]
@@ -21,6 +21,8 @@ use crate::{relay, store};
 pub struct Config {
     pub listen: SocketAddr,
     pub admin_listen: SocketAddr,
+    /// Without one, `admin_listen` must be on loopback.
+    pub admin_token: Option<String>,
     pub data_dir: PathBuf,
     /// By default, one for each CPU that the process may use.
     pub cores: Option<NonZeroUsize>,
@@ -46,6 +48,7 @@ impl Default for Config {
         Self {
             listen: ([127, 0, 0, 1], 3536).into(),
             admin_listen: ([127, 0, 0, 1], 3537).into(),
+            admin_token: None,
             data_dir: "data".into(),
             cores: None,
             demos: None,
@@ -125,6 +128,7 @@ impl Config {
         for (key, secret) in self.token_secret.iter().map(|secret| ("token_secret", secret)).chain(old_secrets) {
             Tokens::new(secret).map_err(|why| format!("{key}: {why}"))?;
         }
+        admin::check_config(self.admin_listen, self.admin_token.as_deref())?;
         self.limits.check()?;
         self.tls.iter().try_for_each(|files| files.read().map(drop))?;
         self.webhook.iter().try_for_each(Webhook::check).map_err(|why| match why {

@@ -1,5 +1,6 @@
 //! A game's binary: the command line, the configuration, and the life of the process.
 
+mod backup;
 mod cli;
 mod config;
 mod exposure;
@@ -9,7 +10,7 @@ mod new;
 mod preflight;
 mod relay;
 mod serve;
-mod set_aside;
+pub(crate) mod set_aside;
 mod source;
 mod supervisor;
 mod tls;

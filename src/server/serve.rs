@@ -21,7 +21,7 @@ use crate::shard::mail::{self, Inbox};
 use crate::shard::node::{Clock, Node};
 use crate::shard::workers::Workers;
 use crate::store::Store;
-use crate::{net, shard};
+use crate::{admin, net, shard};
 
 /// Hooks and serde recurse on a shard's stack. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 64 << 20;
@@ -37,6 +37,7 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     let (events, heard) = mpsc::channel();
     supervisor::catch_signals(events.clone())?;
     let listener = listen(inherited, &config)?;
+    let admin_listener = net::bind(config.admin_listen).map_err(|error| format!("--admin-listen: {error}"))?;
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
     let store = Store::open(&config.data_dir)?;
     let exposure = exposure::settle(&mut server, &mut config, listener.local_addr()?);
@@ -69,6 +70,8 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     for (index, (inbox, &cpu)) in inboxes.into_iter().zip(cpus.iter().cycle()).enumerate() {
         spawn_shard(index, cpu, node.clone(), listener.try_clone()?, inbox, events.clone())?;
     }
+    tracing::info!("dashboard and metrics: http://{}/", admin_listener.local_addr()?);
+    admin::start(admin_listener, config.admin_token.as_deref(), node.clone(), &config.data_dir)?;
     let scheme = if node.tls.is_some() { "https" } else { "http" };
     tracing::info!(cores, data_dir = %config.data_dir.display(), "open {scheme}://{}/", listener.local_addr()?);
     drop(listener);

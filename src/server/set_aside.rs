@@ -12,8 +12,12 @@ use crate::room::names::Address;
 
 const FOLDER: &str = "set-aside";
 
+pub fn file(data_dir: &Path, game: &str, room: &str) -> PathBuf {
+    data_dir.join(FOLDER).join(format!("{game}.{room}"))
+}
+
 pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
-    let file = data_dir.join(FOLDER).join(format!("{game}.{room}"));
+    let file = file(data_dir, game, room);
     fs::create_dir_all(data_dir.join(FOLDER))?;
     fs::write(&file, format!("Stuck in `{hook}`. To let the room back, delete this file and restart the server.\n"))?;
     Ok(file)

@@ -2,8 +2,10 @@ use std::sync::Arc;
 
 use super::door::{Client, Pass};
 use super::node::Node;
+use super::queries::Answer;
 use super::relay;
 use super::rooms::{Joining, Player, RoomRef};
+use super::stats::Stats;
 use super::wheel::{TimerId, Wheel};
 use crate::ConnId;
 use crate::net::Net;
@@ -18,6 +20,7 @@ pub struct Core {
     pub sessions: Sessions,
     pub wheel: Wheel<Timer>,
     pub store: store::Client<Errand>,
+    pub stats: Stats,
 }
 
 impl Core {
@@ -54,6 +57,7 @@ pub enum Errand {
     LoadRoom(RoomRef),
     SaveRoom { room: RoomRef, has_results: bool },
     Relay(relay::Errand),
+    Erase(Answer<()>),
     WakeScan,
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 
+use super::queries::Query;
 use super::relay;
 use super::rooms::{Joining, Letter, RoomRef};
 use crate::net::{Doorbell, Transport};
@@ -17,6 +18,7 @@ pub enum Mail {
     Letter(Box<(Address, Letter)>),
     TaskDone(Box<(RoomRef, u64, TaskResult)>),
     Relay(Box<relay::Letter>),
+    Admin(Box<Query>),
     Shutdown,
 }
 

@@ -8,9 +8,11 @@ mod guests;
 pub mod mail;
 pub mod node;
 pub mod pages;
+pub mod queries;
 pub mod relay;
 mod rooms;
 mod routes;
+pub mod stats;
 mod wheel;
 pub mod workers;
 
@@ -28,7 +30,9 @@ use self::mail::{Inbox, Mail};
 use self::node::Node;
 use self::relay::Relay;
 use self::rooms::Rooms;
+pub use self::rooms::room_key;
 use self::routes::Route;
+use self::stats::Stats;
 use self::wheel::Wheel;
 use crate::ConnId;
 use crate::net::{Event, Net, NetError, Request};
@@ -85,6 +89,7 @@ impl Shard {
             net: Net::new(listener, inbox.doorbell)?,
             sessions: Sessions::default(),
             wheel: Wheel::new(now_ms),
+            stats: Stats::new(node.games.len()),
             store: node.store.client(move || doorbell.ring()),
             node,
         };
@@ -146,6 +151,7 @@ impl Shard {
                 Errand::LoadRoom(room) => self.rooms.on_loaded(&mut self.core, room, reply),
                 Errand::SaveRoom { room, has_results } => self.rooms.on_saved(&mut self.core, room, has_results),
                 Errand::Relay(errand) => self.relay.on_reply(&mut self.core, errand, reply),
+                Errand::Erase(answer) => answer.send(()),
                 Errand::WakeScan => self.rooms.on_due(&mut self.core, reply),
             }
         }
@@ -234,6 +240,7 @@ impl Shard {
                 Mail::Letter(letter) => self.rooms.on_letter(core, letter.0, letter.1),
                 Mail::TaskDone(done) => self.rooms.on_task_done(core, done.0, done.1, done.2),
                 Mail::Relay(letter) => self.relay.on_letter(core, *letter),
+                Mail::Admin(query) => self.on_query(*query),
                 Mail::Shutdown => {
                     self.shutting_down = true;
                     core.net.stop_accepting();

@@ -47,7 +47,11 @@ impl Node {
     }
 
     pub fn slot_of(&self, room: &Address) -> u16 {
-        self.placement.slot(&[room.game.as_bytes(), room.id.as_bytes()])
+        self.slot_named(room.game, &room.id)
+    }
+
+    pub fn slot_named(&self, game: &str, id: &str) -> u16 {
+        self.placement.slot(&[game.as_bytes(), id.as_bytes()])
     }
 
     pub fn core_of(&self, slot: u16) -> usize {
@@ -83,6 +87,10 @@ impl Clock {
 
     pub fn now_ms(&self) -> u64 {
         self.boot_ms + self.started.elapsed().as_millis() as u64
+    }
+
+    pub fn now_us(&self) -> u64 {
+        self.boot_ms * 1_000 + self.started.elapsed().as_micros() as u64
     }
 
     pub fn until(&self, due_ms: u64) -> Duration {

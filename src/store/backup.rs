@@ -12,7 +12,7 @@ use super::error::{At, StoreError};
 use super::records::{Changes, Records};
 use super::snapshot::Step;
 use super::writer::Message;
-use super::{Store, secret};
+use super::{Space, Store, secret};
 
 /// How much a restore hands to sled at a time.
 const BATCH_RECORDS: usize = 4096;
@@ -58,6 +58,26 @@ impl Drop for Turn<'_> {
         self.0.post(Message::Snapshot(Step::End));
         self.0.0.backing_up.store(false, Ordering::SeqCst);
     }
+}
+
+/// How many records a backup has.
+#[derive(Default)]
+pub struct Contents {
+    pub rooms: u64,
+    pub lobbies: u64,
+    pub damaged: u64,
+}
+
+/// Reads a backup to its end, and fails unless it is whole.
+pub fn verify(input: impl Read) -> Result<Contents, StoreError> {
+    let (mut archive, _) = ArchiveReader::start(input)?;
+    let mut contents = Contents::default();
+    while let Some((key, record)) = archive.next_record()? {
+        contents.rooms += u64::from(key.space == Space::Room);
+        contents.lobbies += u64::from(key.space == Space::Lobby);
+        contents.damaged += u64::from(record.is_none());
+    }
+    Ok(contents)
 }
 
 /// Makes a store in `dir` from a backup. Refuses a directory that holds a store or another token secret. If it fails,

@@ -63,6 +63,10 @@ impl<T> Client<T> {
         Some((tag, reply))
     }
 
+    pub fn requests_in_flight(&self) -> usize {
+        self.in_flight.len()
+    }
+
     /// Whether every reply has been received.
     pub fn is_idle(&self) -> bool {
         self.in_flight.is_empty()

@@ -27,7 +27,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-pub use backup::restore;
+pub use backup::{Contents, restore, verify};
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
 pub use message::{Change, Key, Reply, Request, Space};
@@ -35,6 +35,7 @@ pub use secret::token_secret;
 
 use client::Mailbox;
 use dir::DataDir;
+use error::At;
 use records::Records;
 use writer::{Message, Writer};
 
@@ -68,6 +69,16 @@ impl Store {
         let status = Arc::new(Status { size_bytes: records.size_bytes.into(), ..Status::default() });
         let thread = Mutex::new(Some(Writer::spawn(locked, records, messages, status.clone())?));
         Ok(Store(Arc::new(Running { dir: dir.into(), backing_up: false.into(), placement_key, inbox, status, thread })))
+    }
+
+    pub fn exists_in(dir: &Path) -> Result<bool, StoreError> {
+        Records::exist_in(dir)
+    }
+
+    /// Whether some process has the store in `dir` open.
+    pub fn is_in_use(dir: &Path) -> Result<bool, StoreError> {
+        let locked = std::fs::File::open(dir).and_then(|dir| dir::lock_within(dir, Duration::ZERO));
+        Ok(locked.at(dir)?.is_none())
     }
 
     /// The key of the hash that places rooms. It is made once, and backed up with the records.

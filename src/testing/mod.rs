@@ -283,7 +283,7 @@ impl<G: Game> TestRoom<G> {
                         let fault = format!("{}: {}", fault.hook, fault.message);
                         self.panics.as_mut().unwrap_or_else(|| panic!("a hook failed: {fault}")).push(fault);
                     }
-                    Output::Arrived(..) | Output::Reserved(_) => {}
+                    Output::Arrived(..) | Output::Kicked(_) | Output::Reserved(_) => {}
                 }
             }
         });

@@ -22,11 +22,15 @@ pub struct Directory {
 }
 
 impl Directory {
+    pub fn get(&self, id: Uuid) -> Option<&Lobby> {
+        self.by_id.get(&id).map(|lobby| &**lobby)
+    }
+
     pub fn get_mut(&mut self, id: Uuid) -> Option<&mut Lobby> {
         self.by_id.get_mut(&id).map(|lobby| &mut **lobby)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Lobby> {
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &Lobby> {
         self.by_id.values().map(|lobby| &**lobby)
     }
 

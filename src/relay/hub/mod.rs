@@ -1,6 +1,7 @@
 //! One core's relay: its connections, and the lobbies of its slots.
 
 mod directory;
+mod inspect;
 mod requests;
 mod timeouts;
 

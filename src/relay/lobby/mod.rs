@@ -3,6 +3,7 @@
 mod admission;
 mod departure;
 mod history;
+mod inspect;
 mod matches;
 mod moderation;
 mod plan;

@@ -36,16 +36,7 @@ impl Lobby {
 
     pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, Refusal> {
         self.check_other(player_id)?;
-        let (now_ms, window_ms) = (cx.now_ms, cx.config.timing.reconnect_window_ms);
-        if let Some(index) = self.players.iter().position(|player| player.seat.id == player_id) {
-            let conn = self.players[index].conn;
-            cx.peer(conn).place = Place::Nowhere;
-            cx.close(conn, Close::Kicked);
-            self.unseat(cx, index);
-        } else {
-            let away = self.away.iter_mut().find(|away| away.seat.id == player_id && now_ms < away.left_ms + window_ms);
-            away.ok_or_else(|| ErrorCode::KickTargetNotFound.because("no such player"))?.kicked = true;
-        }
+        ErrorCode::KickTargetNotFound.unless(self.throw_out(cx, player_id), "no such player")?;
         if sanction == Sanction::Kick {
             return Ok(Moderation::PlayerKicked { player_id });
         }
@@ -55,6 +46,20 @@ impl Lobby {
         }
         self.facts.bans.push(player_id);
         Ok(Moderation::PlayerBanned { player_id })
+    }
+
+    /// Returns false if the player is neither here nor able to come back.
+    pub(super) fn throw_out(&mut self, cx: &mut Context, player_id: Uuid) -> bool {
+        if let Some(index) = self.players.iter().position(|player| player.seat.id == player_id) {
+            let conn = self.players[index].conn;
+            cx.peer(conn).place = Place::Nowhere;
+            cx.close(conn, Close::Kicked);
+            self.unseat(cx, index);
+            return true;
+        }
+        let (now_ms, window_ms) = (cx.now_ms, cx.config.timing.reconnect_window_ms);
+        let away = self.away.iter_mut().find(|away| away.seat.id == player_id && now_ms < away.left_ms + window_ms);
+        away.map(|away| away.kicked = true).is_some()
     }
 
     pub fn unban(&mut self, player_id: Uuid) -> Moderation {

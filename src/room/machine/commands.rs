@@ -1,6 +1,7 @@
 //! From a player's message to its ack or refusal.
 
 use super::Room;
+use super::inspect::Cause;
 use super::transaction::Refusal;
 use crate::ConnId;
 use crate::room::Close;
@@ -27,6 +28,7 @@ impl Room {
             request::parse(text, |request| request.map(|request| self.answer(conn, seat, request, text, allowed)))
         });
         if let Err(reason) = answered {
+            self.tally.count(if allowed { Cause::Invalid } else { Cause::RateLimited });
             self.gate.out().tell(conn, &Frame::Error { reason: if allowed { reason } else { "rate_limited" } });
         }
     }
@@ -59,6 +61,7 @@ impl Room {
             Some(data) => self.transact(Hook::Command { seat, data, text }),
             None => self.leave(&self.ledger.seats[seat].player.id.clone(), Close::LEFT),
         };
+        self.tally.applied += u64::from(outcome.is_ok());
         match outcome {
             Ok(()) => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
             Err(refusal) => self.reject(seat, id, &refusal),
@@ -66,6 +69,7 @@ impl Room {
     }
 
     fn reject(&mut self, seat: usize, id: i64, Refusal { reason, undone }: &Refusal) {
+        self.tally.refuse(reason, *undone);
         let seat = &mut self.ledger.seats[seat];
         if let Some(record) = &mut seat.commands {
             record.refuse(id, reason);

@@ -2,6 +2,7 @@
 
 mod admission;
 mod commands;
+mod inspect;
 mod moving;
 mod saving;
 mod sending;
@@ -15,6 +16,7 @@ use ahash::AHashMap;
 use indexmap::IndexMap;
 use uuid::Uuid;
 
+pub use self::inspect::{Eyes, Inspection, Sight, Tally};
 pub use self::saving::{Finished, Parked, Save, Start};
 use super::budget::Budgets;
 use super::clock::Clock;
@@ -65,6 +67,8 @@ pub enum Input<'a> {
     /// Closes a new room to all but these players. Answered with a receipt.
     Reserve(Ticket, Vec<String>),
     TaskDone(u64, TaskResult),
+    /// An operator removes this player or spectator. Answered with a receipt.
+    Kick(String),
     /// Sends and saves what is pending, and closes every connection. No hook runs from here on.
     Shutdown,
 }
@@ -83,6 +87,7 @@ impl Input<'_> {
             Self::Moved(id) => Input::Moved(id),
             Self::Reserve(ticket, players) => Input::Reserve(ticket, players),
             Self::TaskDone(id, result) => Input::TaskDone(id, result),
+            Self::Kick(player) => Input::Kick(player),
             Self::Shutdown => Input::Shutdown,
         }
     }
@@ -135,6 +140,7 @@ pub struct Room {
     tasks: AHashMap<u64, Resume>,
     last_task: u64,
     shut_down: bool,
+    tally: Tally,
 }
 
 type Spectators = IndexMap<ConnId, Spectator, ahash::RandomState>;
@@ -165,6 +171,7 @@ impl Room {
             Input::Moved(id) => self.complete_move(id),
             Input::Reserve(ticket, players) => self.reserve(ticket, players),
             Input::TaskDone(id, result) => self.resume(id, result),
+            Input::Kick(player) => self.kick(&player),
             Input::Shutdown => return self.shut_down(),
         }
         self.conclude();

@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use uuid::Uuid;
 
-use super::{Room, Spectators};
+use super::{Room, Spectator, Spectators};
 use crate::room::budget::Budgets;
 use crate::room::guard::guard;
 use crate::room::link::Link;
@@ -11,6 +11,7 @@ use crate::room::names::{Address, RoomId};
 use crate::room::record::{self, Ledger};
 use crate::room::rules::Rules;
 use crate::room::{Close, Data, Dice, Kind, LoadError, SaveError};
+use crate::sync::Encoding;
 
 /// How long a deleted room waits for its deferred tasks.
 const TASK_GRACE_MS: u64 = 10_000;
@@ -52,6 +53,18 @@ pub struct Finished {
 pub struct Parked {
     players: AHashMap<String, Link>,
     spectators: Spectators,
+}
+
+impl Parked {
+    /// The same people, for a copy of the room that is only looked at.
+    pub fn stand_ins(&self) -> Self {
+        let like = |link: &Link| Link::new(link.conn, link.version, Encoding::Json, 0);
+        let spectator = |Spectator { id, link }: &Spectator| Spectator { id: id.clone(), link: like(link) };
+        Self {
+            players: self.players.iter().map(|(id, link)| (id.clone(), like(link))).collect(),
+            spectators: self.spectators.iter().map(|(&conn, watching)| (conn, spectator(watching))).collect(),
+        }
+    }
 }
 
 impl Room {
@@ -104,6 +117,7 @@ impl Room {
             tasks: Default::default(),
             last_task: 0,
             shut_down: false,
+            tally: Default::default(),
         }
     }
 

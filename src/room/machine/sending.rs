@@ -183,7 +183,7 @@ impl Room {
 }
 
 /// A player's view, or with `None` the spectators'.
-fn capture(rules: &dyn Rules, who: Option<&Player>, views: &mut Views) -> Result<View, String> {
+pub(super) fn capture(rules: &dyn Rules, who: Option<&Player>, views: &mut Views) -> Result<View, String> {
     let view = guard(|| match who {
         Some(who) => Some(rules.view(who, views)),
         None => rules.spectator_view(views),

@@ -139,7 +139,7 @@ impl World {
                     Output::Move(departure) => self.letters.push((index(&departure.to), Input::Arrive(departure))),
                     Output::Arrived(from, id) => self.letters.push((index(&from), Input::Moved(id))),
                     Output::Fault(fault) => assert!(fault.message.starts_with("asked to"), "{fault:?}"),
-                    Output::Reserved(_) | Output::Task(..) => unreachable!(),
+                    Output::Reserved(_) | Output::Task(..) | Output::Kicked(_) => unreachable!(),
                 }
             }
         });

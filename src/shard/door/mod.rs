@@ -109,7 +109,6 @@ impl Door {
     }
 
     /// How often each key of `[limits]` has kept someone out.
-    #[cfg(test)]
     pub fn refusals(&self) -> impl Iterator<Item = (&'static str, u64)> {
         Refusal::KEYS.into_iter().zip(self.refused.iter().map(|refused| refused.count.load(Relaxed)))
     }

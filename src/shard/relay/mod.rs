@@ -13,7 +13,7 @@ use uuid::Uuid;
 pub use self::http::route;
 use self::matches::Reservation;
 pub use self::matches::confirm;
-pub use self::saves::Errand;
+pub use self::saves::{Errand, key as lobby_key};
 use super::core::{Core, Session, Timer};
 use super::mail::Mail;
 use super::node::wall_time;
@@ -111,6 +111,7 @@ impl Relay {
     pub fn read(&mut self, core: &mut Core, conn: ConnId) {
         while self.hub.wants_input(conn) {
             let Some(incoming) = core.net.read_message(conn, &mut self.payload) else { return };
+            core.stats.relay_in.count(self.payload.len());
             let message = match incoming {
                 Incoming::Text => Inbound::Text(str::from_utf8(&self.payload).unwrap_or_default()),
                 Incoming::Binary => Inbound::Binary(&self.payload),
@@ -157,6 +158,17 @@ impl Relay {
         }
     }
 
+    pub fn hub(&self) -> &Hub {
+        &self.hub
+    }
+
+    /// For an operator's order.
+    pub fn with_hub<T>(&mut self, core: &mut Core, order: impl FnOnce(&mut Hub, u64) -> T) -> T {
+        let outcome = order(&mut self.hub, core.now_ms);
+        self.settle(core);
+        outcome
+    }
+
     pub fn shut_down(&mut self, core: &mut Core) {
         self.hub.handle_shutdown(core.now_ms);
         self.settle(core);
@@ -174,6 +186,7 @@ impl Relay {
     fn write(&mut self, core: &mut Core, conn: ConnId) {
         while core.net.backlog_bytes(conn) <= BACKLOG_BYTES {
             let Some(frame) = self.hub.poll_frame(conn, core.now_ms) else { return };
+            core.stats.relay_out.count(frame.bytes.len());
             core.net.send(conn, frame.binary, &frame.bytes, None);
         }
         core.net.watch_drain(conn);

@@ -71,7 +71,7 @@ pub fn delete(core: &mut Core, lobby: Uuid, slot: u16) {
     send(core, Errand::Delete, Request::Commit(vec![Change::Delete { key: key(lobby, slot) }]));
 }
 
-fn key(lobby: Uuid, slot: u16) -> Key {
+pub fn key(lobby: Uuid, slot: u16) -> Key {
     Key { slot, space: Space::Lobby, name: lobby.into() }
 }
 

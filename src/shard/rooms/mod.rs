@@ -3,6 +3,7 @@
 //! A room is *resident* while it is in memory, has connections, or must wake soon. Input goes straight to it if it
 //! can take some, and otherwise waits in its inbox, while the connection that sent it is not read.
 
+pub mod admin;
 pub mod letters;
 mod output;
 mod players;
@@ -18,6 +19,7 @@ use self::output::FaultLog;
 pub use self::players::{Joining, Player, forward};
 use super::core::{Core, Errand, Timer};
 use super::door::{Pass, Refusal};
+use super::queries::Answer;
 use super::wheel::TimerId;
 use crate::ConnId;
 use crate::results;
@@ -55,6 +57,8 @@ pub struct Rooms {
 struct Resident {
     me: RoomRef,
     kind: Kind,
+    /// The place of `kind` among the games.
+    game: usize,
     address: Address,
     slot: u16,
     life: Life,
@@ -69,6 +73,9 @@ struct Resident {
     pass: Pass,
     /// The size of its save, as far as that has been charged to anyone.
     charged_bytes: usize,
+    save_began_us: u64,
+    /// Operators who wait for the receipts of their kicks, which come in order.
+    kicks: VecDeque<Answer<bool>>,
 }
 
 enum Life {
@@ -155,7 +162,8 @@ impl Rooms {
         if has_results {
             core.node.courier.nudge();
         }
-        if let Some(Resident { life: Life::Awake(machine), .. }) = self.get(room) {
+        if let Some(Resident { life: Life::Awake(machine), game, save_began_us, .. }) = self.get(room) {
+            core.stats.games[*game].save_time.record(core.node.clock.now_us() - *save_began_us);
             machine.confirm_save();
             self.settle(core, room);
         }
@@ -201,6 +209,11 @@ fn vet(core: &Core, machine: &Room, conn: ConnId, player: &str) -> Result<(), Re
     if machine.exists() { Ok(()) } else { door.make_room(client, core.now_ms) }
 }
 
+/// Where the room that displays as `game/id` is saved.
+pub fn room_key(slot: u16, room: &impl ToString) -> Key {
+    Key { slot, space: Space::Room, name: room.to_string().into_bytes() }
+}
+
 impl Resident {
     /// Gives input to a room that is awake.
     fn handle(&mut self, core: &mut Core, input: Input) -> Result<(), String> {
@@ -216,7 +229,7 @@ impl Resident {
     }
 
     fn key(&self) -> Key {
-        Key { slot: self.slot, space: Space::Room, name: self.address.to_string().into_bytes() }
+        room_key(self.slot, &self.address)
     }
 
     /// A timer that comes too early finds nothing to do and sets the next, which is cheaper than moving it each time.
@@ -245,6 +258,8 @@ impl Resident {
                     core.node.door.charge_storage(&self.pass, grown_bytes + results_bytes, core.now_ms);
                     self.charged_bytes += grown_bytes;
                 }
+                self.save_began_us = core.node.clock.now_us();
+                core.stats.games[self.game].saved_bytes += save.record.as_ref().map_or(0, Vec::len) as u64;
                 let errand = Errand::SaveRoom { room: self.me, has_results: !save.results.is_empty() };
                 let mut changes = vec![match save.record {
                     Some(value) => Change::Put { key: self.key(), value, wake_ms: save.wake_ms },

@@ -18,8 +18,9 @@ impl Rooms {
     /// What the room must learn from it goes to its inbox.
     pub(super) fn release(&mut self, core: &mut Core, room: RoomRef) {
         let Some(resident) = self.residents.get_mut(room.index).filter(|resident| resident.me == room) else { return };
-        let Resident { life: Life::Awake(machine), address, inbox, conns, .. } = resident else { return };
+        let Resident { life: Life::Awake(machine), game, address, inbox, conns, kicks, .. } = resident else { return };
         let sibling = |id| Address { game: address.game, id };
+        core.stats.games[*game].commands += machine.take_tally();
         machine.release(|outbox| {
             self.releases = self.releases.wrapping_add(1);
             for output in outbox.items.drain(..) {
@@ -27,6 +28,7 @@ impl Rooms {
                     Output::Frame(conn, id) => {
                         let (frame, share) =
                             (outbox.frames.get(id), u64::from(self.releases) << 32 | id.index() as u64);
+                        core.stats.games[*game].bytes_out += frame.payload.len() as u64;
                         core.net.send(conn, frame.binary, frame.payload, Some(share));
                         if core.net.backlog_bytes(conn) > STALL_BYTES
                             && let Some(Session::Player(player)) = core.sessions.get(conn)
@@ -49,12 +51,14 @@ impl Rooms {
                     }
                     Output::Arrived(from, id) => letters::send(core, sibling(from), Letter::Moved(id)),
                     Output::Reserved(ticket) => relay::confirm(core, ticket),
+                    Output::Kicked(was_there) => kicks.pop_front().into_iter().for_each(|kick| kick.send(was_there)),
                     Output::Task(id, task) => {
                         if !start(core, room, id, task) {
                             inbox.push_back(Input::TaskDone(id, Err(TaskError::Busy)));
                         }
                     }
                     Output::Fault(Fault { hook, message }) => {
+                        core.stats.record_fault(*game, address, hook, &message, core.now_ms);
                         if self.faults.allows(core.now_ms) {
                             tracing::error!(room = %address, hook, why = ?message, "a hook failed and was undone");
                         }

@@ -69,6 +69,7 @@ impl Rooms {
             resident.pass = core.node.door.hold_room(client);
         }
         if resident.inbox.len() >= MAX_INBOX {
+            core.stats.full_inboxes += 1;
             return close(core, conn, &Close::OVERLOADED);
         }
         resident.conns.insert(conn);
@@ -153,6 +154,7 @@ pub fn forward(core: &mut Core, transport: Transport, joining: Joining) {
     if let Err(Mail::Player(returned)) =
         core.node.mailboxes[owner].try_post(Mail::Player(Box::new((transport, joining))))
     {
+        core.stats.full_mailboxes += 1;
         let conn = core.net.attach(returned.0);
         close(core, conn, &Close::OVERLOADED);
     }

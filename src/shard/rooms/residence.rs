@@ -27,6 +27,7 @@ impl Rooms {
             self.residents.insert(Resident {
                 me,
                 kind,
+                game: core.node.games.iter().position(|game| game.name == kind.name).expect("it is one of them"),
                 address: address.clone(),
                 slot: core.node.slot_of(address),
                 life: Life::Asleep(Parked::default()),
@@ -38,6 +39,8 @@ impl Rooms {
                 in_store_line: false,
                 pass: core.node.door.hold_room(None),
                 charged_bytes: 0,
+                save_began_us: 0,
+                kicks: Default::default(),
             });
             me
         })
@@ -66,6 +69,7 @@ impl Rooms {
                 self.settle(core, room);
             }
             Err(why) => {
+                core.stats.record_fault(resident.game, &resident.address, "load", &why, core.now_ms);
                 if self.faults.allows(core.now_ms) {
                     let room = &self.residents[room.index].address;
                     tracing::error!(%room, ?why, "cannot load the room; its save is kept, and it refuses joins");
@@ -82,7 +86,8 @@ impl Rooms {
         let is_idle = resident.idle_at_ms() <= core.now_ms;
         let Life::Awake(machine) = &mut resident.life else { return self.tell(core, room, Input::Timeout) };
         if !machine.is_congested() && machine.deadline_ms().is_some_and(|due_ms| due_ms <= core.now_ms) {
-            return self.tell(core, room, Input::Timeout);
+            let next_tick_ms = machine.next_tick_ms();
+            return self.run_due(core, room, next_tick_ms);
         }
         if !is_idle {
             return self.settle(core, room);
@@ -135,8 +140,9 @@ impl Rooms {
 
     /// The last resort, for a fault that no hook's undoing can mend: the room goes back to its last save.
     pub(super) fn discard(&mut self, core: &mut Core, room: RoomRef, why: &str) {
-        let Resident { kind, ref address, .. } = self.residents[room.index];
+        let Resident { kind, game, ref address, .. } = self.residents[room.index];
         let address = address.clone();
+        core.stats.record_fault(game, &address, "room", why, core.now_ms);
         if self.faults.allows(core.now_ms) {
             tracing::error!(room = %address, ?why, "the room cannot go on, and goes back to its last save");
         }

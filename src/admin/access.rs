@@ -1,0 +1,106 @@
+//! Who may use the admin address.
+//!
+//! With a token, whoever shows it. Without, whoever is on this machine, but not a page of another site in their
+//! browser: that page is on this machine too.
+
+use std::net::{IpAddr, SocketAddr};
+
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, StatusCode};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::reply::Refusal;
+
+const MIN_TOKEN_CHARS: usize = 16;
+const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
+/// Secrets are kept as digests, which compare in the same time whatever their lengths.
+pub struct Access {
+    token: Option<[u8; 32]>,
+    backup_key: [u8; 32],
+}
+
+/// Refuses a configuration that would leave the admin address open to strangers.
+pub fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<(), String> {
+    let advice = "such as the output of `openssl rand -hex 32`";
+    match token {
+        Some(token) if token.len() < MIN_TOKEN_CHARS || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Err(format!("admin_token must be at least {MIN_TOKEN_CHARS} ASCII characters with no spaces, {advice}"))
+        }
+        None if !listen.ip().to_canonical().is_loopback() => Err(format!(
+            "admin_listen is {listen}, where others can reach it. Set admin_token to a secret, {advice}, or listen on \
+             127.0.0.1"
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Access {
+    pub fn new(token: Option<&str>, backup_key: &str) -> Self {
+        Self { token: token.map(digest), backup_key: digest(backup_key) }
+    }
+
+    /// For every request. A site can point its own name at 127.0.0.1, and the browser then takes us for that site.
+    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let is_forwarded = FORWARDING_HEADERS.iter().any(|&name| headers.contains_key(name));
+        if self.token.is_some() || (text(headers, "host").is_some_and(is_loopback) && !is_forwarded) {
+            return Ok(());
+        }
+        let why = "without admin_token, this is served only as localhost or 127.0.0.1, and not through a proxy";
+        Err(Refusal::new(StatusCode::FORBIDDEN, why))
+    }
+
+    /// For all but the dashboard's own files, which are the same on every server.
+    pub fn check_api(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        check_site(headers)?;
+        if self.token.is_none_or(|token| bears(headers, &token)) {
+            return Ok(());
+        }
+        Err(Refusal::new(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`"))
+    }
+
+    /// A backup holds the secret that signs tokens, which other users of this machine must not have.
+    pub fn check_backup(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        check_site(headers)?;
+        if self.token.iter().chain([&self.backup_key]).any(|secret| bears(headers, secret)) {
+            return Ok(());
+        }
+        Err(Refusal::new(StatusCode::UNAUTHORIZED, "a backup takes the admin token; or use the `backup` command"))
+    }
+}
+
+/// Browsers send `Sec-Fetch-Site` only to HTTPS and loopback, and otherwise `Origin` on all that could do harm.
+fn check_site(headers: &HeaderMap) -> Result<(), Refusal> {
+    let is_ours = match (headers.get("sec-fetch-site"), headers.get("origin")) {
+        (Some(site), _) => site == "same-origin" || site == "none",
+        (None, Some(_)) => text(headers, "origin")
+            .and_then(|origin| origin.split_once("://"))
+            .is_some_and(|(_, host)| Some(host) == text(headers, "host")),
+        (None, None) => true,
+    };
+    is_ours.then_some(()).ok_or_else(|| Refusal::new(StatusCode::FORBIDDEN, "another site's page may not ask this"))
+}
+
+/// Any port will do, as an SSH tunnel has its own.
+fn is_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
+    })
+}
+
+fn bears(headers: &HeaderMap, secret: &[u8; 32]) -> bool {
+    let credentials = text(headers, "authorization").and_then(|value| value.split_once(' '));
+    credentials.is_some_and(|(scheme, shown)| {
+        scheme.eq_ignore_ascii_case("bearer") && digest(shown.trim()).ct_eq(secret).into()
+    })
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn digest(secret: &str) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}

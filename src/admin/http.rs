@@ -1,0 +1,59 @@
+//! Connections, and their limits. No request has a body, so none is read.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use socket2::SockRef;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+use super::reply::Refusal;
+use super::{Admin, routes};
+
+const MAX_CONNECTIONS: usize = 128;
+const MAX_HEAD_BYTES: usize = 32 << 10;
+/// For a request's head to arrive, counted from the end of the last answer.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// For an answer to begin, and then for its reader to take more of it.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Accepting fails while the process is out of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-type: application/json\r\n\r\n\
+                      {\"error\":\"the admin address has too many connections\"}";
+
+pub async fn serve(listener: TcpListener, admin: Arc<Admin>) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        let Ok(place) = places.clone().try_acquire_owned() else {
+            _ = SockRef::from(&stream).send(BUSY);
+            continue;
+        };
+        let admin = admin.clone();
+        tokio::spawn(async move { (converse(stream, &admin).await, place) });
+    }
+}
+
+async fn converse(stream: TcpStream, admin: &Arc<Admin>) {
+    _ = stream.set_nodelay(true);
+    _ = SockRef::from(&stream).set_tcp_user_timeout(Some(ANSWER_TIMEOUT));
+    let service = service_fn(|request: hyper::Request<_>| async {
+        let (head, _) = request.into_parts();
+        let late = |_| Err(Refusal::unavailable(format!("no answer within {} s", ANSWER_TIMEOUT.as_secs())));
+        let reply = timeout(ANSWER_TIMEOUT, routes::answer(admin, &head)).await.unwrap_or_else(late);
+        Ok::<_, Infallible>(reply.unwrap_or_else(Refusal::into_response))
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_header_size(MAX_HEAD_BYTES);
+    // A peer's mistake or hang-up ends only its own connection.
+    _ = http.serve_connection(TokioIo::new(stream), service).await;
+}

@@ -1,0 +1,97 @@
+//! The operators' address: metrics, the dashboard and its API. `docs/admin.md` is the manual.
+//!
+//! It has one unpinned thread, and reaches a core only by a query in its mailbox. What waits for the store runs on a
+//! few more threads, so neither a stuck core nor a stuck disk keeps it from answering.
+
+mod access;
+mod backup;
+mod cores;
+mod directory;
+mod exposition;
+mod http;
+mod metrics;
+mod relay_rooms;
+mod reply;
+mod rooms;
+mod routes;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{io, thread};
+
+use hyper::StatusCode;
+use tokio::sync::{Mutex, Semaphore};
+
+use self::access::Access;
+pub use self::access::check_config;
+pub use self::backup::Contact;
+use self::cores::Cores;
+use self::directory::Directory;
+use self::reply::Refusal;
+use crate::shard::node::Node;
+
+const MAX_BLOCKING_JOBS: usize = 8;
+/// Those of them that may run a game's code, which could hang.
+const MAX_GAME_JOBS: usize = 2;
+/// A sleeping room is decoded here, and serde recurses as deeply as it does on a shard.
+const STACK_BYTES: usize = 64 << 20;
+
+struct Admin {
+    node: Arc<Node>,
+    access: Access,
+    cores: Cores,
+    blocking_jobs: Arc<Semaphore>,
+    game_jobs: Arc<Semaphore>,
+    data_dir: PathBuf,
+    sample: Mutex<Option<status::Sample>>,
+    directory: Directory,
+}
+
+/// Serves on `listener` until the process ends.
+pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_dir: &Path) -> io::Result<()> {
+    let contact = Contact::new(listener.local_addr()?);
+    if let Err(error) = contact.publish(data_dir) {
+        tracing::warn!(%error, "cannot write to the data directory, so `tickshard backup` will not find this server");
+    }
+    let admin = Arc::new(Admin {
+        access: Access::new(token, &contact.key),
+        cores: Cores::new(&node.mailboxes),
+        blocking_jobs: Arc::new(Semaphore::new(MAX_BLOCKING_JOBS)),
+        game_jobs: Arc::new(Semaphore::new(MAX_GAME_JOBS)),
+        data_dir: data_dir.into(),
+        sample: Mutex::default(),
+        directory: Directory::default(),
+        node,
+    });
+
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().thread_name("admin-job").thread_stack_size(STACK_BYTES).build()?;
+    listener.set_nonblocking(true)?;
+    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+    let thread = thread::Builder::new().name("admin".into()).stack_size(STACK_BYTES);
+    thread.spawn(move || runtime.block_on(http::serve(listener, admin))).map(drop)
+}
+
+impl Admin {
+    /// Starts work that may wait for the store or run a game's code. It goes on even if nobody awaits it.
+    async fn start_job<T, F>(&self, job: F) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Node) -> Result<T, Refusal> + Send + 'static,
+    {
+        let (permit, node) = (self.blocking_jobs.clone().acquire_owned().await, self.node.clone());
+        let running = tokio::task::spawn_blocking(move || (job(&node), permit).0);
+        async { running.await.map_err(|_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the request panicked"))? }
+    }
+
+    async fn run_job<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Node) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.start_job(job).await.await
+    }
+}

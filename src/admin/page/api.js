@@ -1,0 +1,80 @@
+// Requests to the server. Paths are relative, so a proxy may add a prefix.
+
+const TOKEN_KEY = 'tickshard-admin-token';
+const TIMEOUT_MS = 35_000;
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 if there was no answer.
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
+
+/**
+ * It is kept for this tab only. Unlike a cookie, no other site can make the browser send it.
+ * @param {string} token
+ */
+export const setToken = (token) => sessionStorage.setItem(TOKEN_KEY, token.trim());
+
+/**
+ * Keeps the digits of an integer that a JavaScript number would round.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source?: string }} [context]
+ */
+function exactly(_key, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded && context?.source ? Reflect.get(JSON, 'rawJSON')(context.source) : value;
+}
+
+/**
+ * @param {string} path
+ * @param {Record<string, string>} [query]
+ * @param {string} [method]
+ * @returns {Promise<any>}
+ */
+export async function call(path, query = {}, method = 'GET') {
+  const headers = new Headers(hasToken() ? { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` } : {});
+  const options = { method, headers, signal: AbortSignal.timeout(TIMEOUT_MS) };
+  let response, body;
+  try {
+    response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options);
+    body = JSON.parse(await response.text(), exactly);
+  } catch {
+    throw new ApiError(0, 'the server does not answer');
+  }
+  if (!response.ok) throw new ApiError(response.status, body.error);
+  return body;
+}
+
+/**
+ * Asks again and again, but never while the tab is hidden. The function that it returns asks at once, and drops the
+ * answer that was on its way.
+ * @template T
+ * @param {number} intervalMs
+ * @param {() => Promise<T> | undefined} ask
+ * @param {(answer: T) => void} show
+ * @param {(error: ApiError) => void} complain
+ */
+export function poll(intervalMs, ask, show, complain) {
+  let timer = 0;
+  let latest = 0;
+  async function refresh() {
+    const turn = ++latest;
+    clearTimeout(timer);
+    if (document.hidden) return;
+    await ask()?.then(
+      (answer) => turn === latest && show(answer),
+      (error) => turn === latest && complain(error),
+    );
+    if (turn === latest) timer = setTimeout(refresh, intervalMs);
+  }
+  document.addEventListener('visibilitychange', refresh);
+  return refresh;
+}

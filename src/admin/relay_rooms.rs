@@ -1,0 +1,49 @@
+//! One relay room, by its id: looking into it, kicking from it, deleting it.
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::Admin;
+use super::reply::{self, Refusal, Reply};
+use super::rooms::{load, no_player, no_room};
+use crate::relay::slot_of_id;
+use crate::shard::queries::Query;
+use crate::shard::relay::lobby_key;
+use crate::store::Key;
+
+fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), Refusal> {
+    let id = id.parse().map_err(|_| no_room())?;
+    let slot = slot_of_id(&admin.node.placement, id);
+    Ok((id, lobby_key(id, slot), admin.node.core_of(slot)))
+}
+
+pub(super) async fn inspect(admin: &Admin, id: &str) -> Reply {
+    let (id, key, core) = locate(admin, id)?;
+    let mut details = match admin.cores.line(core).ask(|answer| Query::InspectLobby(id, answer)).await? {
+        Some(details) => details,
+        None => {
+            admin.run_job(move |node| load(node, key).map(drop)).await?;
+            json!({ "room": id, "status": "unreadable", "problem": "its save does not load, or the relay is off" })
+        }
+    };
+    details["core"] = core.into();
+    Ok(reply::json(&details))
+}
+
+pub(super) async fn kick(admin: &Admin, id: &str, player: &str) -> Reply {
+    let (id, _, core) = locate(admin, id)?;
+    let player = player.parse().map_err(|_| no_player())?;
+    if !admin.cores.line(core).order(|answer| Query::KickFromLobby(id, player, answer)).await? {
+        return Err(no_player());
+    }
+    tracing::info!(lobby = %id, %player, "an operator kicked a player");
+    Ok(reply::json(&json!({ "kicked": player })))
+}
+
+pub(super) async fn delete(admin: &Admin, id: &str) -> Reply {
+    let (id, key, core) = locate(admin, id)?;
+    let key = admin.run_job(|node| load(node, key.clone()).map(|_| key)).await?;
+    admin.cores.line(core).order(|answer| Query::DeleteLobby(key, id, answer)).await?;
+    tracing::info!(lobby = %id, "an operator deleted a relay room");
+    Ok(reply::json(&json!({ "deleted": id })))
+}

@@ -1,0 +1,81 @@
+//! Answers, and the headers that every one of them has.
+
+use std::io;
+
+use http_body_util::channel::Channel;
+use http_body_util::{Either, Full};
+use hyper::StatusCode;
+use hyper::body::Bytes;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::store::StoreError;
+
+pub type Body = Either<Full<Bytes>, Channel<Bytes, io::Error>>;
+pub type Response = hyper::Response<Body>;
+pub type Reply = Result<Response, Refusal>;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+/// Why a request was not carried out, in words for the operator.
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: StatusCode,
+    message: String,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+    }
+
+    pub fn into_response(self) -> Response {
+        let mut response = json(&json!({ "error": self.message }));
+        *response.status_mut() = self.status;
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert("www-authenticate", hyper::header::HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        let is_busy = matches!(error, StoreError::BackupRunning);
+        Self::new(if is_busy { StatusCode::CONFLICT } else { StatusCode::SERVICE_UNAVAILABLE }, error.to_string())
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Response {
+    whole("application/json", serde_json::to_vec(value).expect("answers have only strings as keys"))
+}
+
+pub fn whole(media_type: &str, bytes: impl Into<Bytes>) -> Response {
+    respond(media_type, Either::Left(Full::new(bytes.into())))
+}
+
+pub fn respond(media_type: &str, body: Body) -> Response {
+    let response = hyper::Response::builder()
+        .header("content-type", media_type)
+        .header("cache-control", "no-store")
+        .header("content-security-policy", POLICY)
+        .header("cross-origin-opener-policy", "same-origin")
+        .header("cross-origin-resource-policy", "same-origin")
+        .header("referrer-policy", "same-origin")
+        .header("x-content-type-options", "nosniff")
+        .header("x-frame-options", "DENY");
+    response.body(body).expect("the headers are valid")
+}

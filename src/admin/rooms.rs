@@ -1,0 +1,196 @@
+//! One room: looking into it, kicking from it, deleting it.
+
+use std::fs;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::Admin;
+use super::reply::{self, Refusal, Reply};
+use crate::room::guard::guard;
+use crate::room::names::{Address, RoomId, is_word};
+use crate::room::{Eyes, Inspection, Parked, Room, Sight, Start};
+use crate::server::set_aside;
+use crate::shard::node::Node;
+use crate::shard::queries::{Found, Query};
+use crate::shard::room_key;
+use crate::store::{self, Key, LoadError, Request};
+
+#[derive(Default, Serialize)]
+struct Details {
+    room: String,
+    core: usize,
+    status: &'static str,
+    #[serde(flatten)]
+    inspection: Option<Inspection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    view: Option<Box<RawValue>>,
+    /// Why there is no state or view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
+}
+
+/// Where a room is, or would be. A save may be of a game that this binary no longer has.
+struct Place {
+    name: String,
+    key: Key,
+    core: usize,
+    address: Option<Address>,
+}
+
+impl Place {
+    fn of(node: &Node, game: &str, id: &str) -> Result<Self, Refusal> {
+        let id: RoomId = id.parse().ok().filter(|_| is_word(game)).ok_or_else(no_room)?;
+        let (name, slot) = (format!("{game}/{id}"), node.slot_named(game, &id));
+        let address = node.game(game).map(|kind| Address { game: kind.name, id });
+        Ok(Self { key: room_key(slot, &name), name, core: node.core_of(slot), address })
+    }
+
+    fn is_set_aside(&self, node: &Node) -> bool {
+        self.address.as_ref().is_some_and(|address| node.set_aside.contains(address))
+    }
+}
+
+/// Refuses if nothing is saved under `key`.
+pub fn load(node: &Node, key: Key) -> Result<Result<Vec<u8>, LoadError>, Refusal> {
+    match node.store.call(Request::Load(key))? {
+        store::Reply::Loaded(loaded) => loaded.transpose().ok_or_else(no_room),
+        _ => Err(Refusal::unavailable("the store does not give this room")),
+    }
+}
+
+pub fn no_player() -> Refusal {
+    Refusal::not_found("there is no such player in this room")
+}
+
+pub fn no_room() -> Refusal {
+    Refusal::not_found("there is no such room")
+}
+
+pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> Reply {
+    let place = Place::of(&admin.node, game, id)?;
+    if place.is_set_aside(&admin.node) {
+        let problem = Some("it hung a core, and is not loaded until you let it back: the log says how".into());
+        let (room, core) = (place.name, place.core);
+        return Ok(reply::json(&Details { room, core, status: "set aside", problem, ..Details::default() }));
+    }
+    let found = match place.address.clone() {
+        Some(room) => admin.cores.line(place.core).ask(|answer| Query::Inspect(room, eyes.clone(), answer)).await?,
+        None => Found::Asleep(Parked::default()),
+    };
+    let is_asleep = matches!(found, Found::Asleep(_));
+    let permit = if is_asleep { admin.game_jobs.clone().acquire_owned().await.ok() } else { None };
+    admin
+        .run_job(move |node| {
+            let _permit = permit;
+            let (status, inspected) = match found {
+                Found::Awake(status, inspection) => (status, Ok(inspection)),
+                Found::Asleep(parked) => {
+                    let record = load(node, place.key.clone())?.map_err(|error| error.to_string());
+                    ("asleep", record.and_then(|record| inspect_saved(node, &place, record, parked, &eyes)))
+                }
+            };
+            let mut details = Details { room: place.name, core: place.core, status, ..Details::default() };
+            match inspected {
+                Ok(inspection) => details.fill(inspection),
+                Err(why) => (details.status, details.problem) = ("unreadable", Some(why)),
+            }
+            Ok(reply::json(&details))
+        })
+        .await
+}
+
+/// The copy that this makes runs no hook but `migrate` and the views, and is never saved.
+fn inspect_saved(
+    node: &Node,
+    place: &Place,
+    record: Vec<u8>,
+    parked: Parked,
+    eyes: &Eyes,
+) -> Result<Inspection, String> {
+    let known = place.address.as_ref().and_then(|address| Some((node.game(address.game)?, address.id.clone())));
+    let (kind, id) = known.ok_or("this server has no such game")?;
+    let (boot_ms, now_ms) = (node.clock.boot_ms, node.clock.now_ms());
+    let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms, now_ms };
+    guard(|| Room::start(start).map(|room| room.inspect(eyes)).map_err(|error| error.to_string())).flatten()
+}
+
+impl Details {
+    fn fill(&mut self, inspection: Inspection) {
+        let shown = match &inspection.sight {
+            Ok(Sight::State(state)) => state_as_json(state).map(|json| self.state = Some(json)),
+            Ok(Sight::View(json)) => {
+                serde_json::from_slice(json).map(|json| self.view = Some(json)).map_err(|error| error.to_string())
+            }
+            Err(why) => Err(why.clone()),
+        };
+        (self.problem, self.inspection) = (shown.err(), Some(inspection));
+    }
+}
+
+pub fn state_as_json(mut message_pack: &[u8]) -> Result<Box<RawValue>, String> {
+    let state = rmpv::decode::read_value(&mut message_pack).map_err(|error| error.to_string())?;
+    to_raw_value(&AsJson(&state)).map_err(|error| error.to_string())
+}
+
+/// Writes as text what JSON cannot hold: a key that is no string, and a number that is not finite.
+struct AsJson<'a>(&'a rmpv::Value);
+
+impl Serialize for AsJson<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        use rmpv::Value::{Array, Binary, Boolean, Ext, F32, F64, Integer, Map, Nil, String};
+        match self.0 {
+            Nil => out.serialize_unit(),
+            Boolean(value) => value.serialize(out),
+            Integer(number) => number.as_u64().map_or_else(|| json!(number.as_i64()), Value::from).serialize(out),
+            F32(number) if number.is_finite() => number.serialize(out),
+            F64(number) if number.is_finite() => number.serialize(out),
+            F32(_) | F64(_) => out.collect_str(self.0),
+            String(text) => text.as_str().serialize(out),
+            Binary(bytes) | Ext(_, bytes) => bytes.serialize(out),
+            Array(items) => out.collect_seq(items.iter().map(AsJson)),
+            Map(entries) => out.collect_map(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.as_str().map_or_else(|| key.to_string(), Into::into), AsJson(value))),
+            ),
+        }
+    }
+}
+
+pub(super) async fn kick(admin: &Admin, game: &str, id: &str, player: String) -> Reply {
+    let place = Place::of(&admin.node, game, id)?;
+    if place.is_set_aside(&admin.node) {
+        return Err(Refusal::unavailable("the room is set aside, so none of its hooks may run"));
+    }
+    let Place { name, core, address, .. } = place;
+    let address = address.ok_or_else(no_room)?;
+    if !admin.cores.line(core).order(|answer| Query::Kick(address, player.clone(), answer)).await? {
+        return Err(no_player());
+    }
+    tracing::info!(room = name, ?player, "an operator kicked a player");
+    Ok(reply::json(&json!({ "kicked": player })))
+}
+
+pub(super) async fn delete(admin: &Admin, game: &str, id: &str) -> Reply {
+    let place = Place::of(&admin.node, game, id)?;
+    let was_set_aside = place.is_set_aside(&admin.node);
+    let Place { name, key, core, address } = place;
+    // A room that hung in its first hook has no save.
+    if !was_set_aside {
+        let key = key.clone();
+        admin.run_job(|node| load(node, key).map(drop)).await?;
+    }
+    admin.cores.line(core).order(|answer| Query::Delete(key, address, answer)).await?;
+    tracing::info!(room = name, "an operator deleted a room");
+    admin.directory.forget(name.clone()).await;
+    if was_set_aside {
+        let file = set_aside::file(&admin.data_dir, game, id);
+        // If this fails, the log of the next start names the file.
+        admin.run_job(|_| Ok(fs::remove_file(file).is_ok())).await?;
+    }
+    Ok(reply::json(&json!({ "deleted": name })))
+}

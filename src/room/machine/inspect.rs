@@ -1,0 +1,135 @@
+//! What an operator can see of a room, and do to it.
+
+use std::ops::AddAssign;
+
+use serde::Serialize;
+
+use super::Room;
+use super::sending::capture;
+use crate::room::{Close, Output};
+use crate::sync::{Encoding, Viewer, Views};
+
+/// Why a message from a player was refused. A game's own reasons are unbounded text, so they count as one.
+#[derive(Clone, Copy)]
+pub enum Cause {
+    Game,
+    Invalid,
+    RateLimited,
+    Fault,
+}
+
+/// What a room has done since [`Room::take_tally`].
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub applied: u64,
+    refused: [u64; 4],
+}
+
+impl Tally {
+    pub(super) fn refuse(&mut self, reason: &str, undone: bool) {
+        let cause = match reason.split(':').next() {
+            _ if undone => Cause::Fault,
+            Some("rate_limited") => Cause::RateLimited,
+            Some("invalid_command") => Cause::Invalid,
+            _ => Cause::Game,
+        };
+        self.count(cause);
+    }
+
+    pub(super) fn count(&mut self, cause: Cause) {
+        self.refused[cause as usize] += 1;
+    }
+
+    pub fn refusals(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        ["game", "invalid", "rate_limited", "fault"].into_iter().zip(self.refused)
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.applied += other.applied;
+        self.refused.iter_mut().zip(other.refused).for_each(|(sum, more)| *sum += more);
+    }
+}
+
+/// Whose eyes to look through.
+#[derive(Clone)]
+pub enum Eyes {
+    /// The whole state, secrets included.
+    Operator,
+    Player(String),
+    Spectator,
+}
+
+pub enum Sight {
+    /// In MessagePack, as it is saved.
+    State(Vec<u8>),
+    /// In JSON, as it is sent.
+    View(Vec<u8>),
+}
+
+#[derive(Serialize)]
+pub struct Inspection {
+    pub tick: u64,
+    pub seq: u64,
+    pub seats: Vec<Occupant>,
+    pub spectators: Vec<String>,
+    #[serde(skip)]
+    pub sight: Result<Sight, String>,
+}
+
+#[derive(Serialize)]
+pub struct Occupant {
+    id: String,
+    name: Option<String>,
+    connected: bool,
+}
+
+impl Room {
+    pub fn take_tally(&mut self) -> Tally {
+        std::mem::take(&mut self.tally)
+    }
+
+    /// It changes nothing, and costs what one save or one welcome does.
+    pub fn inspect(&self, eyes: &Eyes) -> Inspection {
+        let players = self.ledger.seats.values().map(|seat| seat.player.clone());
+        Inspection {
+            tick: self.ledger.tick,
+            seq: self.ledger.seq,
+            seats: players.map(|who| Occupant { id: who.id, name: who.name, connected: who.connected }).collect(),
+            spectators: self.spectators.values().map(|spectator| spectator.id.clone()).collect(),
+            sight: self.look(eyes),
+        }
+    }
+
+    fn look(&self, eyes: &Eyes) -> Result<Sight, String> {
+        let who = match eyes {
+            Eyes::Operator => {
+                let state = self.encode_state().map_err(|error| error.to_string())?;
+                return Ok(Sight::State(state.into_bytes()));
+            }
+            Eyes::Player(id) => Some(&self.ledger.seats.get(id).ok_or("this player has no seat")?.player),
+            Eyes::Spectator if self.kind.settings.max_spectators == 0 => return Err("it has no spectators".into()),
+            Eyes::Spectator => None,
+        };
+        let (mut views, mut json) = (Views::default(), Vec::new());
+        views.begin_welcome();
+        let view = capture(&*self.rules, who, &mut views)?;
+        views.welcome(&mut Viewer::new(Encoding::Json), view, &mut json);
+        Ok(Sight::View(json))
+    }
+
+    /// The seat goes even if the leave hook fails.
+    pub(super) fn kick(&mut self, id: &str) {
+        let is_seated = self.ledger.seats.contains_key(id);
+        if is_seated {
+            self.save_first();
+            if self.leave(id, Close::KICKED).is_err() {
+                self.remove(id, Close::KICKED);
+            }
+        }
+        let spectator = self.spectators.values_mut().find(|spectator| spectator.id == id);
+        let was_watching = spectator.map(|spectator| spectator.link.cut(Close::KICKED, self.gate.out())).is_some();
+        self.gate.out().items.push(Output::Kicked(is_seated || was_watching));
+    }
+}

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { crc32 } from 'node:zlib';
+import WebSocket from 'ws';
+import { RelayClient, RoomClient } from '../../client/src/index.js';
+import { SECRET, signToken } from '../rooms/server.mjs';
+import { startServer } from '../support/server.js';
+import { until } from '../support/until.js';
+
+export const PROBE = 'examples/probe';
+export const TOKEN = 'an-admin-token-for-tests';
+
+/** A server with `config` as its config file, if there is any. */
+export async function start(t, program, config) {
+  const args = [];
+  if (config) {
+    const folder = mkdtempSync(join(tmpdir(), 'tickshard-config-'));
+    t.after(() => rmSync(folder, { recursive: true }));
+    args.push('--config', join(folder, 'tickshard.toml'));
+    writeFileSync(args[1], config, { mode: 0o600 });
+  }
+  return startServer(t, program, { env: { TICKSHARD_TOKEN_SECRET: SECRET }, args });
+}
+
+/** As an operator learns it: from the log. */
+export const adminUrl = (server) => until(() => server.log.match(/dashboard and metrics: (http:\S+\/)/)?.[1]);
+
+/** Unlike `fetch`, this sends only the headers that it is given. */
+export async function ask(server, line, headers = {}) {
+  const [method, path] = line.split(' ');
+  const [response] = await once(request(new URL(path, await adminUrl(server)), { method, headers }).end(), 'response');
+  const body = await text(response);
+  const isJson = response.headers['content-type'] === 'application/json';
+  return { status: response.statusCode, headers: response.headers, body: isJson ? JSON.parse(body) : body };
+}
+
+export async function api(server, line) {
+  const { status, body } = await ask(server, line);
+  assert.equal(status, 200, `${line}: ${body.error}`);
+  return body;
+}
+
+/** Gives a function that sums the samples of a metric that have all the given labels. */
+export async function scrape(server) {
+  const samples = [...(await api(server, 'GET /metrics')).matchAll(/^(\w+)(\{.*\})? (\S+)$/gm)];
+  return (name, ...labels) =>
+    samples
+      .filter((sample) => sample[1] === name && labels.every((label) => sample[2].includes(label)))
+      .reduce((sum, sample) => sum + Number(sample[3]), 0);
+}
+
+/** Its `ending` is the close, once there is one. */
+export function connect(t, server, room, player, { name, ...options } = {}) {
+  const token = signToken({ p: player, n: name });
+  const client = new RoomClient(`${server.url}rooms/${room}`, { token, WebSocket, reconnect: false, ...options });
+  client.on('status', (_, cause) => (client.ending ??= cause && `${cause.code} ${cause.reason}`));
+  t.after(() => client.close());
+  return client;
+}
+
+export async function play(...where) {
+  const client = connect(...where);
+  await until(() => client.state ?? client.ending);
+  assert.equal(client.ending, undefined);
+  return client;
+}
+
+export function relayClient(t, server, game = 'party') {
+  const client = new RelayClient(`${server.url}v3/ws`, { game, WebSocket });
+  client.on('error', () => {});
+  client.on('status', (_, cause) => (client.ending ??= cause && `${cause.code} ${cause.reason}`));
+  t.after(() => client.close());
+  return client;
+}
+
+/** Runs the server's binary in its directory, where `data` is the default data directory. */
+export const run = (server, ...args) =>
+  new Promise((resolve) =>
+    execFile(server.binary, args, { cwd: server.directory }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, output: stdout + stderr }),
+    ),
+  );
+
+export async function succeed(...command) {
+  const { code, output } = await run(...command);
+  assert.equal(code, 0, output);
+  return output;
+}
+
+/** Stops the server, and starts it on nothing but the backup. */
+export async function startFrom(server, file) {
+  await server.stop('SIGKILL');
+  rmSync(join(server.directory, 'data'), { recursive: true });
+  await succeed(server, 'restore', file);
+  await server.start();
+}
+
+const u64 = (number) => Buffer.from(number.toString(16).padStart(16, '0'), 'hex');
+
+/** Restarts the server with the records that `edit` gives, by way of a backup as docs/storage.md describes it. */
+export async function editStore(server, edit) {
+  await succeed(server, 'backup', 'edited');
+  const file = join(server.directory, 'edited');
+  const bytes = readFileSync(file);
+  const bodies = [];
+  for (let at = 16; at < bytes.length - 32; at += 13 + bodies.at(-1).length) {
+    bodies.push(bytes.subarray(at + 13, at + 13 + Number(bytes.readBigUInt64BE(at + 5))));
+  }
+  const records = bodies.slice(1, -1).map((body) => {
+    const end = 8 + Number(body.readBigUInt64BE());
+    return { key: body.subarray(8, end), wake: body.subarray(end, end + 9), value: body.subarray(end + 9) };
+  });
+  const frame = (kind, ...parts) => {
+    const head = Buffer.concat([Buffer.from(kind), u64(Buffer.concat(parts).length)]);
+    return Buffer.concat([u64(crc32(head)).subarray(4), head, ...parts]);
+  };
+  const edited = edit(records).map(({ key, wake, value }) => frame('R', u64(key.length), key, wake, value));
+  const content = Buffer.concat([bytes.subarray(0, 16), frame('S', bodies[0]), ...edited, frame('E')]);
+  writeFileSync(file, Buffer.concat([content, createHash('sha256').update(content).digest()]));
+  await startFrom(server, 'edited');
+}
+
+/** Records that are good for listing only: their slots are made up. */
+export const sleepers = (count, game) =>
+  Array.from({ length: count }, (_, index) => ({
+    key: Buffer.from([1, index % 16, index % 251, ...Buffer.from(`${game}/old-${String(index).padStart(6, '0')}`)]),
+    wake: Buffer.alloc(9),
+    value: Buffer.alloc(300, index),
+  }));
