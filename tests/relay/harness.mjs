@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomInt, randomUUID, sign } from 'node:crypto';
 import { get as httpGet } from 'node:http';
+import { get as httpsGet } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as msgpack from '@msgpack/msgpack';
 import WebSocket from 'ws';
@@ -411,7 +412,7 @@ export class Context {
   http(path, headers = {}) {
     return new Promise((resolve, reject) => {
       const url = this.base.replace(/^ws/, 'http') + path;
-      const request = httpGet(url, { headers, timeout: WAIT_MS }, (response) => {
+      const request = (url.startsWith('https') ? httpsGet : httpGet)(url, { headers, timeout: WAIT_MS }, (response) => {
         let body = '';
         response.on('data', (chunk) => (body += chunk));
         response.on('end', () => resolve({ status: response.statusCode, headers: response.headers, body }));
@@ -437,12 +438,13 @@ export function suite(group) {
 }
 
 export async function main(scenarios) {
-  const [address, filter = ''] = process.argv.slice(2);
-  if (!/^ws:\/\/[^/]+\/?$/.test(address ?? '')) {
-    console.error('usage: node run.mjs ws://127.0.0.1:PORT [name-filter]');
+  const [address, ...named] = process.argv.slice(2);
+  const filters = named.length ? named : [''];
+  if (!/^wss?:\/\/[^/]/.test(address ?? '')) {
+    console.error('usage: node run.mjs ws[s]://127.0.0.1:PORT[/PREFIX] [name-filter...]');
     process.exit(2);
   }
-  const chosen = scenarios.filter((s) => s.name.includes(filter));
+  const chosen = scenarios.filter((s) => filters.some((filter) => s.name.includes(filter)));
   const deadline = Date.now() + RUN_MS;
   let passed = 0;
   let failed = 0;
@@ -474,7 +476,7 @@ export async function main(scenarios) {
   }
 
   await Promise.all([pool('waits'), pool('quick', 12), pool('flood', 2)]);
-  if (!chosen.length) {
+  for (const filter of filters.filter((filter) => !chosen.some(({ name }) => name.includes(filter)))) {
     failed++;
     console.log(`FAIL  no scenario name contains "${filter}"`);
   }

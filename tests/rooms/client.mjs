@@ -66,6 +66,7 @@ export class Client {
     this.ws = new WebSocket(url, {
       perMessageDeflate: options.deflate ? { threshold: 0 } : false,
       headers: options.headers,
+      ca: options.ca,
       handshakeTimeout: WAIT_MS,
     });
     this.ws.on('open', () => this.#wake());

@@ -80,7 +80,7 @@ class Room {
     const { v = 5, client, token = signToken({ p: player }), binary, spectate } = options;
     const query = Object.entries({ token, v, client, patches: binary ? 'b1' : null, spectate: spectate ? 1 : null });
     const search = new URLSearchParams(query.filter(([, value]) => value !== null && value !== undefined));
-    const connection = new Client(`ws://${this.server.address}${this.path}?${search}`, player, options);
+    const connection = new Client(`${this.server.base}${this.path}?${search}`, player, { ...options, ca: this.server.ca });
     this.#clients.push(connection);
     return connection;
   }
@@ -134,14 +134,14 @@ class Context {
   /** A room on a server that other scenarios use too. `probe` is on the example, other games on the stock binary. */
   async room(game) {
     const binary = this.#binaryOf(game);
-    if (!this.#shared.has(binary)) this.#shared.set(binary, new Server(binary).start());
+    if (!this.#shared.has(binary)) this.#shared.set(binary, new Server(binary, this.#binaries.front).start());
     return this.#roomOn(await this.#shared.get(binary), game);
   }
 
   /** A room on a server of its own, which the scenario may stop and start. */
   async ownRoom(game, options) {
     assert.ok(!this.#ended, 'the scenario is over');
-    const server = new Server(this.#binaryOf(game));
+    const server = new Server(this.#binaryOf(game), this.#binaries.front);
     this.#own.push(server);
     return this.#roomOn(await server.start(options), game);
   }
@@ -179,19 +179,20 @@ export function suite(group) {
 
 function readArguments() {
   try {
-    const options = { server: { type: 'string' }, probe: { type: 'string' } };
+    const options = { server: { type: 'string' }, probe: { type: 'string' }, front: { type: 'string' } };
     const { values, positionals } = parseArgs({ options, allowPositionals: true });
-    assert.ok(positionals.length <= 1);
-    return { binaries: { server: resolve(values.server), probe: resolve(values.probe) }, filter: positionals[0] ?? '' };
+    assert.ok([undefined, 'tls', 'nginx'].includes(values.front));
+    const binaries = { server: resolve(values.server), probe: resolve(values.probe), front: values.front };
+    return { binaries, filters: positionals.length ? positionals : [''] };
   } catch {
-    console.error('usage: node run.mjs --server PATH_TO_tickshard --probe PATH_TO_probe [name-filter]');
+    console.error('usage: node run.mjs --server PATH_TO_tickshard --probe PATH_TO_probe [--front tls|nginx] [name-filter...]');
     process.exit(2);
   }
 }
 
 export async function main(scenarios, runMs = RUN_MS) {
-  const { binaries, filter } = readArguments();
-  const chosen = scenarios.filter((scenario) => scenario.name.includes(filter));
+  const { binaries, filters } = readArguments();
+  const chosen = scenarios.filter((scenario) => filters.some((filter) => scenario.name.includes(filter)));
   const shared = new Map();
   const deadline = Date.now() + runMs;
   let passed = 0;
@@ -226,7 +227,7 @@ export async function main(scenarios, runMs = RUN_MS) {
 
   await Promise.all([pool('waits'), pool('test', 6), pool('heavy', 2)]);
   await Promise.allSettled([...shared.values()].map(async (server) => (await server).dispose()));
-  if (!chosen.length) {
+  for (const filter of filters.filter((filter) => !chosen.some(({ name }) => name.includes(filter)))) {
     failed++;
     console.log(`FAIL  no scenario name contains "${filter}"`);
   }

@@ -4,11 +4,13 @@ import { execFile, spawn } from 'node:child_process';
 import { createHmac, randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { get as httpGet } from 'node:http';
-import { createServer } from 'node:net';
+import { get as httpsGet } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { makeCertificate, startNginx } from '../support/front.js';
+import { freePort } from '../support/ports.js';
 
 const START_MS = 15000;
 const EXIT_MS = 8000;
@@ -25,22 +27,6 @@ export function signToken(payload, secret = SECRET) {
   return `${signed}.${createHmac('sha256', secret).update(signed).digest('base64url')}`;
 }
 
-const portsGiven = new Set();
-
-/** A port that is free now and that no other server of this run was given. */
-async function freePort() {
-  for (let attempt = 0; attempt < 100; attempt++) {
-    const listener = createServer();
-    await new Promise((resolve, reject) => listener.on('error', reject).listen(0, '127.0.0.1', resolve));
-    const { port } = listener.address();
-    await new Promise((resolve) => listener.close(resolve));
-    if (portsGiven.has(port)) continue;
-    portsGiven.add(port);
-    return port;
-  }
-  assert.fail('no free port');
-}
-
 const live = new Set();
 
 // However the run ends, no server outlives it.
@@ -51,18 +37,31 @@ export class Server {
   /** Set if the process ended without being told to. */
   crash = null;
   #directory = mkdtempSync(join(tmpdir(), 'rooms-conformance-'));
+  #front;
+  #env;
+  #nginx;
   #child = null;
   #exit = null;
   #signalled = false;
 
-  constructor(binary) {
+  /** `front` is what clients go through: nothing, `tls` or `nginx`. */
+  constructor(binary, front) {
     this.binary = binary;
+    this.#front = front;
+    if (front === 'tls') ({ pem: this.ca, env: this.#env } = makeCertificate(this.#directory));
+    // Through a proxy, the demo games have to be asked for.
+    if (front === 'nginx') this.#env = { TICKSHARD_DEMOS: 'true' };
     live.add(this);
   }
 
   /** Starts the process, on new ports each time, and returns once it is ready. */
   async start({ cores = 2 } = {}) {
-    this.address = `127.0.0.1:${await freePort()}`;
+    const port = await freePort();
+    this.address = `127.0.0.1:${port}`;
+    this.#nginx?.stop();
+    if (this.#front === 'nginx') this.#nginx = await startNginx(port);
+    /** What clients put before a path. */
+    this.base = this.#nginx?.base ?? `${this.ca ? 'wss' : 'ws'}://${this.address}`;
     const admin = `127.0.0.1:${await freePort()}`;
     assert.ok(live.has(this), 'the scenario is over');
     this.#spawn([
@@ -77,7 +76,7 @@ export class Server {
   }
 
   #spawn(args) {
-    const child = spawn(this.binary, args, { cwd: this.#directory, env: ENV, stdio: ['ignore', 'pipe', 'pipe'] });
+    const child = spawn(this.binary, args, { cwd: this.#directory, env: { ...ENV, ...this.#env }, stdio: ['ignore', 'pipe', 'pipe'] });
     let output = '';
     for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output = (output + chunk).slice(-250)));
     this.#child = child;
@@ -114,6 +113,7 @@ export class Server {
   abandon() {
     live.delete(this);
     this.#child?.kill('SIGKILL');
+    this.#nginx?.stop();
     rmSync(this.#directory, { recursive: true, force: true, maxRetries: 3 });
   }
 
@@ -127,7 +127,7 @@ export class Server {
   status(path, { upgrade = false } = {}) {
     const headers = upgrade ? upgradeHeaders() : {};
     return new Promise((resolve, reject) => {
-      const request = httpGet(`http://${this.address}${path}`, { headers, agent: false, timeout: HTTP_MS });
+      const request = (this.ca ? httpsGet : httpGet)(this.base.replace('ws', 'http') + path, { headers, ca: this.ca, agent: false, timeout: HTTP_MS });
       request.on('response', (response) => resolve(response.resume().statusCode));
       request.on('upgrade', (response, socket) => {
         socket.destroy();

@@ -1,0 +1,195 @@
+import assert from 'node:assert/strict';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { makeCertificate } from '../support/front.js';
+import { until } from '../support/until.js';
+import { PROBE, Site } from './site.js';
+
+const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
+const GUEST = ['/api/accounts/guest', { method: 'POST' }];
+
+function assertFails({ status, output }, pattern) {
+  assert.match(output, pattern);
+  assert.doesNotMatch(output, /panicked/);
+  assert.equal(status, 1);
+}
+
+/** The statuses of a demo page, a demo room, a new guest and the relay. */
+function exposure(site, headers) {
+  const upgrade = { upgrade: true, headers };
+  return Promise.all([
+    site.status('/', { headers }),
+    site.status(site.path('arena/a', 'ann'), upgrade),
+    site.status(GUEST[0], { ...GUEST[1], headers }),
+    site.status('/v3/ws', upgrade),
+  ]);
+}
+const [ALL, NONE] = [[200, 101, 200, 101], Array(4).fill(404)];
+
+test('without io_uring, it says how to allow it', (t) => {
+  for (const errno of ['1', '38']) {
+    const wrap = ['python3', beside('without-io-uring.py'), errno];
+    assertFails(new Site(t).attempt({ wrap }), /io_uring is not permitted.*seccomp/);
+  }
+});
+
+test('with too little locked memory or too few files, it names the limit', (t) => {
+  assertFails(new Site(t).attempt({ wrap: ['prlimit', '--memlock=65536'] }), /ulimit -l.*LimitMEMLOCK/);
+  assertFails(new Site(t).attempt({ wrap: ['prlimit', '--nofile=100'] }), /100 open files.*LimitNOFILE/);
+});
+
+test('a port that is taken is named', async (t) => {
+  const first = new Site(t);
+  await first.start();
+  const args = ['--listen', `127.0.0.1:${first.port}`];
+  assertFails(new Site(t).attempt({ args }), new RegExp(`:${first.port} is already in use`));
+});
+
+test('with no config, on loopback, all is open but not through a proxy', async (t) => {
+  const site = new Site(t);
+  const server = await site.start();
+  assert.deepEqual(await exposure(site), ALL);
+  for (const name of ['Forwarded', 'X-Forwarded-For', 'X-Real-IP', 'Via']) {
+    assert.deepEqual(await exposure(site, { [name]: '192.0.2.1' }), NONE, name);
+  }
+  assert.match(server.log, /guests are on for this machine only/);
+});
+
+test('with a config file, only what it names is open', async (t) => {
+  const site = new Site(t);
+  const server = await site.start({ config: '' });
+  assert.deepEqual(await exposure(site), NONE);
+  assert.equal(await site.status('/client/index.js'), 200);
+  await server.stop();
+  const open = await site.start({ config: 'demos = true\nguests = true\nrelay.open = true' });
+  assert.deepEqual(await exposure(site, { Via: 'a proxy' }), ALL);
+  assert.match(open.log, /guests are on for anyone/);
+});
+
+test('on a public address it tells how to turn the demos on', async (t) => {
+  // In a network of its own, where nobody else can reach it.
+  const [site, wrap, args] = [new Site(t), ['unshare', '--map-root-user', '--net'], ['--listen', '0.0.0.0:3536']];
+  const closed = await site.start({ wrap: [...wrap, 'sh', '-c', 'ip link set lo up && exec "$@"', '-'], args });
+  for (const line of [/demo games and pages are off/, /guests are off/, /relay is off/, /add --demos/]) {
+    assert.match(closed.log, line);
+  }
+  await closed.stop();
+  await site.start({ args: ['--demos'] });
+  assert.deepEqual(await exposure(site, { Via: 'a proxy', Origin: 'http://192.0.2.1:3536' }), ALL);
+});
+
+test("an author's games need no asking for", async (t) => {
+  const site = new Site(t, PROBE);
+  await site.start({ config: '' });
+  assert.equal((await site.visit('probe/a', 'ann', { headers: { Via: 'a proxy' } })).outcome, 'welcome');
+  assert.equal(await site.status(...GUEST), 404);
+});
+
+test('check-config fails where start-up would', (t) => {
+  const site = new Site(t);
+  const check = (text, env) => site.exec([site.binary, 'check-config', site.write('a.toml', text)], env);
+  const [one, other] = ['one', 'other'].map((name) => makeCertificate(site.directory, name));
+  const tls = (certificate, key) => `[tls]\ncertificate_file = '${certificate}'\nkey_file = '${key}'`;
+  for (const [text, pattern] of [
+    ['\nold_token_secrets = ["hunter2"]', /line 2: old_token_secrets: .*16 characters/],
+    ['[webhook]\nsecret = "hunter2"\nurl = "hunter2"', /line 3: webhook.url: /],
+    [tls(one.file, other.keyFile), /line 3: tls.key_file: .* is not the key of/],
+    [tls(one.keyFile, one.keyFile), /line 2: tls.certificate_file: .* is not a whole PEM/],
+    [tls(one.file, site.write('bad.key', '-----BEGIN hunter2')), /line 3: tls.key_file: /],
+    ['[relay]\nopen = true\ngames.a.starts = "arena"', /line 3: .*demos are off/],
+    ['data_dir = "a.toml/data"', /data_dir: .* is not a directory/],
+    ['[limits]\nipv6_prefix_bits = 200', /line 2: limits.ipv6_prefix_bits/],
+  ]) {
+    const result = check(text);
+    assertFails(result, pattern);
+    assert.doesNotMatch(result.output, /hunter2/);
+  }
+  assertFails(check('', { TICKSHARD_TOKEN_SECRET: '' }), /TICKSHARD_TOKEN_SECRET: .*16 characters/);
+  assert.equal(check(tls(one.file, one.keyFile)).status, 0);
+});
+
+test('the sample config is valid, also with every example in it turned on', (t) => {
+  const site = new Site(t);
+  const { env } = makeCertificate(site.directory);
+  const sample = readFileSync(beside('../../config/tickshard.toml'), 'utf8');
+  const full = sample.replace(/^#(?=\S)/gm, '');
+  for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, 'a secret that is long enough');
+  const check = (text, more) =>
+    site.exec([site.binary, 'check-config', site.write('a.toml', text)], { TICKSHARD_DATA_DIR: 'data', ...more });
+  for (const { output } of [check(sample), check(full, { ...env, CREDENTIALS_DIRECTORY: site.directory })]) {
+    assert.match(output, /^\S+ is valid\n$/);
+  }
+});
+
+test('the manual has valid examples, and names every key', (t) => {
+  const site = new Site(t);
+  const read = (page) => readFileSync(beside(`../../docs/${page}.md`), 'utf8');
+  const manual = ['deployment', 'configuration', 'limits'].map(read).join('');
+  const { file, keyFile } = makeCertificate(site.directory);
+  const check = (text) =>
+    site.exec([site.binary, 'check-config', site.write('a.toml', text)], { CREDENTIALS_DIRECTORY: site.directory }).output;
+  for (const [, name] of manual.matchAll(/(?:credential|file) = "([^/]+?)"/g)) site.write(name, 'a secret that is long enough');
+  const examples = [...manual.matchAll(/```toml\n(.*?)```/gs)].map(([, text]) => text);
+  assert.ok(examples.length > 2);
+  for (const text of examples) {
+    assert.match(check(text.replace(/\/etc\S+fullchain.pem/, file).replace(/\/etc\S+privkey.pem/, keyFile)), /is valid/);
+  }
+  for (const table of ['', 'limits.', 'log.', 'tls.']) {
+    const keys = [...check(`${table}no_such_key = 1`).matchAll(/`(\w+)`/g)].map(([, key]) => key);
+    assert.ok(keys.length > 1);
+    assert.deepEqual(keys.filter((key) => !new RegExp(`\`\\[?(${table})?${key}[\`.\\]]`).test(manual)), []);
+  }
+});
+
+test('a secret is rotated without voiding tokens, and none reaches the log', async (t) => {
+  const site = new Site(t, PROBE);
+  site.env = { RUST_LOG: 'trace,sled=info,glommio=info', CREDENTIALS_DIRECTORY: site.directory };
+  const first = await site.start({ config: '' });
+  const file = join(site.directory, 'data/token-secret');
+  assert.equal(statSync(file).mode & 0o077, 0);
+  const secrets = [readFileSync(file, 'utf8').trim(), 'the second secret of this server'];
+  const paths = secrets.map((secret) => site.path('probe/a', 'ann', secret));
+  const statuses = () => Promise.all(paths.map((path) => site.status(path, { upgrade: true })));
+  assert.deepEqual(await statuses(), [101, 401]);
+  await first.stop();
+
+  site.write('new', `${secrets[1]}\n`);
+  const config = 'token_secret = { credential = "new" }\n';
+  const second = await site.start({ config: `${config}old_token_secrets = [{ file = "data/token-secret" }]` });
+  assert.deepEqual(await statuses(), [101, 101]);
+  await second.stop();
+  const third = await site.start({ config });
+  assert.deepEqual(await statuses(), [401, 101]);
+  await third.stop();
+  for (const text of [...secrets, ...paths.map((path) => path.split('.').at(-1))]) {
+    assert.ok(!(first.log + second.log + third.log).includes(text));
+  }
+});
+
+test('the log suits the journal, or is JSON, and is whole at exit', async (t) => {
+  const site = new Site(t);
+  const wrap = ['sh', '-c', 'JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2) exec "$@"', '-'];
+  const journal = await site.start({ wrap, env: { TICKSHARD_TYPO: '1' } });
+  await journal.stop();
+  assert.match(journal.log, /^<4>TICKSHARD_TYPO names no setting.*\n(<6>.*\n)*<6>saving every room/);
+
+  const json = await site.start({ config: 'log.format = "json"' });
+  await json.stop();
+  const lines = json.log.trim().split('\n').map(JSON.parse);
+  assert.equal(lines.find(({ message }) => message.startsWith('open ')).cores, 2);
+});
+
+test('a log that nobody reads holds up no player, and says what it lost', async (t) => {
+  const site = new Site(t, PROBE);
+  // At this level the libraries write several lines for each save.
+  const server = await site.start({ env: { RUST_LOG: 'trace' } });
+  const ann = await site.play('probe/a', 'ann');
+  server.child.stderr.pause();
+  for (let i = 0; i < 300; i++) await ann.send({ type: 'add', n: 1 });
+  server.child.stderr.resume();
+  await until(() => /read too slowly, and lost lines lines=\d+/.test(server.log));
+  assert.equal(await server.stop(), 0);
+  assert.match(server.log, /saving every room/);
+});
