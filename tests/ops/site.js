@@ -21,7 +21,7 @@ const RESTARTER = `while :; do sh -c 'echo "pid $$"; LISTEN_PID=$$ exec "$@"' - 
 
 export class Site {
   directory = mkdtempSync(join(tmpdir(), 'tickshard-ops-'));
-  env = { PATH: process.env.PATH, TICKSHARD_TOKEN_SECRET: SECRET };
+  env = { PATH: `${process.env.PATH}:/usr/sbin`, TICKSHARD_TOKEN_SECRET: SECRET };
   #undo = [];
 
   /** Everything that it starts ends with the test `t`. */
