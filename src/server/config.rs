@@ -121,6 +121,9 @@ impl Config {
         if self.listen == self.admin_listen && self.listen.port() != 0 {
             return Err("admin_listen must differ from listen".into());
         }
+        if self.data_dir.as_os_str().is_empty() {
+            return Err("data_dir is empty".into());
+        }
         if self.cores.is_some_and(|cores| cores.get() > SLOTS.into()) {
             return Err(format!("cores must be {SLOTS} or fewer"));
         }

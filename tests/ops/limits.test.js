@@ -85,6 +85,22 @@ for (const [limit, refusal] of [
   });
 }
 
+test('an address that keeps growing its rooms is put out of them, and others stay', async (t) => {
+  const { site, outcome } = await start(t, 'stored_mb_per_address_per_day = 1');
+  const { socket } = await site.visit('probe/a', 'eve', STRANGER);
+  const bob = (await site.visit('probe/a', 'bob', OTHER)).socket;
+  const rooms = [socket];
+  for (const i of range(199)) rooms.push((await site.visit(`probe/r${i}`, 'eve', STRANGER)).socket);
+  const grow = (bytes) => JSON.stringify({ t: 'cmd', id: bytes, data: { type: 'set', doc: 'x'.repeat(bytes) } });
+  const closed = Promise.race(rooms.slice(1).map((room) => once(room, 'close')));
+  rooms.slice(1).forEach((room) => room.send(grow(15_000)));
+  assert.equal((await closed).join(' '), '1013 rate_limited');
+  socket.send(grow(15_000));
+  await once(socket, 'close');
+  assert.equal(await outcome('probe/a', 'eve', STRANGER), '1013 rate_limited');
+  assert.equal(bob.readyState, bob.OPEN);
+});
+
 test('short of descriptors, it keeps the last for players who have seats', async (t) => {
   const site = new Site(t);
   const options = { wrap: ['prlimit', '--nofile=200'] };

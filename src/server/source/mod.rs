@@ -103,8 +103,7 @@ impl Source {
     }
 
     fn merged(&self, exposed: &mut Vec<String>) -> Result<Spanned<DeTable<'_>>, String> {
-        let mut root = DeTable::parse(&self.text)
-            .map_err(|error| format!("{}: {}", self.line(error.span()), error.message().trim()))?;
+        let mut root = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
         for Override { key, value, typed, .. } in &self.overrides {
             let parsed = typed.then(|| DeValue::parse(value.trim()).ok()).flatten();
             let value = parsed.map_or_else(|| DeValue::String(value.into()), Spanned::into_inner);
@@ -114,6 +113,18 @@ impl Source {
             self.read_secrets(key.get_ref(), value, exposed)?;
         }
         Ok(root)
+    }
+
+    /// What was pasted from a web page or a word processor looks right, so the parser's own words would not help.
+    fn syntax_error(&self, error: &toml::de::Error) -> String {
+        let start = self.text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        let line = self.text[self.text[..start].rfind('\n').map_or(0, |end| end + 1)..].lines().next();
+        let hint = match line.unwrap_or_default() {
+            line if line.contains(['“', '”', '‘', '’']) => " (the line has curly quotes)",
+            line if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => " (the line has a non-ASCII space)",
+            _ => "",
+        };
+        format!("{}: {}{hint}", self.line(error.span()), error.message().trim())
     }
 
     /// Replaces each `{ file = "..." }` and `{ credential = "..." }` with the text that it names.

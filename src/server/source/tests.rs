@@ -94,6 +94,13 @@ fn errors_name_the_place_and_quote_no_value() {
 }
 
 #[test]
+fn pasted_characters_are_named() {
+    for (text, hint) in [("listen\u{a0}= 'a'", "non-ASCII space)"), ("# é\nlisten = “a”\n", "curly quotes)")] {
+        assert!(Folder::new().error(text, &[]).ends_with(hint), "{text}");
+    }
+}
+
+#[test]
 fn complaints_get_their_place() {
     let source = Folder::new().source("\n[relay]\nopen = true\n[relay.limits]\nrooms = 1", &[("TICKSHARD_CORES", "1")]);
     assert!(source.locate("relay.limits.rooms is low").ends_with("a.toml, line 5: relay.limits.rooms is low"));

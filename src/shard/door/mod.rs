@@ -204,6 +204,12 @@ impl Door {
         }
     }
 
+    /// A seat outlasts every other limit, but not the right to grow rooms without end.
+    pub fn keep_seat(&self, client: Client, now_ms: u64) -> Result<(), Refusal> {
+        let has_room = self.own(client).is_none_or(|own| !own.stored.is_overdrawn(self.storage(), now_ms));
+        self.require(has_room, Refusal::OwnStorage, client, now_ms)
+    }
+
     fn check_storage(&self, client: Client, now_ms: u64) -> Result<(), Refusal> {
         let has_room = self.own(client).is_none_or(|own| own.stored.has_room(self.storage(), now_ms));
         self.require(has_room, Refusal::OwnStorage, client, now_ms)

@@ -80,7 +80,16 @@ pub struct Rate(AtomicU64);
 
 impl Rate {
     pub fn has_room(&self, allowance: Allowance, now_ms: u64) -> bool {
-        self.0.load(Relaxed).saturating_sub(now_ms * NS_PER_MS) <= allowance.window_ns - allowance.worth_ns(1)
+        self.level_ns(now_ms) <= allowance.window_ns - allowance.worth_ns(1)
+    }
+
+    /// Whether its debt is a whole allowance more.
+    pub fn is_overdrawn(&self, allowance: Allowance, now_ms: u64) -> bool {
+        self.level_ns(now_ms) > 2 * allowance.window_ns
+    }
+
+    fn level_ns(&self, now_ms: u64) -> u64 {
+        self.0.load(Relaxed).saturating_sub(now_ms * NS_PER_MS)
     }
 
     /// It may run into debt.

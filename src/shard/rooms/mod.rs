@@ -7,6 +7,7 @@ pub mod admin;
 pub mod letters;
 mod output;
 mod players;
+mod rations;
 mod residence;
 
 use std::collections::VecDeque;
@@ -18,7 +19,7 @@ pub use self::letters::Letter;
 use self::output::FaultLog;
 pub use self::players::{Joining, Player, forward};
 use super::core::{Core, Errand, Timer};
-use super::door::{Pass, Refusal};
+use super::door::Pass;
 use super::queries::Answer;
 use super::wheel::TimerId;
 use crate::ConnId;
@@ -199,16 +200,6 @@ fn attend<T>(address: &Address, code: impl FnOnce() -> T) -> Result<T, String> {
     guard(code)
 }
 
-/// Only the room knows who is new to it, so the limits on newcomers apply this late.
-fn vet(core: &Core, machine: &Room, conn: ConnId, player: &str) -> Result<(), Refusal> {
-    if machine.expects(player) {
-        return Ok(());
-    }
-    let (door, client) = (&core.node.door, core.client(conn));
-    door.admit_newcomer(client, core.index, core.now_ms)?;
-    if machine.exists() { Ok(()) } else { door.make_room(client, core.now_ms) }
-}
-
 /// Where the room that displays as `game/id` is saved.
 pub fn room_key(slot: u16, room: &impl ToString) -> Key {
     Key { slot, space: Space::Room, name: room.to_string().into_bytes() }
@@ -219,7 +210,7 @@ impl Resident {
     fn handle(&mut self, core: &mut Core, input: Input) -> Result<(), String> {
         let Life::Awake(machine) = &mut self.life else { return Ok(()) };
         if let Input::Connect(conn, connect) = &input
-            && let Err(refusal) = vet(core, machine, *conn, &connect.player)
+            && let Err(refusal) = rations::vet(core, machine, *conn, &connect.player)
         {
             self.conns.remove(conn);
             players::close(core, *conn, &refusal.close());
@@ -251,13 +242,7 @@ impl Resident {
             Life::Awake(machine) => {
                 let save = attend(&self.address, || machine.poll_save().map_err(|error| error.to_string()));
                 let Some(save) = save.flatten()? else { return Ok(()) };
-                if self.pass.client.is_some() {
-                    let size_bytes = save.record.as_ref().map_or(0, Vec::len);
-                    let results_bytes: usize = save.results.iter().map(|end| end.json.len()).sum();
-                    let grown_bytes = size_bytes.saturating_sub(self.charged_bytes);
-                    core.node.door.charge_storage(&self.pass, grown_bytes + results_bytes, core.now_ms);
-                    self.charged_bytes += grown_bytes;
-                }
+                self.charge(core, &save);
                 self.save_began_us = core.node.clock.now_us();
                 core.stats.games[self.game].saved_bytes += save.record.as_ref().map_or(0, Vec::len) as u64;
                 let errand = Errand::SaveRoom { room: self.me, has_results: !save.results.is_empty() };
