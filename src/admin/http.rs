@@ -15,7 +15,8 @@ use tokio::time::{sleep, timeout};
 use super::reply::Refusal;
 use super::{Admin, routes};
 
-const MAX_CONNECTIONS: usize = 128;
+/// Well within the descriptors that are kept back from players, most of which the store and the webhook need.
+const MAX_CONNECTIONS: usize = 48;
 const MAX_HEAD_BYTES: usize = 32 << 10;
 /// For a request's head to arrive, counted from the end of the last answer.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,11 +1,14 @@
 use hyper::HeaderMap;
-use serde::Serialize;
 
 use super::access::{Access, check_config};
 use super::exposition::Exposition;
 use super::rooms::state_as_json;
+use crate::ConnId;
+use crate::prelude::*;
 use crate::room::names::Address;
+use crate::room::{Connect, Eyes, Input, Kind, Output, Room, Start};
 use crate::shard::stats::{Stats, Timings};
+use crate::sync::Encoding;
 
 const TOKEN: &str = "sixteen-or-more-characters";
 
@@ -94,4 +97,47 @@ fn any_state_shows_as_json() {
         state_as_json(&rmp_serde::to_vec_named(&state).unwrap()).unwrap().get(),
         r#"{"numbers":["NaN",0.1,18446744073709551615,-1],"cells":{"[1, 2]":"x","[3, 4]":null}}"#
     );
+}
+
+#[test]
+fn a_kick_frees_the_seat_even_if_the_leave_hook_panics() {
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct Clingy;
+
+    impl Game for Clingy {
+        type Command = ();
+
+        fn command(room: Ask<Self>, _: &Player, (): ()) -> Verdict {
+            room.refuse("no")
+        }
+
+        fn leave(&mut self, _: &mut Cx, _: &Player) {
+            panic!("stay")
+        }
+
+        fn view(_: See<Self>, _: &Player) -> impl Serialize {}
+    }
+
+    let start = |record| {
+        let (kind, id) = (Kind::of::<Clingy>("clingy"), "a".parse().unwrap());
+        Room::start(Start { kind, id, record, parked: Default::default(), seed: 0, boot_ms: 0, now_ms: 0 }).unwrap()
+    };
+    let mut room = start(None);
+    let (player, encoding) = ("ann".to_owned(), Encoding::Json);
+    let ann = Connect { player, name: None, version: 5, encoding, client: None, spectate: false };
+    room.handle(Input::Connect(ConnId { index: 0, generation: 0 }, ann), 0);
+    room.poll_save().unwrap();
+    room.confirm_save();
+
+    room.handle(Input::Kick("ann".into()), 0);
+    let has_receipt = |room: &mut Room| {
+        let mut found = false;
+        room.release(|outbox| found |= outbox.items.iter().any(|output| matches!(output, Output::Kicked(true))));
+        found
+    };
+    let save = room.poll_save().unwrap().unwrap();
+    assert!(!has_receipt(&mut room));
+    room.confirm_save();
+    assert!(has_receipt(&mut room));
+    assert!(start(save.record).inspect(&Eyes::Operator).seats.is_empty());
 }

@@ -82,9 +82,9 @@ test('bad requests are refused with their cause', async (t) => {
 test('idle connections are limited, and timed out', async (t) => {
   const server = await start(t, PROBE);
   const { port } = new URL(await adminUrl(server));
-  const sockets = Array.from({ length: 140 }, () => connect(port, '127.0.0.1'));
+  const sockets = Array.from({ length: 60 }, () => connect(port, '127.0.0.1'));
   await Promise.all(sockets.map((socket) => once(socket, 'connect')));
   const heard = await Promise.all(sockets.map(text));
-  assert.equal(heard.filter((answer) => answer.includes('too many connections')).length, 140 - 128);
+  assert.equal(heard.filter((answer) => answer.includes('too many connections')).length, 60 - 48);
   await until(async () => (await ask(server, 'GET /metrics')).status === 200);
 });

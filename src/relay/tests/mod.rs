@@ -7,6 +7,7 @@ mod input;
 mod ledger;
 mod liveness;
 mod matches;
+mod operator;
 mod restarts;
 mod rooms;
 mod sim;
