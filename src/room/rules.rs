@@ -63,6 +63,8 @@ pub(super) trait Rules {
     fn state(&self) -> &dyn Any;
 }
 
+type Loaded = Result<Box<dyn Rules>, DataError>;
+
 /// A game as the server keeps it: its name, and how to make and load its state.
 #[derive(Clone, Copy)]
 pub struct Kind {
@@ -70,7 +72,7 @@ pub struct Kind {
     pub settings: Settings,
     pub(super) version: u32,
     pub(super) create: fn() -> Box<dyn Rules>,
-    pub(super) load: fn(u32, &Data) -> Result<Box<dyn Rules>, DataError>,
+    pub(super) load: fn(u32, &Data) -> Loaded,
 }
 
 impl Kind {

@@ -5,6 +5,7 @@ pub struct Settings {
     pub(crate) patch_rate: u32,
     pub(crate) max_catch_up_ticks: u32,
     pub(crate) save_interval_ms: u64,
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server sees pings"))]
     pub(crate) silent_after_ms: u64,
     pub(crate) max_players: usize,
     pub(crate) max_spectators: usize,
@@ -99,6 +100,7 @@ impl Settings {
     }
 
     /// The most UTF-8 bytes that a message within the limit can have.
+    #[cfg(feature = "server")]
     pub(crate) const fn max_message_bytes(&self) -> usize {
         self.max_message_length.saturating_mul(3)
     }
