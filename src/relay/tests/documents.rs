@@ -19,3 +19,14 @@ fn every_reference_in_it_resolves() {
         assert!(document.pointer(pointer).is_some(), "{pointer}");
     }
 }
+
+#[cfg(feature = "server")]
+#[test]
+fn the_settings_page_shows_every_default() {
+    let block = include_str!("../../../docs/relay-config.md").split("```").nth(1).unwrap();
+    let mut shown: toml::Table = block.strip_prefix("toml").unwrap().parse().unwrap();
+    let mut defaults = toml::Table::try_from(crate::relay::Config::default()).unwrap();
+    let shown = shown["relay"].as_table_mut().unwrap();
+    assert!(shown.remove("apps").is_some() && defaults.remove("apps").and(defaults.remove("games")).is_some());
+    assert_eq!(*shown, defaults);
+}

@@ -1,5 +1,6 @@
 //! The relay in virtual time. `tests/relay` checks the same protocol over real sockets.
 
+mod chaos;
 mod delivery;
 mod documents;
 mod handshake;
