@@ -83,6 +83,8 @@ pub struct Limits {
     pub control_queue_messages: usize,
     /// For each of a connection's two queues.
     pub queue_bytes: usize,
+    /// While all of a core's queues hold more than this, each of them is full much sooner.
+    pub core_queue_bytes: usize,
     pub replay_events: usize,
 }
 
@@ -103,6 +105,7 @@ impl Default for Limits {
             data_queue_messages: 1024,
             control_queue_messages: 128,
             queue_bytes: 8 << 20,
+            core_queue_bytes: 256 << 20,
             replay_events: 100,
         }
     }

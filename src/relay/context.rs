@@ -11,9 +11,11 @@ use uuid::Uuid;
 
 use super::Config;
 use super::action::{Action, Match};
+use super::backlog::Backlog;
 use super::census::Census;
+use super::config::Limits;
 use super::frame::{Frame, Kind, Stamp, Stream};
-use super::outbox::Pushed;
+use super::outbox::{Outbox, Pushed};
 use super::peer::{Peer, Place};
 use super::secrets::Random;
 use super::timers::{Timer, Timers};
@@ -72,6 +74,7 @@ pub struct Context {
     /// Set once the server is shutting down.
     pub drain_deadline_ms: Option<u64>,
     pub peers: AHashMap<ConnId, Box<Peer>>,
+    pub backlog: Backlog,
     pub timers: Timers,
     pub actions: VecDeque<Action>,
     /// Whose request is being applied. It is held back by any queue that it takes over its limit.
@@ -84,6 +87,7 @@ pub struct Context {
 impl Context {
     pub fn new(setup: Setup) -> Self {
         Self {
+            backlog: Backlog::new(&setup.config.limits),
             config: setup.config,
             census: setup.census,
             placement: setup.placement,
@@ -130,13 +134,13 @@ impl Context {
         if frame.bytes.len() > self.config.limits.outbound_message_bytes {
             return self.close(conn, Close::OutboundTooLarge);
         }
-        self.enqueue(conn, |peer, config| peer.outbox.push(frame, &config.limits));
+        self.enqueue(conn, |outbox, limits| outbox.push(frame, limits));
     }
 
     /// Follows the `PlayerLeft` of this stream.
     pub fn end_stream(&mut self, conn: ConnId, stream: Stream) {
         let now_ms = self.now_ms;
-        self.enqueue(conn, |peer, _| peer.outbox.end_stream(stream, now_ms));
+        self.enqueue(conn, |outbox, _| outbox.end_stream(stream, now_ms));
     }
 
     /// Accounts for game data that `conn` cannot read.
@@ -146,16 +150,16 @@ impl Context {
         warned_of.retain(|&(_, at_ms)| now_ms < at_ms + WARNING_INTERVAL_MS);
         let warn = warned_of.iter().all(|&(sender, _)| sender != stamp.stream.sender);
         warned_of.extend(warn.then_some((stamp.stream.sender, now_ms)));
-        self.enqueue(conn, |peer, config| peer.outbox.skip_unreadable(stamp, warn, &config.limits, now_ms));
+        self.enqueue(conn, |outbox, limits| outbox.skip_unreadable(stamp, warn, limits, now_ms));
         if warn {
             let reason = "a player sent game data that cannot be converted to your format";
             self.send(conn, &Notice::from(ErrorCode::UnsupportedGameDataFormat.because(reason)));
         }
     }
 
-    fn enqueue(&mut self, conn: ConnId, change: impl FnOnce(&mut Peer, &Config) -> Pushed) {
+    fn enqueue(&mut self, conn: ConnId, change: impl FnOnce(&mut Outbox, &Limits) -> Pushed) {
         let Some(peer) = self.peers.get_mut(&conn).filter(|peer| peer.closing.is_none()) else { return };
-        let pushed = change(peer, &self.config);
+        let pushed = self.backlog.change(&mut peer.outbox, change);
         if !std::mem::replace(&mut peer.writing, true) {
             self.actions.push_back(Action::Write(conn));
         }

@@ -6,6 +6,7 @@
 mod action;
 mod address;
 pub mod asyncapi;
+mod backlog;
 mod census;
 pub mod config;
 mod connect_token;

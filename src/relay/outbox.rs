@@ -99,6 +99,10 @@ impl Outbox {
         self.control.frames.is_empty() && self.data.frames.is_empty()
     }
 
+    pub fn size_bytes(&self) -> usize {
+        self.control.bytes + self.data.bytes
+    }
+
     pub fn is_over(&self) -> bool {
         self.over_since_ms.is_some()
     }

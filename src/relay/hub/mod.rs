@@ -143,7 +143,7 @@ impl Hub {
         let cx = &mut self.cx;
         cx.now_ms = now_ms;
         let peer = cx.peers.get_mut(&conn)?;
-        let frame = peer.outbox.pull(&cx.config.limits, now_ms);
+        let frame = cx.backlog.change(&mut peer.outbox, |outbox, limits| outbox.pull(limits, now_ms));
         if frame.is_some() {
             peer.session.liveness.wrote();
         } else {
@@ -218,6 +218,7 @@ impl Hub {
     fn remove(&mut self, conn: ConnId) -> Option<Peer> {
         let mut peer = *self.cx.peers.remove(&conn)?;
         self.cx.timers.disarm(Timer::Peer(conn), peer.armed_ms);
+        self.cx.backlog.forget(&peer.outbox);
         self.cx.release(std::mem::take(&mut peer.holding));
         if let Some(lobby) = peer.place.lobby() {
             self.with_lobby(lobby, |lobby, cx| lobby.disconnect(cx, conn, peer.place));

@@ -41,6 +41,22 @@ fn queues_are_bounded_in_bytes() {
 }
 
 #[test]
+fn slow_readers_together_cannot_fill_a_core() {
+    let mut sim = Sim::new(|config| config.limits.core_queue_bytes = 500_000);
+    let [(sender, _), (healthy, _), (first, _), (second, _)] = sim.party(json!({}));
+    let big = "x".repeat(50_000);
+    [first, second].into_iter().for_each(|slow| sim.set_window(slow, 0));
+    (0..20).for_each(|_| sim.play(sender, &*big));
+    assert_eq!(sim.unread(sender), 15);
+    // Closing one makes space, so the other has its own five seconds later.
+    sim.wait(10_000);
+    assert_eq!([healthy, first, second].map(|who| sim.client(who).close_code), [None, Some(4002), Some(4002)]);
+    sim.set_window(healthy, 0);
+    (0..5).for_each(|_| sim.play(sender, &*big));
+    assert_eq!(sim.unread(sender), 0, "the usual limit is back");
+}
+
+#[test]
 fn a_held_sender_outlives_its_own_timeouts() {
     let mut sim = Sim::new(|config| {
         config.limits.data_queue_messages = 1;
