@@ -18,7 +18,7 @@ const HEADER: &str = "# Made by `tickshard import-config`. Whatever is not here 
 
 /// What does not carry over, by the start of the key.
 const REASONS: &[(&str, &str)] = &[
-    ("logging", "logs go to standard error, filtered by RUST_LOG"),
+    ("logging", "logs go to standard error; see the [log] table"),
     ("metrics", "metrics are served on admin_listen"),
     ("coordination", "a single server has nothing to coordinate"),
     ("security.require_metrics_auth", "metrics are served on admin_listen, which is loopback unless you change it"),
@@ -58,7 +58,9 @@ fn convert(source: &mut Source) -> Result<Imported, String> {
     let mut top = Table::new();
     top.insert("listen".into(), format!("0.0.0.0:{}", source.take::<u16>("port")?.unwrap_or(3536)).into());
     let mut protections = settings::transport(source, &mut top)?;
+    settings::log(source, &mut top)?;
     let config = settings::relay(source)?;
+    settings::server_limits(&config, &mut top);
 
     for key in source.remaining_keys() {
         match REASONS.iter().find(|(start, _)| key.starts_with(start)) {

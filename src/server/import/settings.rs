@@ -9,6 +9,7 @@ use super::source::{Source, read_text};
 use crate::relay::Config;
 use crate::relay::config::{App, Secret, StaticIceServer};
 use crate::relay::wire::{Encoding, Topology};
+use crate::shard::door::Limits;
 
 const DEFAULT_ORIGINS: &str = "http://localhost:3000,http://localhost:5173";
 const APP_FILE: &str = "security.app_auth_path";
@@ -35,6 +36,32 @@ pub fn transport(source: &mut Source, top: &mut Table) -> Result<Vec<String>, St
         }
     }
     Ok(lacking)
+}
+
+pub fn log(source: &mut Source, top: &mut Table) -> Result<(), String> {
+    let mut log = Table::new();
+    for (name, known) in [("level", &["error", "warn", "info", "debug"][..]), ("format", &["text", "json"])] {
+        let key = format!("logging.{name}");
+        match source.take::<String>(&key)?.map(|value| value.trim().to_lowercase()) {
+            Some(value) if known.contains(&&*value) => drop(log.insert(name.into(), value.into())),
+            Some(_) => source.skip(&key, &format!("log.{name} is one of {}", known.join(", "))),
+            None => {}
+        }
+    }
+    top.extend((!log.is_empty()).then(|| ("log".into(), log.into())));
+    Ok(())
+}
+
+/// The whole server's caps on connections must stay above the relay's, or they would silently replace them.
+pub fn server_limits(Config { limits: relay, .. }: &Config, top: &mut Table) {
+    let server = Limits::default();
+    let caps = [
+        ("connections", relay.connections, server.connections),
+        ("connections_per_address", relay.connections_per_address, server.connections_per_address),
+    ];
+    let raised = caps.into_iter().filter(|(_, relay, server)| *relay >= server.get());
+    let limits: Table = raised.map(|(key, relay, _)| (key.into(), relay.saturating_add(relay / 10).into())).collect();
+    top.extend((!limits.is_empty()).then(|| ("limits".into(), limits.into())));
 }
 
 pub fn relay(source: &mut Source) -> Result<Config, String> {

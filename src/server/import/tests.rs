@@ -55,6 +55,18 @@ fn values_are_converted() {
 }
 
 #[test]
+fn tls_logs_and_high_caps_reach_the_servers_own_tables() {
+    let tls = json!({ "enabled": true, "certificate_path": "c.pem", "private_key_path": "k.pem" });
+    let security = json!({ "max_connections_per_ip": 5000, "transport": { "tls": tls } });
+    let toml =
+        attempt(open(json!({ "port": 443, "logging": { "level": "Warn" }, "security": security }))).unwrap().toml;
+    let config: crate::server::config::Config = toml::from_str(&toml).unwrap();
+    assert_eq!((config.listen.port(), config.limits.connections_per_address.get()), (443, 5500));
+    assert_eq!(config.tls.unwrap().key_file.to_str(), Some("k.pem"));
+    assert!(toml.contains("level = \"warn\""));
+}
+
+#[test]
 fn files_of_apps_and_keys_are_read() {
     let folder = tempfile::tempdir().unwrap();
     let [apps, key] = ["apps.json", "key"].map(|name| folder.path().join(name));
