@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { playArena } from '../package/arena.js';
 import { hasStatus, openTab, openWindow } from '../support/browser.js';
 import { CHECKOUT, emptyFolder, OUTSIDE_TARGET, run, tsc } from '../support/commands.js';
-import { freePort } from '../support/server.js';
+import { freePort } from '../support/ports.js';
 import { until } from '../support/until.js';
 import { Reader } from './reader.js';
 

@@ -10,7 +10,7 @@ import { until } from './until.js';
 export const BINARIES = resolve(process.env.TICKSHARD_BIN ?? fileURLToPath(new URL('../../target/debug', import.meta.url)));
 const START_ATTEMPTS = 3;
 
-export async function freePort() {
+async function freePort() {
   const listener = createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const { port } = listener.address();
