@@ -17,7 +17,8 @@ struct Crowd {
 impl Crowd {
     fn refresh(&mut self, sim: &mut Sim, rng: &mut Rng) {
         for (who, seat) in self.clients.iter_mut().zip(&mut self.seats) {
-            let mut snapshots = sim.client(*who).inbox.drain(..).map(|mut message| message["data"].take());
+            let mut snapshots =
+                std::mem::take(&mut sim.client(*who).inbox).into_iter().map(|mut message| message["data"].take());
             *seat = snapshots.rfind(|data| data["reconnection_token"].is_string()).unwrap_or(seat.take());
             if !sim.client(*who).is_open() {
                 *who = sim.connect(json!({ "protocol_version": if rng.u8(..5) == 0 { 2 } else { 3 } }));
