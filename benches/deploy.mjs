@@ -29,5 +29,5 @@ for (let restart = 0; restart < restarts; restart++) {
 }
 
 const { acked, miscounted, refusals, closes } = await players.finish();
-console.log(`${acked} commands acked, ${miscounted} lost or repeated, ${refusals.length} failed; close codes ${closes}`);
+console.log(`${acked} commands acked, ${miscounted} lost or repeated, ${refusals.length} failed [${[...new Set(refusals)]}]; close codes ${closes}`);
 process.exit(miscounted || refusals.length ? 1 : 0);

@@ -28,7 +28,7 @@ export async function startBots(site, count, intervalMs) {
         bot.backAt ??= [];
         bot.backAt[bot.closes.length] ??= performance.now();
       } catch (error) {
-        refusals.push(error.message);
+        refusals.push(error.reason);
       }
     }
   });

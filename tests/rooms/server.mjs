@@ -33,6 +33,15 @@ const live = new Set();
 process.on('exit', () => live.forEach((server) => server.abandon()));
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 
+/** Making one blocks the run, and seats time out meanwhile, so all servers share it. */
+let certificate;
+
+function certificateForRun() {
+  const directory = mkdtempSync(join(tmpdir(), 'rooms-certificate-'));
+  process.on('exit', () => rmSync(directory, { recursive: true }));
+  return makeCertificate(directory);
+}
+
 export class Server {
   /** Set if the process ended without being told to. */
   crash = null;
@@ -48,7 +57,7 @@ export class Server {
   constructor(binary, front) {
     this.binary = binary;
     this.#front = front;
-    if (front === 'tls') ({ pem: this.ca, env: this.#env } = makeCertificate(this.#directory));
+    if (front === 'tls') ({ pem: this.ca, env: this.#env } = certificate ??= certificateForRun());
     // Through a proxy, the demo games have to be asked for.
     if (front === 'nginx') this.#env = { TICKSHARD_DEMOS: 'true' };
     live.add(this);
