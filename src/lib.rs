@@ -58,6 +58,9 @@ pub mod typescript;
 // The engine's parts are public for benchmarks, fuzzing and the load tester. They may change in any release.
 #[cfg(feature = "server")]
 #[doc(hidden)]
+pub mod cluster;
+#[cfg(feature = "server")]
+#[doc(hidden)]
 pub mod net;
 #[doc(hidden)]
 pub mod placement;

@@ -71,6 +71,13 @@ impl Tokens {
         Ok(self)
     }
 
+    /// Tells whether two servers have the same secrets, and gives away no more of them than a token does. The first is
+    /// that of the secret that signs.
+    pub fn fingerprints(&self) -> Vec<Vec<u8>> {
+        let keys = std::iter::once(&self.key).chain(&self.old_keys);
+        keys.map(|key| key.clone().chain_update("fingerprint").finalize().into_bytes().to_vec()).collect()
+    }
+
     /// Makes a token.
     pub fn sign(&self, claims: &Claims) -> String {
         let signed = format!("v1.{}", BASE64.encode(serde_json::to_vec(claims).expect("strings and numbers")));

@@ -13,8 +13,10 @@ use tokio::sync::Mutex;
 use super::Admin;
 use super::cores::Line;
 use super::reply::{self, Refusal, Reply};
+use super::rooms::check_served;
+use crate::shard::node::Node;
 use crate::shard::queries::{Listed, Query};
-use crate::store::{self, Request, Space, Store};
+use crate::store::{self, Request, Space};
 
 const MAX_PAGE_ROOMS: usize = 500;
 const MAX_NAMES: usize = 1_000_000;
@@ -49,7 +51,7 @@ impl Directory {
         // The job has the lock, so its work is kept even if this request is given up.
         let job = admin.run_job(move |node| {
             let (began, read_ms) = (Instant::now(), node.clock.now_ms());
-            let names = Arc::new(Names { sorted: scan(&node.store)?, read_ms, deleted: Default::default() });
+            let names = Arc::new(Names { sorted: scan(node)?, read_ms, deleted: Default::default() });
             *kept = Arc::downgrade(&names);
             let (held, age) = (names.clone(), MIN_AGE.max(began.elapsed() * REST_FACTOR));
             tokio::spawn(async move { (tokio::time::sleep(age).await, drop(held)) });
@@ -108,14 +110,15 @@ async fn in_memory(line: Line) -> Result<Vec<Listed>, Refusal> {
     Ok(rooms)
 }
 
-fn scan(store: &Store) -> Result<Vec<Box<str>>, Refusal> {
+fn scan(node: &Node) -> Result<Vec<Box<str>>, Refusal> {
     let (mut names, mut after) = (Vec::new(), None);
     while names.len() < MAX_NAMES
         && let store::Reply::Listed(mut keys) =
-            store.call(Request::List { space: Space::Room, after: after.take(), limit: SCAN_STEP })?
+            node.store.call(Request::List { space: Space::Room, after: after.take(), limit: SCAN_STEP })?
         && !keys.is_empty()
     {
-        names.extend(keys.iter().map(|key| Box::from(String::from_utf8_lossy(&key.name))));
+        let own = keys.iter().filter(|key| check_served(node, key.slot).is_ok());
+        names.extend(own.map(|key| Box::from(String::from_utf8_lossy(&key.name))));
         after = keys.pop();
     }
     names.sort_unstable();

@@ -8,6 +8,7 @@ use rustix::time::ClockId;
 use super::Admin;
 use super::exposition::Exposition;
 use super::reply::{self, Response};
+use crate::cluster::NodeReport;
 use crate::server::log;
 use crate::shard::node::Node;
 use crate::shard::queries::{Census, Report, cpu_time};
@@ -21,11 +22,16 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
         let Some(report) = report else { continue };
         of_core(&mut out, &core, report);
         of_relay(&mut out, &core, report);
+        if admin.node.cluster.is_some() {
+            let help = "Clients whose rooms are on other nodes.";
+            out.gauge("tickshard_cluster_forwarded", help, &[("core", &core)], report.forwarded as f64);
+        }
         for (index, kind) in admin.node.games.iter().enumerate() {
             of_game(&mut out, &core, kind.name, &report.stats.games[index], &report.census[index]);
         }
     }
     of_server(&mut out, &admin.node);
+    admin.node.cluster.iter().for_each(|cluster| of_cluster(&mut out, &cluster.nodes()));
     of_process(&mut out, &admin.node);
     reply::whole("text/plain; version=0.0.4; charset=utf-8", out.into_text())
 }
@@ -96,6 +102,18 @@ fn of_server(out: &mut Exposition, node: &Node) {
     out.gauge("tickshard_rooms_set_aside", "Rooms that hung a core.", &[], node.set_aside.len() as f64);
     out.counter("tickshard_log_lines_dropped_total", "Lines that the log lost.", &[], log::dropped_lines() as f64);
     node.door.refusals().for_each(|(limit, count)| of_limit(out, &[("limit", limit)], count));
+}
+
+fn of_cluster(out: &mut Exposition, nodes: &[NodeReport]) {
+    out.gauge("tickshard_cluster_nodes", "Nodes that hold a lease.", &[], nodes.len() as f64);
+    for NodeReport { address, slots, .. } in nodes {
+        out.gauge(
+            "tickshard_cluster_slots",
+            "Slots that a node owns.",
+            &[("node", &address.to_string())],
+            *slots as f64,
+        );
+    }
 }
 
 fn of_process(out: &mut Exposition, node: &Node) {

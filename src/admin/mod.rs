@@ -54,7 +54,9 @@ struct Admin {
 /// Serves on `listener` until the process ends.
 pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_dir: &Path) -> io::Result<()> {
     let contact = Contact::new(listener.local_addr()?);
-    if let Err(error) = contact.publish(data_dir) {
+    if !node.store.is_remote()
+        && let Err(error) = contact.publish(data_dir)
+    {
         tracing::warn!(%error, "cannot write to the data directory, so `tickshard backup` will not find this server");
     }
     let admin = Arc::new(Admin {

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::Admin;
 use super::reply::{self, Refusal, Reply};
-use super::rooms::{load, no_player, no_room};
+use super::rooms::{check_served, load, no_player, no_room};
 use crate::relay::slot_of_id;
 use crate::shard::queries::Query;
 use crate::shard::relay::lobby_key;
@@ -14,6 +14,7 @@ use crate::store::Key;
 fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), Refusal> {
     let id = id.parse().map_err(|_| no_room())?;
     let slot = slot_of_id(&admin.node.placement, id);
+    check_served(&admin.node, slot)?;
     Ok((id, lobby_key(id, slot), admin.node.core_of(slot)))
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use hyper::StatusCode;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -45,6 +46,7 @@ impl Place {
     fn of(node: &Node, game: &str, id: &str) -> Result<Self, Refusal> {
         let id: RoomId = id.parse().ok().filter(|_| is_word(game)).ok_or_else(no_room)?;
         let (name, slot) = (format!("{game}/{id}"), node.slot_named(game, &id));
+        check_served(node, slot)?;
         let address = node.game(game).map(|kind| Address { game: kind.name, id });
         Ok(Self { key: room_key(slot, &name), name, core: node.core_of(slot), address })
     }
@@ -52,6 +54,17 @@ impl Place {
     fn is_set_aside(&self, node: &Node) -> bool {
         self.address.as_ref().is_some_and(|address| node.set_aside.contains(address))
     }
+}
+
+/// In a cluster, a node deals with its own rooms only.
+pub fn check_served(node: &Node, slot: u16) -> Result<(), Refusal> {
+    node.cluster.iter().try_for_each(|cluster| cluster.check_served(slot)).map_err(|owner| match owner {
+        Some(owner) => Refusal::new(
+            StatusCode::MISDIRECTED_REQUEST,
+            format!("this room belongs to the node at {owner}; ask that one"),
+        ),
+        None => Refusal::unavailable("this room is between two nodes; try again in a moment"),
+    })
 }
 
 /// Refuses if nothing is saved under `key`.

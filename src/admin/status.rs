@@ -55,6 +55,7 @@ fn describe(node: &Node, earlier: &[Option<Report>], reports: &[Option<Report>])
         "unready": node.unready(),
         "memoryBytes": resident_bytes(),
         "cores": cores.collect::<Vec<_>>(),
+        "cluster": node.cluster.as_ref().map(|cluster| json!({ "nodes": cluster.nodes() })),
         "faults": faults,
     })
 }

@@ -17,7 +17,7 @@ use super::ring::{Ring, Wait};
 const ACCEPTS_PER_TURN: usize = 64;
 const RETRY_MS: u64 = 50;
 /// A peer that has vanished is noticed after two minutes.
-const KEEPALIVE: TcpKeepalive =
+pub const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15)).with_retries(4);
 
 pub struct Acceptor {

@@ -41,6 +41,8 @@ impl Pool {
 pub struct Unread {
     buffer: Vec<u8>,
     consumed: usize,
+    /// All that were ever dropped from it.
+    pub read_bytes: u64,
 }
 
 impl Unread {
@@ -58,6 +60,7 @@ impl Unread {
 
     /// Drops all but the last `left` bytes.
     pub fn keep_last(&mut self, left: usize, pool: &mut Pool) {
+        self.read_bytes += (self.bytes().len() - left) as u64;
         self.consumed = self.buffer.len() - left;
         if left == 0 {
             self.consumed = 0;

@@ -77,6 +77,10 @@ impl Decoder {
         Self { deflate, max_message_bytes, max_skipped_bytes: max_skipped_bytes.max(max_message_bytes), message: None }
     }
 
+    pub(super) fn limits(&self) -> (usize, usize) {
+        (self.max_message_bytes, self.max_skipped_bytes)
+    }
+
     pub(super) fn deflates(&self) -> bool {
         self.deflate
     }
@@ -215,6 +219,8 @@ pub(super) enum Kind {
     Text = 0x81,
     DeflatedText = 0xc1,
     Binary = 0x82,
+    /// Only on a link between machines.
+    HandBack = 0x83,
     Close = 0x88,
     Ping = 0x89,
     Pong = 0x8a,

@@ -12,6 +12,7 @@ mod deflate;
 mod frame;
 mod http;
 mod messages;
+mod pipe;
 mod ring;
 mod setup;
 #[cfg(test)]
@@ -29,6 +30,7 @@ use std::sync::Arc;
 pub use deflate::Inflater;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
 pub use http::{Request, Response};
+pub use pipe::{Flow, Guise, Pipe};
 pub use setup::{NetError, bind, crypto_provider, probe};
 pub use transport::{ClosePolicy, Transport};
 pub use upgrade::Upgrade;

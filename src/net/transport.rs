@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io::{self, BufRead, Write};
 use std::net::{SocketAddr, TcpStream};
 
-use rustls::ServerConnection;
+use rustls::Connection;
 
 use super::buffers::{Pool, Unread, Unsent};
 use super::frame::Decoder;
@@ -44,7 +44,9 @@ pub enum Protocol {
 pub struct Stream {
     pub socket: TcpStream,
     pub peer: SocketAddr,
-    tls: Option<Box<ServerConnection>>,
+    /// The socket leads to this other machine, which has the peer's own.
+    pub forwarder: Option<i64>,
+    tls: Option<Box<Connection>>,
     pub protocol: Protocol,
     pub policy: ClosePolicy,
     pub unread: Unread,
@@ -61,7 +63,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(socket: TcpStream, peer: SocketAddr, tls: Option<ServerConnection>) -> Self {
+    pub fn new(socket: TcpStream, peer: SocketAddr, tls: Option<Connection>) -> Self {
         let mut tls = tls.map(Box::new);
         if let Some(tls) = &mut tls {
             // `unsent` is the bounded queue; bytes only pass through rustls.
@@ -70,6 +72,7 @@ impl Stream {
         Self {
             socket,
             peer,
+            forwarder: None,
             tls,
             protocol: Protocol::AwaitingRequest,
             policy: ClosePolicy::default(),
@@ -92,6 +95,13 @@ impl Stream {
         // An error ends the input as a clean close does, and rustls has an alert ready to explain it.
         self.eof = self.eof || decrypt(tls, bytes, &mut self.unread, pool).unwrap_or(true);
         tls.wants_write()
+    }
+
+    /// Takes what was decrypted before the socket came here.
+    pub fn take_decrypted(&mut self) {
+        if let Some(tls) = &mut self.tls {
+            self.eof = read_decrypted(tls, &mut self.unread, &mut Pool::default()).unwrap_or(true);
+        }
     }
 
     /// If the wire buffer is free, moves everything queued into it. `last` says that nothing will follow.
@@ -140,20 +150,24 @@ impl Stream {
 }
 
 /// Returns whether the peer has closed its side.
-fn decrypt(tls: &mut ServerConnection, mut bytes: &[u8], unread: &mut Unread, pool: &mut Pool) -> io::Result<bool> {
+fn decrypt(tls: &mut Connection, mut bytes: &[u8], unread: &mut Unread, pool: &mut Pool) -> io::Result<bool> {
     while !bytes.is_empty() {
         tls.read_tls(&mut bytes)?;
-        let state = tls.process_new_packets();
-        // Records before a bad one still count.
-        let mut reader = tls.reader();
-        while let Ok(plain @ [_, ..]) = reader.fill_buf() {
-            unread.end(pool).extend_from_slice(plain);
-            let len = plain.len();
-            reader.consume(len);
-        }
-        if state.map_err(io::Error::other)?.peer_has_closed() {
+        if read_decrypted(tls, unread, pool)? {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+fn read_decrypted(tls: &mut Connection, unread: &mut Unread, pool: &mut Pool) -> io::Result<bool> {
+    let state = tls.process_new_packets();
+    // Records before a bad one still count.
+    let mut reader = tls.reader();
+    while let Ok(plain @ [_, ..]) = reader.fill_buf() {
+        unread.end(pool).extend_from_slice(plain);
+        let len = plain.len();
+        reader.consume(len);
+    }
+    Ok(state.map_err(io::Error::other)?.peer_has_closed())
 }

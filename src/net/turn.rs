@@ -134,7 +134,7 @@ impl Net {
             };
             // An IPv4 peer has one address, whichever kind of socket we listen on.
             let peer = (peer.ip().to_canonical(), peer.port()).into();
-            let id = self.attach(Transport(Box::new(Stream::new(socket, peer, tls))));
+            let id = self.attach(Transport(Box::new(Stream::new(socket, peer, tls.map(Into::into)))));
             self.shared.counters.accepted += 1;
             self.shared.events.push_back(Event::Accepted(id));
         }
@@ -183,6 +183,11 @@ impl Conns {
     /// The connection that a caller's id names, unless the id is stale.
     pub fn live(&mut self, id: ConnId) -> Option<&mut Conn> {
         self.get_mut(id).filter(|conn| conn.is_live())
+    }
+
+    pub fn live_pair(&mut self, a: ConnId, b: ConnId) -> Option<(&mut Conn, &mut Conn)> {
+        let pair = self.slab.get2_mut(a.index as usize, b.index as usize);
+        pair.filter(|(first, second)| (first.id, second.id) == (a, b) && first.is_live() && second.is_live())
     }
 
     pub fn stream(&self, id: ConnId) -> Option<&Stream> {

@@ -32,13 +32,28 @@ pub enum Action {
     Reserve { lobby: Uuid, slot: u16, room: Match, players: Vec<String> },
 }
 
-/// A connection's state between two cores.
+/// A connection's state between two cores, or two machines.
+#[derive(Serialize, Deserialize)]
 pub struct Traveller {
+    pub(super) slot: u16,
     pub(super) session: Session,
     pub(super) totals: Totals,
     pub(super) entry: Entry,
     /// The one part that is not plain data: it belongs to the machine that holds the socket.
-    pub(super) permit: Permit,
+    #[serde(skip)]
+    pub(super) permit: Option<Permit>,
+}
+
+impl Traveller {
+    /// Where it is going.
+    pub fn slot(&self) -> u16 {
+        self.slot
+    }
+
+    /// It is back from another machine, and takes up the permit that it left here.
+    pub fn inherit(&mut self, left: Self) {
+        self.permit = left.permit;
+    }
 }
 
 /// The authoritative room that a lobby starts.

@@ -36,8 +36,8 @@ pub struct Peer {
     pub place: Place,
     /// What this connection may send in a window.
     pub sender_bytes: u64,
-    /// It moves to this core as soon as its outbox is empty.
-    pub leaving: Option<Box<(usize, Entry)>>,
+    /// It moves to the core of this slot as soon as its outbox is empty.
+    pub leaving: Option<Box<(u16, Entry)>>,
     /// The answer to its last request waits for the disk. Its game data goes on meanwhile.
     pub awaits_answer: bool,
     /// The request that came next.

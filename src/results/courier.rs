@@ -16,6 +16,8 @@ pub const LANES: usize = 8;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// The wait while the store's disk is failing, or no thread can be started.
 const TROUBLE_PAUSE: Duration = Duration::from_secs(1);
+/// In a cluster, no nudge tells of the results of other nodes.
+const SHARED_STORE_PAUSE: Duration = Duration::from_secs(1);
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
@@ -129,7 +131,7 @@ struct Dispatcher {
 impl Dispatcher {
     fn run(mut self, inbox: &Receiver<Event>) {
         loop {
-            let pause = self.save().and_then(|()| self.dispatch()).unwrap_or(TROUBLE_PAUSE);
+            let pause = self.work().unwrap_or(TROUBLE_PAUSE);
             for event in inbox.recv_timeout(pause).into_iter().chain(inbox.try_iter()) {
                 match event {
                     Event::Nudge => self.nudged.store(false, Ordering::SeqCst),
@@ -143,6 +145,17 @@ impl Dispatcher {
                 }
             }
         }
+    }
+
+    fn work(&mut self) -> Result<Duration, StoreError> {
+        if !self.store.delivers_results() {
+            // The node that does sends them again.
+            self.unsaved.clear();
+            return Ok(SHARED_STORE_PAUSE);
+        }
+        self.save()?;
+        let pause = self.dispatch()?;
+        Ok(if self.store.is_remote() { pause.min(SHARED_STORE_PAUSE) } else { pause })
     }
 
     fn save(&mut self) -> Result<(), StoreError> {

@@ -9,6 +9,6 @@ mod tests;
 mod webhook;
 
 pub use courier::Courier;
-pub use outbox::{BadCursor, Cursor, record};
+pub use outbox::{BadCursor, Cursor, SLOT, record};
 pub use page::{Entry, MAX_PAGE_RESULTS, Page, list};
 pub use webhook::{BadWebhook, Webhook};

@@ -9,6 +9,9 @@ use uuid::Uuid;
 
 use crate::store::{Change, Key, LoadError, Reply, Request, Space, Store, StoreError};
 
+/// All results share a slot, so that key order is the order of their names. In a cluster, its owner delivers them.
+pub const SLOT: u16 = 0;
+
 /// The first byte of a key's name.
 #[derive(Clone, Copy)]
 pub enum Shelf {
@@ -70,9 +73,8 @@ impl serde::Serialize for Cursor {
 }
 
 impl Shelf {
-    /// All results share a slot, so that key order is the order of their names.
     pub fn key(self, rest: &[u8]) -> Key {
-        Key { slot: 0, space: Space::MatchResult, name: [&[self as u8], rest].concat() }
+        Key { slot: SLOT, space: Space::MatchResult, name: [&[self as u8], rest].concat() }
     }
 
     /// The names on this shelf that follow `after`, without their first byte.

@@ -32,7 +32,7 @@ pub enum Output {
 }
 
 /// Tells whoever reserved a room which request is answered. The room only hands it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Ticket {
     pub slot: u16,
     pub id: Uuid,

@@ -7,14 +7,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Error;
+use super::config::Config;
 use crate::admin::Contact;
-use crate::store::{self, Contents, Store};
+use crate::store::{self, Contents, Store, StoreError};
 
 /// For a running server to begin its answer.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The backup is written to a private draft beside `file`, read back, and only then given its name.
-pub fn backup(file: &Path, data_dir: &Path) -> Result<(), Error> {
+pub fn backup(file: &Path, Config { data_dir, cluster, .. }: &Config) -> Result<(), Error> {
+    if cluster.url.is_some() {
+        return Err(StoreError::Remote.into());
+    }
     if !Store::exists_in(data_dir)? {
         let dir = data_dir.display();
         return Err(format!("there is no store in {dir}. Give the --config or --data-dir that the server has").into());
@@ -63,8 +67,11 @@ fn download(data_dir: &Path, out: &mut impl Write) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn restore(file: &Path, data_dir: &Path) -> Result<(), Error> {
+pub fn restore(file: &Path, config @ Config { data_dir, .. }: &Config) -> Result<(), Error> {
     let input = File::open(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    if let Some(url) = &config.cluster.url {
+        return super::cluster::restore(url, config, input);
+    }
     check_owner(data_dir)?;
     store::restore(data_dir, input)?;
     println!("restored {} to {}", file.display(), data_dir.display());

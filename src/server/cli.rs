@@ -34,7 +34,7 @@ enum Command {
     ImportConfig { file: PathBuf },
     /// Writes all of a running or stopped server's data to one file
     Backup(BackupOptions),
-    /// Fills an empty data directory from a backup
+    /// Fills an empty data directory, or with --cluster an empty database, from a backup
     Restore(BackupOptions),
 }
 
@@ -70,12 +70,8 @@ pub fn run(server: Server) -> Result<(), Error> {
             serve::serve(server, config)
         }
         Command::New(options) => super::new::run(options),
-        Command::Backup(options) => {
-            backup::backup(&options.file, &Config::from_options(options.server, &server)?.data_dir)
-        }
-        Command::Restore(options) => {
-            backup::restore(&options.file, &Config::from_options(options.server, &server)?.data_dir)
-        }
+        Command::Backup(options) => backup::backup(&options.file, &Config::from_options(options.server, &server)?),
+        Command::Restore(options) => backup::restore(&options.file, &Config::from_options(options.server, &server)?),
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::source::{Source, exposure};
-use super::{Error, Server, log, tls};
+use super::{Error, Server, cluster, log, tls};
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
 use crate::shard::door::{Limits, Network};
@@ -35,6 +35,7 @@ pub struct Config {
     pub tls: Option<tls::Files>,
     pub log: log::Config,
     pub limits: Limits,
+    pub cluster: cluster::Settings,
     pub webhook: Option<Webhook>,
     pub relay: Option<relay::Config>,
     #[serde(skip)]
@@ -59,6 +60,7 @@ impl Default for Config {
             tls: None,
             log: log::Config::default(),
             limits: Limits::default(),
+            cluster: cluster::Settings::default(),
             webhook: None,
             relay: None,
             has_file: false,
@@ -84,6 +86,12 @@ pub struct Options {
     /// The number of shards [default: one for each CPU]
     #[arg(long, value_name = "N")]
     cores: Option<NonZeroUsize>,
+    /// Joins the cluster on this PostgreSQL database
+    #[arg(long, value_name = "URL")]
+    cluster: Option<String>,
+    /// Where the cluster's other nodes reach this one
+    #[arg(long, value_name = "ADDR")]
+    cluster_listen: Option<SocketAddr>,
     /// Lets anyone who can connect be a guest, play the demo games and use the relay
     #[arg(long)]
     demos: bool,
@@ -104,6 +112,8 @@ impl Config {
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
         config.cores = options.cores.or(config.cores);
+        config.cluster.url = options.cluster.or(config.cluster.url);
+        config.cluster.listen = options.cluster_listen.or(config.cluster.listen);
         if options.demos {
             (config.demos, config.guests) = (Some(true), Some(true));
             let any_page =
@@ -132,6 +142,7 @@ impl Config {
             Tokens::new(secret).map_err(|why| format!("{key}: {why}"))?;
         }
         admin::check_config(self.admin_listen, self.admin_token.as_deref())?;
+        self.cluster.check()?;
         self.limits.check()?;
         self.tls.iter().try_for_each(|files| files.read().map(drop))?;
         self.webhook.iter().try_for_each(Webhook::check).map_err(|why| match why {
@@ -143,6 +154,9 @@ impl Config {
     }
 
     pub fn tokens(&self) -> Result<Tokens, Error> {
+        if self.cluster.url.is_some() && self.token_secret.is_none() {
+            return Err("every node of a cluster needs the same token secret: set TICKSHARD_TOKEN_SECRET".into());
+        }
         let secret = self.token_secret.clone().map_or_else(|| store::token_secret(&self.data_dir), Ok)?;
         Ok(self.old_token_secrets.iter().try_fold(Tokens::new(&secret)?, |tokens, old| tokens.accepting(old))?)
     }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod cli;
+mod cluster;
 mod config;
 mod exposure;
 mod import;

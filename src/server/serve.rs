@@ -12,7 +12,7 @@ use super::config::Config;
 use super::log::Log;
 use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
-use super::{Error, Server, exposure, relay, set_aside};
+use super::{Error, Server, cluster, exposure, relay, set_aside};
 use crate::placement::Placement;
 use crate::results::Courier;
 use crate::room::guard;
@@ -39,13 +39,16 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     let listener = listen(inherited, &config)?;
     let admin_listener = net::bind(config.admin_listen).map_err(|error| format!("--admin-listen: {error}"))?;
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
-    let store = Store::open(&config.data_dir)?;
     let exposure = exposure::settle(&mut server, &mut config, listener.local_addr()?);
 
     let allowed = sched_getaffinity(None)?;
     let cpus: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
     let cores = config.cores.map_or(cpus.len(), Into::into);
-    let (mailboxes, inboxes): (_, Vec<_>) = (0..cores).map(|_| mail::mailbox()).collect::<Result<_, _>>()?;
+    let (mailboxes, inboxes): (Vec<_>, Vec<_>) = (0..cores).map(|_| mail::mailbox()).collect::<Result<_, _>>()?;
+    let (cluster, store) = match &config.cluster.url {
+        Some(url) => cluster::join(url, &config, &mailboxes)?,
+        None => (None, Store::open(&config.data_dir)?),
+    };
     let node = Arc::new(Node {
         set_aside: set_aside::read(&config.data_dir, &server.games)?,
         games: server.games,
@@ -60,6 +63,7 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         notes: (0..cores).map(|_| Arc::default()).collect(),
         courier: Courier::start(&store, config.webhook),
         store,
+        cluster,
         workers: Workers::start()?,
         clock: Clock::start(),
         running_cores: 0.into(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use sd_notify::NotifyState;
@@ -47,6 +47,8 @@ pub struct Supervisor {
     stuck_after: Duration,
     in_terminal: bool,
     failure: Option<String>,
+    /// Hands the rooms to the cluster, and says whether all was saved.
+    leaving: Option<JoinHandle<bool>>,
 }
 
 struct Watched {
@@ -63,7 +65,8 @@ impl Supervisor {
         let watch = |note: &Arc<Note>| Some(Watched { note: note.clone(), steps: 0, idle_rounds: 0 });
         let (shards, round) = (node.notes.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
         let in_terminal = io::stderr().is_terminal();
-        let supervisor = Self { node, data_dir, certificate, shards, round, stuck_after, in_terminal, failure: None };
+        let supervisor =
+            Self { node, data_dir, certificate, shards, round, stuck_after, in_terminal, failure: None, leaving: None };
         supervisor.check_disk();
         supervisor
     }
@@ -89,10 +92,13 @@ impl Supervisor {
                 next_round = Instant::now() + self.round;
             }
         }
+        if self.leaving.is_some_and(|leaving| !leaving.join().unwrap_or(false)) {
+            return Err("this node lost its lease before its last saves were confirmed".into());
+        }
         self.failure.map_or(Ok(()), |why| Err(why.into()))
     }
 
-    fn hang_up(&self) {
+    fn hang_up(&mut self) {
         match &self.certificate {
             Some(certificate) => certificate.reload(),
             // The terminal has closed.
@@ -101,25 +107,29 @@ impl Supervisor {
         }
     }
 
-    fn stop(&self) {
+    fn stop(&mut self) {
         if self.node.draining.swap(true, Relaxed) {
             return;
         }
         tracing::info!("saving every room, and stopping");
         notify(NotifyState::Stopping);
-        for mailbox in &self.node.mailboxes {
-            // A full mailbox may be that of a stuck shard, which this thread must not wait for.
-            if let Err(mail) = mailbox.try_post(Mail::Shutdown) {
-                let mailbox = mailbox.clone();
-                thread::spawn(move || mailbox.post(mail));
-            }
-        }
+        let node = self.node.clone();
+        let Some(cluster) = node.cluster.clone().filter(|_| self.failure.is_none()) else { return shut_down(&node) };
+        self.leaving = Some(thread::spawn(move || {
+            let saved = cluster.leave();
+            shut_down(&node);
+            saved
+        }));
     }
 
     fn give_up(&mut self, index: usize, failure: Option<String>) {
         self.shards[index] = None;
         if let Some(why) = failure {
             self.failure.get_or_insert(format!("shard {index} ended: {why}"));
+            // Leaving a cluster in good order takes every shard.
+            if self.leaving.take().is_some() {
+                shut_down(&self.node);
+            }
             self.stop();
         }
     }
@@ -153,6 +163,9 @@ impl Supervisor {
     }
 
     fn check_disk(&self) {
+        if self.node.store.is_remote() {
+            return;
+        }
         let free_bytes = rustix::fs::statvfs(&self.data_dir).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
         let stored_bytes = self.node.store.size_bytes();
         let (stored_mb, free_mb) = (stored_bytes >> 20, free_bytes >> 20);
@@ -166,6 +179,16 @@ impl Supervisor {
                 );
             }
             None => {}
+        }
+    }
+}
+
+fn shut_down(node: &Node) {
+    for mailbox in &node.mailboxes {
+        // A full mailbox may be that of a stuck shard, which this thread must not wait for.
+        if let Err(mail) = mailbox.try_post(Mail::Shutdown) {
+            let mailbox = mailbox.clone();
+            thread::spawn(move || mailbox.post(mail));
         }
     }
 }

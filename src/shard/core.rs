@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::cluster::{Forwards, Holding};
 use super::door::{Client, Pass};
 use super::node::Node;
 use super::queries::Answer;
@@ -9,7 +10,7 @@ use super::stats::Stats;
 use super::wheel::{TimerId, Wheel};
 use crate::ConnId;
 use crate::net::Net;
-use crate::store;
+use crate::{cluster, store};
 
 /// The means of I/O that the parts of a shard share.
 pub struct Core {
@@ -21,6 +22,9 @@ pub struct Core {
     pub wheel: Wheel<Timer>,
     pub store: store::Client<Errand>,
     pub stats: Stats,
+    /// Unset on a single server.
+    pub holding: Option<Holding>,
+    pub forwards: Forwards,
 }
 
 impl Core {
@@ -40,6 +44,10 @@ pub enum Session {
     /// The relay keeps the rest.
     Relay,
     RelayMoving(relay::Moving),
+    /// A client whose room is on another node, or its link there. This is its key among the [`Forwards`].
+    Forwarded(usize),
+    /// Another node's client, whose unread bytes are going back there.
+    HandedBack,
 }
 
 pub enum Timer {
@@ -58,6 +66,7 @@ pub enum Errand {
     SaveRoom { room: RoomRef, has_results: bool },
     Relay(relay::Errand),
     Erase(Answer<()>),
+    Order(cluster::Done),
     WakeScan,
 }
 
@@ -77,6 +86,10 @@ impl Sessions {
     pub fn get(&mut self, conn: ConnId) -> Option<&mut Session> {
         let (id, session) = self.0.get_mut(conn.index as usize)?.as_mut()?;
         (*id == conn).then_some(session)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ConnId, &Session)> {
+        self.0.iter().flatten().map(|(conn, session)| (*conn, session))
     }
 
     pub fn remove(&mut self, conn: ConnId) -> Option<Session> {

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use super::queries::Query;
 use super::relay;
 use super::rooms::{Joining, Letter, RoomRef};
+use crate::cluster::Order;
 use crate::net::{Doorbell, Transport};
 use crate::room::TaskResult;
 use crate::room::names::Address;
@@ -19,6 +20,8 @@ pub enum Mail {
     TaskDone(Box<(RoomRef, u64, TaskResult)>),
     Relay(Box<relay::Letter>),
     Admin(Box<Query>),
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+    Cluster(Box<Order>),
     Shutdown,
 }
 

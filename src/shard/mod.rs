@@ -2,6 +2,7 @@
 //!
 //! Everything that happens to a shard passes through [`Shard::turn`], and nothing in a turn waits.
 
+mod cluster;
 mod core;
 pub mod door;
 mod guests;
@@ -24,6 +25,7 @@ use std::time::Duration;
 
 use glommio::{LocalExecutorBuilder, Placement};
 
+use self::cluster::{Forwards, Holding};
 use self::core::{Core, Errand, Session, Sessions, Timer};
 use self::door::{Porch, Refusal};
 use self::mail::{Inbox, Mail};
@@ -37,6 +39,7 @@ use self::wheel::Wheel;
 use crate::ConnId;
 use crate::net::{Event, Net, NetError, Request};
 use crate::room::note;
+use crate::store::Reply;
 
 const HANDSHAKE_TIMEOUT_MS: u64 = 10_000;
 /// Mail that one turn takes, so that sockets and ticks get theirs.
@@ -91,6 +94,8 @@ impl Shard {
             wheel: Wheel::new(now_ms),
             stats: Stats::new(node.games.len()),
             store: node.store.client(move || doorbell.ring()),
+            holding: node.cluster.as_ref().map(|_| Holding::new()),
+            forwards: Forwards::default(),
             node,
         };
         core.node.tls.iter().for_each(|config| core.net.use_tls(config.clone()));
@@ -141,6 +146,7 @@ impl Shard {
         note::step();
         let began_ms = self.core.node.clock.now_ms();
         self.core.now_ms = began_ms;
+        self.check_holding();
         self.core.net.poll(self.core.now_ms);
         while let Some(event) = self.core.net.next_event() {
             self.on_event(event);
@@ -148,6 +154,9 @@ impl Shard {
         self.read_mail();
         while let Some((errand, reply)) = self.core.store.receive() {
             match errand {
+                // The lease is over, so the room is about to be forgotten.
+                _ if matches!(reply, Reply::Refused) => {}
+                Errand::Order(done) => drop(done),
                 Errand::LoadRoom(room) => self.rooms.on_loaded(&mut self.core, room, reply),
                 Errand::SaveRoom { room, has_results } => self.rooms.on_saved(&mut self.core, room, has_results),
                 Errand::Relay(errand) => self.relay.on_reply(&mut self.core, errand, reply),
@@ -157,6 +166,7 @@ impl Shard {
         }
         self.fire_timers();
         self.rooms.use_store(&mut self.core);
+        self.check_holding();
         self.core.net.flush();
         let node = &self.core.node;
         self.porch.note_turn(&node.door, self.core.index, began_ms, node.clock.now_ms());
@@ -176,10 +186,14 @@ impl Shard {
                 Some(Session::Handshake(_)) => self.read_request(conn),
                 Some(Session::Player(_)) => self.rooms.read(core, conn),
                 Some(Session::Relay) => self.relay.read(core, conn),
+                Some(&mut Session::Forwarded(key)) => self.pump_forward(key),
+                Some(Session::HandedBack) => core.net.echo(conn),
                 Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
             },
             Event::Drained(conn) => match core.sessions.get(conn) {
                 Some(Session::Relay) => self.relay.on_drained(core, conn),
+                Some(&mut Session::Forwarded(key)) => self.pump_forward(key),
+                Some(Session::HandedBack) => core.net.echo(conn),
                 _ => self.rooms.on_drained(core, conn),
             },
             Event::Closed(conn) => match core.sessions.remove(conn) {
@@ -189,7 +203,8 @@ impl Shard {
                 }
                 Some(Session::Player(player)) => self.rooms.on_closed(core, conn, &player),
                 Some(Session::Relay) => self.relay.on_closed(core, conn),
-                Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
+                Some(Session::Forwarded(key)) => self.pump_forward(key),
+                Some(Session::Moving(_) | Session::RelayMoving(_) | Session::HandedBack) | None => {}
             },
             Event::Detached(conn, transport) => match core.sessions.remove(conn) {
                 Some(Session::Moving(joining)) => rooms::forward(core, transport, *joining),
@@ -241,11 +256,13 @@ impl Shard {
                 Mail::TaskDone(done) => self.rooms.on_task_done(core, done.0, done.1, done.2),
                 Mail::Relay(letter) => self.relay.on_letter(core, *letter),
                 Mail::Admin(query) => self.on_query(*query),
+                Mail::Cluster(order) => self.on_order(*order),
                 Mail::Shutdown => {
                     self.shutting_down = true;
                     core.net.stop_accepting();
                     self.rooms.shut_down(core);
                     self.relay.shut_down(core);
+                    self.cut_forwards(None);
                 }
             }
         }

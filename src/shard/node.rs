@@ -9,6 +9,7 @@ use super::mail::Mailbox;
 use super::pages::Pages;
 use super::relay;
 use super::workers::Workers;
+use crate::cluster::Cluster;
 use crate::placement::{self, Placement};
 use crate::results::Courier;
 use crate::room::Kind;
@@ -34,6 +35,8 @@ pub struct Node {
     /// What each core is running.
     pub notes: Vec<Arc<Note>>,
     pub store: Store,
+    /// Unset on a single server.
+    pub cluster: Option<Arc<dyn Cluster>>,
     pub courier: Courier,
     pub workers: Workers,
     pub clock: Clock,
@@ -65,7 +68,9 @@ impl Node {
 
     /// Why an upgrade is refused. One that comes during a shutdown is not: it is closed with a code to retry on.
     pub fn unable(&self) -> Option<&'static str> {
-        (!self.store.is_healthy()).then_some("the store cannot write")
+        let why =
+            if self.cluster.is_some() { "this node has no lease from the database" } else { "the store cannot write" };
+        (!self.store.is_healthy()).then_some(why)
     }
 
     pub fn is_draining(&self) -> bool {

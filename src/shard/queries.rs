@@ -70,6 +70,8 @@ pub struct Report {
     pub relay_connections: usize,
     pub net: Counters,
     pub sockets: usize,
+    /// Clients whose rooms are on other nodes.
+    pub forwarded: usize,
     pub queues: Vec<(&'static str, usize)>,
 }
 
@@ -77,6 +79,9 @@ impl Shard {
     pub(super) fn on_query(&mut self, query: Query) {
         let core = &mut self.core;
         match query {
+            // In a cluster, the slot may just have gone.
+            Query::Kick(room, ..) if !core.serves(core.node.slot_of(&room)) => {}
+            Query::Delete(key, ..) | Query::DeleteLobby(key, ..) if !core.serves(key.slot) => {}
             Query::Report(answer) => answer.send(self.report()),
             Query::List(from, answer) => answer.send(self.rooms.list(from)),
             Query::Inspect(room, eyes, answer) => answer.send(self.rooms.inspect(&room, &eyes)),
@@ -121,6 +126,7 @@ impl Shard {
             relay_connections: self.relay.hub().connections(),
             net: core.net.counters().clone(),
             sockets: core.net.sockets(),
+            forwarded: core.forwards.count(),
             queues: vec![
                 ("room_input", census.iter().map(|game| game.waiting_inputs).sum()),
                 ("store_line", self.rooms.waiting_for_store()),

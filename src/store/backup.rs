@@ -23,7 +23,7 @@ impl Store {
     /// commits go on however slow `out` is. One backup runs at a time.
     pub fn backup(&self, out: impl Write) -> Result<(), StoreError> {
         let _turn = Turn::take(self)?;
-        let dir = &self.0.dir;
+        let dir = self.0.dir.as_ref().ok_or(StoreError::Remote)?;
         let keys = Keys { placement_key: self.placement_key(), token_secret: secret::read(dir)? };
         let path = dir.join("backup.tmp");
         let mut put_aside = create_private_file(&path).at(&path)?;

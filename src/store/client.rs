@@ -36,6 +36,17 @@ impl Mailbox {
     }
 }
 
+/// Wakes each client once.
+pub(super) fn deliver(replies: impl IntoIterator<Item = (Arc<Mailbox>, Reply)>) {
+    let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();
+    for (mailbox, reply) in replies {
+        if mailbox.replies.send(reply).is_ok() && !to_wake.iter().any(|other| Arc::ptr_eq(other, &mailbox)) {
+            to_wake.push(mailbox);
+        }
+    }
+    to_wake.iter().for_each(|mailbox| (mailbox.wake)());
+}
+
 impl<T> Client<T> {
     pub(super) fn new(store: Store, wake: impl Fn() + Send + Sync + 'static) -> Self {
         let (mailbox, replies) = Mailbox::new(wake);

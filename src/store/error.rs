@@ -19,10 +19,12 @@ pub enum StoreError {
     LaterFormat { found: u32 },
     #[error("the token secret file {path:?} is empty; put the secret back, or delete the file to have a new one made")]
     EmptySecret { path: PathBuf },
-    #[error("the store is closed, or its disk is full or failing")]
+    #[error("the store is closed, or its disk or database is full or failing")]
     Unavailable,
     #[error("{dir:?} already holds a store or another token secret; restore into an empty directory")]
     NotEmpty { dir: PathBuf },
+    #[error("a cluster's data is in PostgreSQL; back that up, with pg_dump for example")]
+    Remote,
     #[error("another backup is running")]
     BackupRunning,
     #[error("cannot restore this backup: {0}")]

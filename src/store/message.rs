@@ -59,6 +59,15 @@ pub enum Reply {
     Committed,
     Due(Vec<(Key, u64)>),
     Listed(Vec<Key>),
+    /// Only in a cluster: this node has lost its lease, or the slot. A commit may still have been applied.
+    Refused,
+}
+
+impl Change {
+    pub fn key(&self) -> &Key {
+        let (Self::Put { key, .. } | Self::Delete { key }) = self;
+        key
+    }
 }
 
 impl Request {

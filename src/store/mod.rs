@@ -14,6 +14,7 @@ mod last_commit;
 pub mod layout;
 mod message;
 mod records;
+mod remote;
 mod secret;
 mod snapshot;
 #[cfg(test)]
@@ -27,11 +28,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+pub use archive::ArchiveReader;
 pub use backup::{Contents, restore, verify};
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
 pub use message::{Change, Key, Reply, Request, Space};
+pub use remote::Desk;
 pub use secret::token_secret;
+pub use writer::exit;
 
 use client::Mailbox;
 use dir::DataDir;
@@ -44,7 +48,8 @@ use writer::{Message, Writer};
 pub struct Store(Arc<Running>);
 
 struct Running {
-    dir: PathBuf,
+    /// A remote store has none.
+    dir: Option<PathBuf>,
     backing_up: AtomicBool,
     placement_key: [u8; 16],
     inbox: Sender<Message>,
@@ -57,6 +62,7 @@ struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
+    off_duty: AtomicBool,
 }
 
 impl Store {
@@ -68,7 +74,14 @@ impl Store {
         let (inbox, messages) = mpsc::channel();
         let status = Arc::new(Status { size_bytes: records.size_bytes.into(), ..Status::default() });
         let thread = Mutex::new(Some(Writer::spawn(locked, records, messages, status.clone())?));
-        Ok(Store(Arc::new(Running { dir: dir.into(), backing_up: false.into(), placement_key, inbox, status, thread })))
+        Ok(Store(Arc::new(Running {
+            dir: Some(dir.into()),
+            backing_up: false.into(),
+            placement_key,
+            inbox,
+            status,
+            thread,
+        })))
     }
 
     pub fn exists_in(dir: &Path) -> Result<bool, StoreError> {
@@ -105,7 +118,10 @@ impl Store {
     /// unhealthy; a commit may then still be applied later.
     pub fn call(&self, request: Request) -> Result<Reply, StoreError> {
         let (mailbox, reply) = Mailbox::new(|| {});
-        self.ask(Message::Request(request, mailbox), &reply)
+        match self.ask(Message::Request(request, mailbox), &reply)? {
+            Reply::Refused => Err(StoreError::Unavailable),
+            reply => Ok(reply),
+        }
     }
 
     /// Answers what was sent so far (unless the disk is failing), ends the thread and frees the directory.

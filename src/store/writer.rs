@@ -7,7 +7,7 @@ use std::sync::mpsc::Receiver;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::client::Mailbox;
+use super::client::{Mailbox, deliver};
 use super::dir::DataDir;
 use super::error::{At, StoreError};
 use super::layout::Record;
@@ -16,8 +16,8 @@ use super::snapshot::{Snapshot, Step};
 use super::{Change, Reply, Request, Space, Status, engine};
 
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
-const MAX_GROUP_REQUESTS: usize = 4096;
-const MAX_GROUP_BYTES: usize = 4 << 20;
+pub const MAX_GROUP_REQUESTS: usize = 4096;
+pub const MAX_GROUP_BYTES: usize = 4 << 20;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
@@ -156,13 +156,7 @@ impl Writer {
             let size_bytes = self.insist(|records| records.commit(&changes).map(|()| records.size_bytes))?;
             self.status.size_bytes.store(size_bytes, Ordering::Relaxed);
         }
-        let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();
-        for (mailbox, reply) in replies {
-            if mailbox.replies.send(reply).is_ok() && !to_wake.iter().any(|other| Arc::ptr_eq(other, &mailbox)) {
-                to_wake.push(mailbox);
-            }
-        }
-        to_wake.iter().for_each(|mailbox| (mailbox.wake)());
+        deliver(replies);
         Ok(())
     }
 
@@ -221,7 +215,7 @@ impl Writer {
 }
 
 /// Going on could confirm a save that is not safe. This bypasses the log, whose queue would not be written in time.
-fn exit(reason: &str) -> ! {
+pub fn exit(reason: &str) -> ! {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "tickshard: {reason}");
     std::process::exit(1)

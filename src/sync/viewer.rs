@@ -4,7 +4,7 @@ use super::key_table::KnownKeys;
 use super::views::View;
 
 /// How a connection takes its patches. `V1` is protocol version 1, which has no array patches.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Encoding {
     JsonV1,
     Json,

@@ -3,57 +3,19 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import WebSocket from 'ws';
-import { RoomClient } from '../../client/src/index.js';
-import { signToken } from '../rooms/server.mjs';
 import { startProxy } from '../support/proxy.js';
 import { until } from '../support/until.js';
+import { Bot } from './bot.js';
 import { startProbe } from './probe.js';
 
 const KILLS = 20;
 const ROOMS = 12;
 const SEATS = 3;
-/** Each seat adds its own power of this to the room's count, so the count says how often each one's commands ran. */
-const BASE = 100_000;
 
 const range = (length) => Array.from({ length }, (_, i) => i);
 
 function seeded(seed) {
   return () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
-}
-
-class Bot {
-  acked = 0;
-  unknown = 0;
-  faults = [];
-
-  constructor(url, room, seat) {
-    Object.assign(this, { seat, secret: `secret-${room}-${seat}` });
-    const token = signToken({ p: `p${seat}` });
-    this.client = new RoomClient(`${url}rooms/probe/r${room}`, { token, WebSocket, binary: seat > 0 });
-    this.client.on('state', (view) => {
-      if (JSON.stringify(view).replace(this.secret, '').includes('secret-')) this.faults.push('saw another secret');
-    });
-  }
-
-  get applied() {
-    return Math.floor(this.client.state.count / BASE ** this.seat) % BASE;
-  }
-
-  async play(isOver) {
-    while (!isOver()) await Promise.all([...range(4).map(() => this.#add()), sleep(40)]);
-  }
-
-  async #add() {
-    try {
-      await this.client.send({ type: 'add', n: BASE ** this.seat });
-      this.acked++;
-    } catch (error) {
-      // Only a seat that timed out on a slow machine leaves a command's fate unknown.
-      if (error.reason === 'disconnected') this.unknown++;
-      else if (error.reason !== 'not_connected') this.faults.push(error.reason);
-    }
-  }
 }
 
 test('kill -9 under load loses no event-mode ack, repeats no command and leaks no secret', async (t) => {

@@ -325,8 +325,13 @@ export class Client {
 export class Context {
   clients = [];
 
-  constructor(base) {
-    this.base = base;
+  constructor(...bases) {
+    this.bases = bases;
+  }
+
+  /** Where the next connection goes: the nodes of a cluster take turns. */
+  get base() {
+    return this.bases[this.clients.length % this.bases.length];
   }
 
   /** Opens /v2/ws or /v3/ws without sending anything. */
@@ -438,10 +443,11 @@ export function suite(group) {
 }
 
 export async function main(scenarios) {
-  const [address, ...named] = process.argv.slice(2);
+  const [list = '', ...named] = process.argv.slice(2);
+  const addresses = list.split(',');
   const filters = named.length ? named : [''];
-  if (!/^wss?:\/\/[^/]/.test(address ?? '')) {
-    console.error('usage: node run.mjs ws[s]://127.0.0.1:PORT[/PREFIX] [name-filter...]');
+  if (!addresses.every((address) => /^wss?:\/\/[^/]/.test(address))) {
+    console.error('usage: node run.mjs ws[s]://127.0.0.1:PORT[/PREFIX][,...] [name-filter...]');
     process.exit(2);
   }
   const chosen = scenarios.filter((s) => filters.some((filter) => s.name.includes(filter)));
@@ -450,7 +456,7 @@ export async function main(scenarios) {
   let failed = 0;
 
   async function run({ name, body }) {
-    const context = new Context(address.replace(/\/$/, ''));
+    const context = new Context(...addresses.map((address) => address.replace(/\/$/, '')));
     const started = Date.now();
     try {
       const budget = Math.min(SCENARIO_MS, deadline - started);

@@ -124,9 +124,11 @@ class Context {
   #own = [];
   #binaries;
   #shared;
+  #Kind;
   #ended = false;
 
-  constructor(binaries, shared) {
+  constructor(binaries, shared, Kind) {
+    this.#Kind = Kind;
     this.#binaries = binaries;
     this.#shared = shared;
   }
@@ -134,14 +136,14 @@ class Context {
   /** A room on a server that other scenarios use too. `probe` is on the example, other games on the stock binary. */
   async room(game) {
     const binary = this.#binaryOf(game);
-    if (!this.#shared.has(binary)) this.#shared.set(binary, new Server(binary, this.#binaries.front).start());
+    if (!this.#shared.has(binary)) this.#shared.set(binary, new this.#Kind(binary, this.#binaries.front).start());
     return this.#roomOn(await this.#shared.get(binary), game);
   }
 
   /** A room on a server of its own, which the scenario may stop and start. */
   async ownRoom(game, options) {
     assert.ok(!this.#ended, 'the scenario is over');
-    const server = new Server(this.#binaryOf(game), this.#binaries.front);
+    const server = new this.#Kind(this.#binaryOf(game), this.#binaries.front);
     this.#own.push(server);
     return this.#roomOn(await server.start(options), game);
   }
@@ -190,7 +192,8 @@ function readArguments() {
   }
 }
 
-export async function main(scenarios, runMs = RUN_MS) {
+/** `Kind` is what runs a binary. */
+export async function main(scenarios, runMs = RUN_MS, Kind = Server) {
   const { binaries, filters } = readArguments();
   const chosen = scenarios.filter((scenario) => filters.some((filter) => scenario.name.includes(filter)));
   const shared = new Map();
@@ -199,7 +202,7 @@ export async function main(scenarios, runMs = RUN_MS) {
   let failed = 0;
 
   async function play({ name, body }) {
-    const context = new Context(binaries, shared);
+    const context = new Context(binaries, shared, Kind);
     const started = Date.now();
     try {
       assert.ok(started < deadline, 'the run used up its time before this scenario began');

@@ -40,7 +40,8 @@ export async function startServer(t, program = 'tickshard', { env, args = [], co
     async start(attempt = 1) {
       server.port = await freePort();
       server.url = `http://127.0.0.1:${server.port}/`;
-      const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', `127.0.0.1:${await freePort()}`];
+      server.admin = `127.0.0.1:${await freePort()}`;
+      const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', server.admin];
       const options = { cwd: directory, env: { ...process.env, ...env } };
       child = spawn(binary, ['serve', ...addresses, '--data-dir', 'data', '--cores', server.cores, ...args], options);
       exited = once(child, 'close');

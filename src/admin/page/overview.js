@@ -9,10 +9,13 @@ import { bytes, count, millis, percent, span } from './format.js';
  * @typedef {{ load: number, rooms: number, connections: number, bytesOutPerSecond: number, tickMs: Spread,
  *   latenessMs: Spread }} Core
  * @typedef {{ at: number, room: string, hook: string, message: string, count: number }} Fault
+ * @typedef {{ address: string, slots: number, this: boolean }} Member
  * @typedef {{ version: string, startedAt: number, now: number, unready: string | null, memoryBytes: number | null,
- *   cores: (Core | null)[], faults: Fault[] }} Status
+ *   cores: (Core | null)[], cluster: { nodes: Member[] } | null, faults: Fault[] }} Status
  * @typedef {(core: Core) => number | undefined} Reading
  */
+
+const SLOTS = 4096;
 
 /** @type {[Chart, Reading][]} */
 const CHARTS = [
@@ -36,6 +39,8 @@ export function showOverview(status) {
   fill(byId('about'), `version ${status.version}, up ${span(now - status.startedAt)}`);
   fill(byId('figures'), ...figures(status));
   fill(byId('cores'), ...cores.map(coreChip));
+  byId('cluster').hidden = !status.cluster;
+  fill(byId('nodes'), ...(status.cluster?.nodes ?? []).map(nodeRow));
   const faults = status.faults.map(faultRow);
   fill(byId('faults'), ...(faults.length ? faults : [make('li', { class: 'quiet' }, 'None since the server started.')]));
 }
@@ -72,6 +77,17 @@ function coreChip(core, index) {
   ];
   const detail = facts ? make('span', {}, facts.join(' · ')) : make('span', { class: 'problem' }, 'does not answer');
   return make('li', {}, swatch, make('b', {}, `Core ${index}`), detail);
+}
+
+/** @param {Member} node */
+function nodeRow(node) {
+  return make(
+    'tr',
+    {},
+    make('td', {}, node.this ? `${node.address} (this node)` : node.address),
+    make('td', { class: 'number' }, count(node.slots)),
+    make('td', { class: 'number' }, percent(node.slots / SLOTS)),
+  );
 }
 
 /** @param {Fault} fault */

@@ -5,7 +5,6 @@ use uuid::Uuid;
 
 use super::Hub;
 use crate::ConnId;
-use crate::placement::core_of;
 use crate::relay::address;
 use crate::relay::context::{Asker, Context, New};
 use crate::relay::entry::{self, Entry, Way};
@@ -73,15 +72,16 @@ impl Hub {
     /// Takes the request, and with it the connection, to the core of the room.
     pub(super) fn enter(&mut self, asker: Asker, mut way: Way) {
         let slot = match way.vet(&mut self.cx, asker.conn) {
+            Ok(slot) if matches!(&way, Way::Join(request) if request.room_code.is_none()) => self.slots.at_hand(slot),
             Ok(slot) => slot,
             Err(refusal) => return self.cx.turn_away(asker, way.failure()(refusal)),
         };
-        let (entry, core) = (Entry { operation: asker.operation, way }, core_of(slot, self.cores));
-        if core == self.core {
+        let entry = Entry { operation: asker.operation, way };
+        if self.slots.contains(slot) {
             return self.arrive(asker.conn, entry);
         }
         let peer = self.cx.peer(asker.conn);
-        peer.leaving = Some(Box::new((core, entry)));
+        peer.leaving = Some(Box::new((slot, entry)));
         if !peer.writing {
             self.depart(asker.conn);
         }
@@ -122,7 +122,7 @@ impl Hub {
         }
         entry::not_draining(&self.cx)?;
         self.cx.admit(New::Lobby, asker.conn)?;
-        let is_ours = |slot| core_of(slot, self.cores) == self.core;
+        let is_ours = |slot| self.slots.contains(slot);
         let code = code.map_or_else(|| self.lobbies.free_code(&mut self.cx, &request.game_name, is_ours), Ok)?;
         let lobby = Lobby::create(&mut self.cx, asker, request, code)?;
         self.touched.push(lobby.facts.id);

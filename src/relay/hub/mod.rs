@@ -3,6 +3,7 @@
 mod directory;
 mod inspect;
 mod requests;
+mod slots;
 mod timeouts;
 
 use std::net::IpAddr;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use uuid::Uuid;
 
 use self::directory::Directory;
+use self::slots::Slots;
 use super::action::{Action, Traveller};
 use super::census::{Counted, subscriber};
 use super::context::{Context, Setup};
@@ -22,6 +24,7 @@ use super::session::Session;
 use super::timers::{NEVER, Timer};
 use super::wire::{Close, Notice, Version};
 use crate::ConnId;
+use crate::placement::core_of;
 
 /// How much of what is still queued goes out before a close frame.
 const LAST_FRAMES_BYTES: usize = 256 << 10;
@@ -47,8 +50,7 @@ pub enum Inbound<'a> {
 pub struct Hub {
     cx: Context,
     lobbies: Directory,
-    core: usize,
-    cores: usize,
+    slots: Slots,
     /// Lobbies that may need a save or an earlier timer.
     touched: Vec<Uuid>,
     drain_armed_ms: u64,
@@ -56,12 +58,11 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(setup: Setup) -> Self {
-        let (core, cores) = (setup.core, setup.cores);
+        let slots = Slots { core: setup.core, cores: setup.cores, given: None };
         Self {
             cx: Context::new(setup),
             lobbies: Directory::default(),
-            core,
-            cores,
+            slots,
             touched: Vec::new(),
             drain_armed_ms: NEVER,
         }
@@ -95,7 +96,10 @@ impl Hub {
     /// A connection from another core's [`Action::Move`].
     pub fn handle_arrival(&mut self, conn: ConnId, traveller: Traveller, now_ms: u64) {
         self.step(now_ms, |hub| {
-            let Traveller { mut session, totals, entry, permit } = traveller;
+            let Traveller { mut session, totals, entry, permit, .. } = traveller;
+            // One from another machine has passed the caps there.
+            let permit = permit.or_else(|| hub.cx.census.admit([(Counted::Connections, u32::MAX)]));
+            let permit = permit.expect("there are fewer connections than that");
             session.liveness.heard(true, now_ms);
             hub.adopt(conn, Peer::new(session, totals, permit, &hub.cx.config));
             hub.cx.actor = Some(conn);
@@ -192,8 +196,9 @@ impl Hub {
     /// Sends the connection on its way. It is in no room, and has nothing left to write.
     fn depart(&mut self, conn: ConnId) {
         let Some(Peer { session, outbox, permit, leaving: Some(leaving), .. }) = self.remove(conn) else { return };
-        let (core, entry) = *leaving;
-        let traveller = Box::new(Traveller { session, totals: outbox.totals, entry, permit });
+        let (slot, entry) = *leaving;
+        let core = core_of(slot, self.slots.cores);
+        let traveller = Box::new(Traveller { slot, session, totals: outbox.totals, entry, permit: Some(permit) });
         self.cx.actions.push_back(Action::Move { conn, core, traveller });
     }
 

@@ -49,17 +49,21 @@ impl Hub {
             && self.lobbies.all().all(Lobby::is_saved)
     }
 
-    fn conns(&self) -> Vec<ConnId> {
+    pub(super) fn conns(&self) -> Vec<ConnId> {
         self.cx.peers.keys().copied().collect()
     }
 
     pub(super) fn warn_of_drain(&mut self, conn: ConnId) {
         let Some(deadline_ms) = self.cx.drain_deadline_ms else { return };
+        self.tell_going_away(conn, deadline_ms);
+        self.cx.timers.arm(Timer::Drain, &mut self.drain_armed_ms, deadline_ms);
+    }
+
+    pub(super) fn tell_going_away(&mut self, conn: ConnId, deadline_ms: u64) {
         let session = &mut self.cx.peer(conn).session;
         if !std::mem::replace(&mut session.told_going_away, true) && session.profile.version == Version::V3 {
             self.cx.send(conn, &Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS });
         }
-        self.cx.timers.arm(Timer::Drain, &mut self.drain_armed_ms, deadline_ms);
     }
 
     fn check_drain(&mut self) {

@@ -108,6 +108,15 @@ impl Lobby {
         self.saves = Saves { refresh_ms: refresh_ms.unwrap_or(NEVER), in_flight, ..Saves::default() };
     }
 
+    /// Its last save on this machine. Unlike a crash, this knows when its members' connections end.
+    pub fn save_for_handover(self, cx: &mut Context) {
+        let occupied = !self.is_empty() || self.saves.is_busy();
+        if occupied || !self.is_saved() {
+            let record = self.record(cx, occupied.then_some(cx.now_ms));
+            cx.actions.push_back(Action::Save { lobby: self.facts.id, slot: self.slot, record });
+        }
+    }
+
     pub fn saved(&mut self, cx: &mut Context) {
         for waiter in self.saves.in_flight.take().unwrap_or_default() {
             let conn = waiter.conn();

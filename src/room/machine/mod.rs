@@ -36,7 +36,7 @@ use crate::ConnId;
 use crate::sync::{Encoding, Views};
 
 /// Someone who has shown a valid token.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Connect {
     pub player: String,
     pub name: Option<String>,

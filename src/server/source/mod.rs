@@ -18,7 +18,7 @@ use toml::de::{DeTable, DeValue, Deserializer};
 const PREFIX: &str = "TICKSHARD_";
 /// Where systemd finds credentials, and so where a command that is run by hand does.
 const CREDENTIAL_STORE: &str = "/etc/credstore";
-const SECRET_ENDINGS: [&str; 4] = ["secret", "secrets", "token", "credential"];
+const SECRET_ENDINGS: [&str; 5] = ["secret", "secrets", "token", "credential", "cluster.url"];
 /// The span of whatever is not from the file.
 const NOWHERE: Range<usize> = usize::MAX..usize::MAX;
 

@@ -60,13 +60,17 @@ impl Relay {
         if !core.net.upgrade(conn, request, options) {
             return;
         }
+        self.set_close_policy(core, conn);
+        let address = core.client(conn);
+        self.welcome(core, conn, Newcomer::Opened(version, address));
+    }
+
+    pub(super) fn set_close_policy(&self, core: &mut Core, conn: ConnId) {
         let policy = ClosePolicy {
             stall_ms: self.config.timing.queue_age_ms,
             slow_reader: Close::SlowConsumer.frame(),
             invalid_frame: Some(Close::Refused.frame()),
         };
         core.net.set_close_policy(conn, policy);
-        let address = core.client(conn);
-        self.welcome(core, conn, Newcomer::Opened(version, address));
     }
 }

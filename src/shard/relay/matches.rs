@@ -22,7 +22,7 @@ const TOKEN_LIFETIME_S: u64 = 24 * 3_600;
 
 pub struct Reservation {
     lobby: Uuid,
-    slot: u16,
+    pub(super) slot: u16,
     room: Address,
     players: Vec<String>,
     attempts: u32,
@@ -42,8 +42,7 @@ pub fn minter(node: Arc<Node>) -> MintToken {
 
 /// Tells the lobby's core that the room it asked for is durable.
 pub fn confirm(core: &Core, ticket: Ticket) {
-    _ = core.node.mailboxes[core.node.core_of(ticket.slot)]
-        .try_post(Mail::Relay(Box::new(Letter::Reserved(ticket.id))));
+    _ = core.node.mailboxes[core.node.core_of(ticket.slot)].try_post(Mail::Relay(Box::new(Letter::Reserved(ticket))));
 }
 
 impl Relay {

@@ -14,6 +14,7 @@ pub use self::http::route;
 use self::matches::Reservation;
 pub use self::matches::confirm;
 pub use self::saves::{Errand, key as lobby_key};
+use super::cluster;
 use super::core::{Core, Session, Timer};
 use super::mail::Mail;
 use super::node::wall_time;
@@ -21,6 +22,7 @@ use super::wheel::TimerId;
 use crate::ConnId;
 use crate::net::{Incoming, Transport};
 use crate::relay::{Action, Census, Close, Config, Hub, Inbound, New, Setup, Traveller, Version};
+use crate::room::Ticket;
 
 /// With more than this to write, a connection pulls no frames until it has written it all.
 const BACKLOG_BYTES: usize = 64 << 10;
@@ -35,7 +37,7 @@ pub struct Shared {
 pub enum Letter {
     Connection(Transport, Moving),
     /// The room of this reservation is durable.
-    Reserved(Uuid),
+    Reserved(Ticket),
 }
 
 /// A connection on its way to another core.
@@ -89,7 +91,9 @@ impl Relay {
         });
         let (early, reservations, payload) = Default::default();
         let mut relay = Self { hub, config, loading: 0, early, reservations, timer: None, payload };
-        if core.node.relay.is_some() {
+        if core.holding.is_some() {
+            relay.change_slots(core, Vec::new(), false);
+        } else if core.node.relay.is_some() {
             relay.load(core);
         }
         relay
@@ -141,10 +145,31 @@ impl Relay {
         match letter {
             Letter::Connection(transport, Moving { traveller, .. }) => {
                 let conn = core.net.attach(transport);
-                self.welcome(core, conn, Newcomer::Arrived(traveller));
+                self.admit(core, conn, traveller);
             }
-            Letter::Reserved(id) => self.conclude_reservation(core, id, true),
+            Letter::Reserved(ticket) if core.serves(ticket.slot) => self.conclude_reservation(core, ticket.id, true),
+            Letter::Reserved(ticket) => cluster::send_receipt(core, ticket),
         }
+    }
+
+    /// Takes a connection from another core or node.
+    pub fn admit(&mut self, core: &mut Core, conn: ConnId, traveller: Box<Traveller>) {
+        let owner = core.node.core_of(traveller.slot());
+        if owner != core.index {
+            return depart(core, conn, Moving { core: owner, traveller });
+        }
+        if !core.serves(traveller.slot()) {
+            return cluster::forward(core, conn, cluster::Traveller::Relay(traveller));
+        }
+        self.set_close_policy(core, conn);
+        self.welcome(core, conn, Newcomer::Arrived(traveller));
+    }
+
+    /// In a cluster: these are now all the slots that this core serves.
+    pub fn change_slots(&mut self, core: &mut Core, slots: Vec<u16>, save: bool) {
+        self.reservations.retain(|_, reservation| core.serves(reservation.slot));
+        self.hub.handle_slots(slots, save, core.now_ms);
+        self.settle(core);
     }
 
     pub fn on_alarm(&mut self, core: &mut Core, alarm: Alarm) {
@@ -203,10 +228,7 @@ impl Relay {
                     last_frames.iter().for_each(|frame| core.net.send(conn, frame.binary, &frame.bytes, None));
                     close(core, conn, why);
                 }
-                Action::Move { conn, core: owner, traveller } => {
-                    core.sessions.insert(conn, Session::RelayMoving(Moving { core: owner, traveller }));
-                    core.net.detach(conn);
-                }
+                Action::Move { conn, core: owner, traveller } => depart(core, conn, Moving { core: owner, traveller }),
                 Action::Save { lobby, slot, record } => saves::put(core, lobby, slot, record),
                 Action::Delete { lobby, slot } => saves::delete(core, lobby, slot),
                 Action::Reserve { lobby, slot, room, players } => self.reserve(core, lobby, slot, room, players),
@@ -219,6 +241,11 @@ impl Relay {
             core.wheel.cancel(later);
         }
     }
+}
+
+fn depart(core: &mut Core, conn: ConnId, moving: Moving) {
+    core.sessions.insert(conn, Session::RelayMoving(moving));
+    core.net.detach(conn);
 }
 
 /// Sends a detached connection to the core of its lobby.

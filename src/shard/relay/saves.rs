@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::Relay;
 use crate::placement::SLOTS;
 use crate::shard::core::{self, Core};
-use crate::store::{Change, Key, Reply, Request, Space};
+use crate::store::{Change, Key, LoadError, Reply, Request, Space};
 
 /// The wake index serves only to list a core's lobbies, so they all have the same time in it.
 const WAKE_MS: u64 = 0;
@@ -34,19 +34,24 @@ impl Relay {
                 self.count_loaded(core);
             }
             (Errand::Load(key), Reply::Loaded(loaded)) => {
-                let restore = |record: Vec<u8>| self.hub.handle_stored(key.slot, &record, core.now_ms).err();
-                let fault = match loaded {
-                    Ok(record) => record.and_then(restore).map(|why| why.to_string()),
-                    Err(why) => Some(why.to_string()),
-                };
-                if let Some(why) = fault {
-                    let lobby = Uuid::from_slice(&key.name).unwrap_or_default();
-                    tracing::error!(%lobby, why, "cannot load the lobby; its save is kept");
-                }
+                self.restore(core, &key, loaded);
                 self.count_loaded(core);
             }
             (Errand::Save(lobby), _) => self.hub.handle_saved(lobby, core.now_ms),
             (Errand::List | Errand::Load(_) | Errand::Delete, _) => {}
+        }
+        self.settle(core);
+    }
+
+    pub fn restore(&mut self, core: &mut Core, key: &Key, loaded: Result<Option<Vec<u8>>, LoadError>) {
+        let restore = |record: Vec<u8>| self.hub.handle_stored(key.slot, &record, core.now_ms).err();
+        let fault = match loaded {
+            Ok(record) => record.and_then(restore).map(|why| why.to_string()),
+            Err(why) => Some(why.to_string()),
+        };
+        if let Some(why) = fault {
+            let lobby = Uuid::from_slice(&key.name).unwrap_or_default();
+            tracing::error!(%lobby, why, "cannot load the lobby; its save is kept");
         }
         self.settle(core);
     }

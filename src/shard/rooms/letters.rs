@@ -1,13 +1,16 @@
 //! Messages to a room, wherever it lives. One may be lost, so its sender repeats it until it is answered.
 
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{MAX_INBOX, Rooms};
 use crate::room::names::Address;
 use crate::room::{Input, Move, Ticket};
+use crate::shard::cluster;
 use crate::shard::core::Core;
 use crate::shard::mail::Mail;
 
+#[derive(Serialize, Deserialize)]
 pub enum Letter {
     Arrive(Move),
     Moved(Uuid),
@@ -21,6 +24,9 @@ pub fn send(core: &Core, to: Address, letter: Letter) {
 
 impl Rooms {
     pub fn on_letter(&mut self, core: &mut Core, to: Address, letter: Letter) {
+        if !core.serves(core.node.slot_of(&to)) {
+            return cluster::send_letter(core, to, letter);
+        }
         let Some(kind) = core.node.game(to.game).filter(|_| !self.shutting_down && !core.node.set_aside.contains(&to))
         else {
             return;

@@ -9,6 +9,7 @@ mod output;
 mod players;
 mod rations;
 mod residence;
+mod slots;
 
 use std::collections::VecDeque;
 
@@ -170,20 +171,23 @@ impl Rooms {
         }
     }
 
-    /// Input that still waits is dropped. None of it was acked, so clients send it again.
     pub fn shut_down(&mut self, core: &mut Core) {
         self.shutting_down = true;
         for room in self.residents.iter().map(|(_, resident)| resident.me).collect::<Vec<_>>() {
-            let resident = &mut self.residents[room.index];
-            resident.inbox.retain(|input| matches!(input, Input::Connect(..)));
-            if !matches!(resident.life, Life::Awake(_)) {
-                self.evict(core, room, &Close::RESTARTING);
-                continue;
-            }
-            match resident.handle(core, Input::Shutdown) {
-                Ok(()) => self.settle(core, room),
-                Err(why) => self.discard(core, room, &why),
-            }
+            self.stop(core, room);
+        }
+    }
+
+    /// Input that still waits is dropped. None of it was acked, so clients send it again.
+    fn stop(&mut self, core: &mut Core, room: RoomRef) {
+        let resident = &mut self.residents[room.index];
+        resident.inbox.retain(|input| matches!(input, Input::Connect(..)));
+        if !matches!(resident.life, Life::Awake(_)) {
+            return self.evict(core, room, &Close::RESTARTING);
+        }
+        match resident.handle(core, Input::Shutdown) {
+            Ok(()) => self.settle(core, room),
+            Err(why) => self.discard(core, room, &why),
         }
     }
 

@@ -5,6 +5,7 @@ use crate::ConnId;
 use crate::net::{Incoming, Request, Transport, Upgrade};
 use crate::room::names::Address;
 use crate::room::{Close, Connect, Input, Kind};
+use crate::shard::cluster::{self, Traveller};
 use crate::shard::core::{Core, Session, Timer};
 use crate::shard::mail::Mail;
 use crate::shard::wheel::TimerId;
@@ -53,6 +54,9 @@ impl Rooms {
     pub fn join(&mut self, core: &mut Core, conn: ConnId, Joining { kind, address, connect }: Joining) {
         if self.shutting_down {
             return close(core, conn, &Close::RESTARTING);
+        }
+        if core.holding.is_some() && !core.serves(core.node.slot_of(&address)) {
+            return cluster::forward(core, conn, Traveller::Player(Box::new(Joining { kind, address, connect })));
         }
         if core.node.set_aside.contains(&address) {
             return close(core, conn, &Close::ROOM_SET_ASIDE);

@@ -57,7 +57,7 @@ impl Rooms {
                 record,
                 parked: std::mem::take(parked),
                 seed: Dice::new(Uuid::new_v4().as_u128()).seed(),
-                boot_ms: core.node.clock.boot_ms,
+                boot_ms: core.serves_since_ms(resident.slot).unwrap_or(core.now_ms),
                 now_ms: core.now_ms,
             };
             attend(&resident.address, || Room::start(start).map_err(|error| error.to_string())).flatten()
@@ -114,7 +114,7 @@ impl Rooms {
     pub fn scan(&mut self, core: &mut Core) {
         let until_ms = core.now_ms + SCAN_AHEAD_MS;
         let from_ms = std::mem::replace(&mut self.scanned_until_ms, until_ms);
-        let slots = (0..SLOTS).filter(|&slot| core.node.core_of(slot) == core.index).collect();
+        let slots = (0..SLOTS).filter(|&slot| core.node.core_of(slot) == core.index && core.serves(slot)).collect();
         core.store.send(Errand::WakeScan, Request::Due { space: Space::Room, slots, from_ms, until_ms });
         core.wheel.set(core.now_ms + SCAN_INTERVAL_MS, Timer::WakeScan);
     }
@@ -132,7 +132,7 @@ impl Rooms {
     }
 
     fn wake_later(&mut self, core: &mut Core, kind: Kind, address: Address, wake_ms: u64) {
-        if !self.shutting_down && !core.node.set_aside.contains(&address) {
+        if !self.shutting_down && !core.node.set_aside.contains(&address) && core.serves(core.node.slot_of(&address)) {
             let room = self.reside(core, kind, address);
             self.residents[room.index].wake_at(core, wake_ms);
         }

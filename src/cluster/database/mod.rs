@@ -1,0 +1,142 @@
+//! One blocking connection to PostgreSQL, which reconnects by itself.
+//!
+//! Everything that a running node writes is a single statement, so a node that freezes holds no lock. After any
+//! error the statement may or may not have committed, and may still commit later.
+
+mod records;
+mod restore;
+mod schema;
+mod url;
+
+use std::error::Error as _;
+use std::future::poll_fn;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{AsyncMessage, Client, Row};
+use uuid::Uuid;
+
+pub use self::records::{Batch, Fence};
+pub use self::restore::restore;
+pub use self::url::Target;
+use crate::store::StoreError;
+
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+
+/// What the statements rely on, whatever the server's defaults are. The last one ends this connection's predecessor,
+/// which may wait for a standby without ever noticing that its client is gone.
+const SESSION: &str = "
+    SET default_transaction_isolation = 'read committed';
+    SET client_min_messages = warning;
+    SET idle_in_transaction_session_timeout = '10s';
+    SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = current_setting('application_name') AND usename = session_user AND pid <> pg_backend_pid()";
+
+#[derive(Debug, thiserror::Error)]
+pub enum DatabaseError {
+    #[error(
+        "the cluster's URL is not like postgres://user:password@host:5432/database (in a password, write @ / ? & % as \
+         %40 %2F %3F %26 %25)"
+    )]
+    BadUrl,
+    #[error("the sslmode of the cluster's URL is verify-full, or disable on a network that you trust")]
+    BadSslMode,
+    #[error("cannot use the sslrootcert of the cluster's URL: {0}")]
+    BadRootCertificate(String),
+    #[error("the cluster's database: {}", explain(.0))]
+    Postgres(#[from] tokio_postgres::Error),
+    #[error("the cluster's database did not answer in time")]
+    Timeout,
+    #[error(
+        "the cluster's database has schema {0}, from a later release of tickshard; run that release or a newer one"
+    )]
+    LaterSchema(i32),
+    #[error("the cluster's database holds something that tickshard did not write")]
+    Malformed,
+    #[error("the cluster's database has running nodes or saved rooms; restore into an empty one")]
+    NotEmpty,
+    #[error(transparent)]
+    Backup(#[from] StoreError),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// A server's error also has details, which can quote a saved record.
+fn explain(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().into(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+pub struct Database {
+    target: Target,
+    /// For each call, connecting included.
+    timeout: Duration,
+    runtime: Runtime,
+    connection: Option<(Client, JoinHandle<()>)>,
+    last_complaint: Option<Instant>,
+}
+
+impl Database {
+    /// `purpose` shows in `pg_stat_activity`.
+    pub fn new(target: &Target, purpose: &str, timeout: Duration) -> std::io::Result<Self> {
+        let mut target = target.clone();
+        target.config.application_name(format!("tickshard {purpose} {}", Uuid::new_v4().simple()));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { target, timeout, runtime, connection: None, last_complaint: None })
+    }
+
+    /// Returns only once the statement has committed, on the synchronous standby too.
+    pub fn query(&mut self, statement: &str, parameters: &[Parameter]) -> Result<Vec<Row>, DatabaseError> {
+        // Unlike `query`, this takes one round trip, and logs no parameters at any level.
+        self.with(async |client| Ok(client.query_typed(statement, parameters).await?))
+    }
+
+    /// After an error the connection is dropped, which rolls back any transaction that `work` began.
+    fn with<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Result<T, DatabaseError>) -> Result<T, DatabaseError> {
+        let Self { target, timeout, runtime, connection, .. } = self;
+        runtime.block_on(async {
+            let attempt = async {
+                if connection.is_none() {
+                    connection.insert(connect(target).await?).0.batch_execute(SESSION).await?;
+                }
+                work(&connection.as_ref().expect("just made").0).await
+            };
+            let outcome = tokio::time::timeout(*timeout, attempt).await.unwrap_or(Err(DatabaseError::Timeout));
+            if let Some((_, driver)) = connection.take_if(|_| outcome.is_err()) {
+                driver.abort();
+                _ = driver.await;
+            }
+            outcome
+        })
+    }
+
+    /// Logs an error that the caller deals with by trying again.
+    pub fn complain(&mut self, doing: &str, error: &DatabaseError) {
+        if self.last_complaint.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
+            self.last_complaint = Some(Instant::now());
+            tracing::warn!(%error, "cannot {doing}; trying again");
+        }
+    }
+}
+
+async fn connect(target: &Target) -> Result<(Client, JoinHandle<()>), DatabaseError> {
+    let (client, mut connection) = target.config.connect(target.tls.clone()).await?;
+    let driver = tokio::spawn(async move {
+        while let Some(Ok(message)) = poll_fn(|cx| connection.poll_message(cx)).await {
+            // When its wait for the standby is cancelled, a commit reports success after this warning. It must fail.
+            if matches!(message, AsyncMessage::Notice(warning) if warning.routine() == Some("SyncRepWaitForLSN")) {
+                return;
+            }
+        }
+    });
+    Ok((client, driver))
+}

@@ -1,0 +1,178 @@
+//! Reading and writing records.
+
+use std::collections::BTreeMap;
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+use super::{Database, DatabaseError, Parameter};
+use crate::cluster::NodeId;
+use crate::store::{Change, Key, LoadError, Space};
+
+/// Rises whenever a slot changes hands.
+pub type Fence = i64;
+
+/// Changes that are written together, or not at all.
+#[derive(Default)]
+pub struct Batch {
+    /// Rises with each batch of a node, and stays the same when one is sent again.
+    pub number: i64,
+    /// The slots in whose name it is written.
+    pub fences: BTreeMap<u16, Fence>,
+    /// The last change of each key.
+    pub changes: BTreeMap<Key, Change>,
+}
+
+/// Updating a slot's row locks it to the end of the transaction, and a change of owner needs the same lock. Whichever
+/// comes second sees the first: at `read committed`, an update that had to wait checks its condition again.
+///
+/// The batch's number keeps a copy that was given up on, and arrives late, from undoing later batches.
+const SAVE: &str = "
+    WITH held AS (
+        UPDATE tickshard.slots SET batch = $2 FROM unnest($3, $4) AS ours (slot, fence)
+        WHERE slots.slot = ours.slot AND slots.fence = ours.fence AND node = $1 AND batch <= $2
+        RETURNING 1
+    ), verdict AS (
+        SELECT count(*) = cardinality($3) AS allowed FROM held
+    ), changes AS (
+        SELECT * FROM unnest($5, $6, $7, $8, $9) AS change (space, slot, name, value, wake_ms)
+        WHERE (SELECT allowed FROM verdict)
+    ), put AS (
+        INSERT INTO tickshard.records SELECT * FROM changes WHERE value IS NOT NULL
+        ON CONFLICT (space, slot, name) DO UPDATE SET value = excluded.value, wake_ms = excluded.wake_ms
+    ), deleted AS (
+        DELETE FROM tickshard.records USING changes
+        WHERE changes.value IS NULL
+            AND (records.space, records.slot, records.name) = (changes.space, changes.slot, changes.name)
+    )
+    SELECT allowed FROM verdict";
+
+/// Records, as the arrays that `unnest` takes.
+#[derive(Default)]
+pub(super) struct Columns<'a> {
+    spaces: Vec<i16>,
+    slots: Vec<i16>,
+    names: Vec<&'a [u8]>,
+    values: Vec<Option<&'a [u8]>>,
+    wakes_ms: Vec<Option<i64>>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn push(&mut self, key: &'a Key, value: Option<&'a [u8]>, wake_ms: Option<u64>) {
+        self.spaces.push(key.space as i16);
+        self.slots.push(key.slot as i16);
+        self.names.push(&key.name);
+        self.values.push(value);
+        self.wakes_ms.push(wake_ms.map(bigint));
+    }
+
+    /// The first three are the keys.
+    pub fn parameters(&self) -> [Parameter<'_>; 5] {
+        [
+            (&self.spaces, Type::INT2_ARRAY),
+            (&self.slots, Type::INT2_ARRAY),
+            (&self.names, Type::BYTEA_ARRAY),
+            (&self.values, Type::BYTEA_ARRAY),
+            (&self.wakes_ms, Type::INT8_ARRAY),
+        ]
+    }
+}
+
+pub type Loaded = Result<Option<Vec<u8>>, LoadError>;
+
+impl Database {
+    /// Returns false, having changed no record, if any of the slots is no longer this node's. Sending a batch again is
+    /// harmless, and since that is a write of its own, its success means that the standby has it too.
+    pub fn save(&mut self, node: NodeId, batch: &Batch) -> Result<bool, DatabaseError> {
+        let (slots, fences): (Vec<_>, Vec<Fence>) =
+            batch.fences.iter().map(|(&slot, fence)| (slot as i16, fence)).unzip();
+        let mut columns = Columns::default();
+        for change in batch.changes.values() {
+            match change {
+                Change::Put { key, value, wake_ms } => columns.push(key, Some(value), *wake_ms),
+                Change::Delete { key } => columns.push(key, None, None),
+            }
+        }
+        let authority: [Parameter; 4] =
+            [(&node, Type::INT8), (&batch.number, Type::INT8), (&slots, Type::INT2_ARRAY), (&fences, Type::INT8_ARRAY)];
+        let rows = self.query(SAVE, &[&authority[..], &columns.parameters()].concat())?;
+        Ok(rows.first().ok_or(DatabaseError::Malformed)?.try_get(0)?)
+    }
+
+    /// One answer for each key, in order.
+    pub fn load(&mut self, keys: &[&Key]) -> Result<Vec<Loaded>, DatabaseError> {
+        let mut columns = Columns::default();
+        keys.iter().for_each(|key| columns.push(key, None, None));
+        let rows = self.query(
+            "SELECT records.name IS NOT NULL, value
+             FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (space, slot, name, position)
+             LEFT JOIN tickshard.records USING (space, slot, name) ORDER BY position",
+            &columns.parameters()[..3],
+        )?;
+        // A commit can be visible before the standby has it. Taking a slot was a later commit, which covers its rooms,
+        // but results come from every node.
+        if keys.iter().any(|key| key.space == Space::MatchResult) {
+            self.query("UPDATE tickshard.cluster SET map_version = map_version", &[])?;
+        }
+        let loaded = |row: &Row| {
+            let (exists, value): (bool, Option<_>) = (row.try_get(0)?, row.try_get(1)?);
+            Ok(if exists && value.is_none() { Err(LoadError) } else { Ok(value) })
+        };
+        rows.iter().map(loaded).collect()
+    }
+
+    /// Every intact record of these slots.
+    pub fn load_slots(&mut self, space: Space, slots: &[u16]) -> Result<Vec<(Key, Vec<u8>)>, DatabaseError> {
+        let rows = self.query(
+            "SELECT slot, name, value FROM tickshard.records WHERE space = $1 AND slot = ANY($2) AND value IS NOT NULL",
+            &[(&(space as i16), Type::INT2), (&smallints(slots), Type::INT2_ARRAY)],
+        )?;
+        rows.iter().map(|row| Ok((key(space, row)?, row.try_get(2)?))).collect()
+    }
+
+    pub fn due(
+        &mut self,
+        space: Space,
+        slots: &[u16],
+        ms: std::ops::Range<u64>,
+    ) -> Result<Vec<(Key, u64)>, DatabaseError> {
+        let rows = self.query(
+            "SELECT slot, name, wake_ms FROM tickshard.records
+             WHERE space = $1 AND slot = ANY($2) AND wake_ms >= $3 AND wake_ms < $4 ORDER BY wake_ms, slot, name",
+            &[
+                (&(space as i16), Type::INT2),
+                (&smallints(slots), Type::INT2_ARRAY),
+                (&bigint(ms.start), Type::INT8),
+                (&bigint(ms.end), Type::INT8),
+            ],
+        )?;
+        rows.iter().map(|row| Ok((key(space, row)?, row.try_get::<_, i64>(2)? as u64))).collect()
+    }
+
+    pub fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, DatabaseError> {
+        let (slot, name) = after.map_or((-1, &[][..]), |key| (key.slot as i16, &key.name));
+        let rows = self.query(
+            "SELECT slot, name FROM tickshard.records WHERE space = $1 AND (slot, name) > ($2, $3)
+             ORDER BY slot, name LIMIT $4",
+            &[
+                (&(space as i16), Type::INT2),
+                (&slot, Type::INT2),
+                (&name, Type::BYTEA),
+                (&bigint(limit as u64), Type::INT8),
+            ],
+        )?;
+        rows.iter().map(|row| key(space, row)).collect()
+    }
+}
+
+fn key(space: Space, row: &Row) -> Result<Key, DatabaseError> {
+    Ok(Key { space, slot: row.try_get::<_, i16>(0)? as u16, name: row.try_get(1)? })
+}
+
+fn smallints(slots: &[u16]) -> Vec<i16> {
+    slots.iter().map(|&slot| slot as i16).collect()
+}
+
+fn bigint(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}

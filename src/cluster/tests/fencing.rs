@@ -1,0 +1,111 @@
+//! What the statements promise, whatever a node believes.
+
+use std::thread;
+
+use super::{Postgres, key, put, until};
+use crate::cluster::NodeId;
+use crate::cluster::database::{Batch, Database};
+use crate::cluster::member::registry::{Card, Map};
+
+const ANN: NodeId = 1;
+const BOB: NodeId = 2;
+
+/// Ann has slots 7 and 8, under fence 1.
+fn two_nodes(postgres: &Postgres) -> Database {
+    let mut database = postgres.migrated();
+    for id in [ANN, BOB] {
+        let card = Card { address: ([127, 0, 0, 1], 1).into(), certificate: vec![id as u8], fingerprints: Vec::new() };
+        database.enrol(id, &card).unwrap();
+    }
+    postgres.run("UPDATE tickshard.nodes SET lease_until = 'infinity'");
+    database.transfer(ANN, &[(7, 0, ANN), (8, 0, ANN)]).unwrap();
+    database
+}
+
+fn batch(number: i64, fence: i64, value: &str) -> Batch {
+    let changes = [7, 8].map(|slot| (key(slot), put(slot, value)));
+    Batch { number, fences: [(7, fence), (8, fence)].into(), changes: changes.into() }
+}
+
+#[track_caller]
+fn assert_stored(database: &mut Database, value: &str) {
+    assert_eq!(database.load(&[&key(7), &key(8)]).unwrap(), vec![Ok(Some(value.into())); 2]);
+}
+
+#[test]
+fn one_lost_slot_refuses_the_whole_batch() {
+    let postgres = Postgres::start();
+    let mut database = two_nodes(&postgres);
+    assert!(database.save(ANN, &batch(1, 1, "first")).unwrap());
+    assert!(!database.save(BOB, &batch(2, 1, "not his")).unwrap());
+    database.transfer(ANN, &[(8, 1, BOB)]).unwrap();
+    assert!(!database.save(ANN, &batch(2, 1, "handed over")).unwrap());
+    database.transfer(BOB, &[(8, 2, ANN)]).unwrap();
+    assert!(!database.save(ANN, &batch(3, 1, "from before it came back")).unwrap());
+    assert_stored(&mut database, "first");
+}
+
+#[test]
+fn a_batch_may_be_repeated_but_never_overtakes() {
+    let postgres = Postgres::start();
+    let mut database = two_nodes(&postgres);
+    for (number, value, allowed) in [(1, "old", true), (1, "old", true), (2, "new", true), (1, "old", false)] {
+        assert_eq!(database.save(ANN, &batch(number, 1, value)).unwrap(), allowed);
+    }
+    assert_stored(&mut database, "new");
+}
+
+#[test]
+fn a_save_that_waited_for_a_takeover_is_refused() {
+    let postgres = Postgres::start();
+    postgres.run("ALTER DATABASE postgres SET default_transaction_isolation = serializable");
+    let mut taker = two_nodes(&postgres);
+    assert!(taker.save(ANN, &batch(1, 1, "first")).unwrap());
+    postgres.run("DELETE FROM tickshard.nodes WHERE id = 1");
+    taker.query("BEGIN", &[]).unwrap();
+    taker.transfer(BOB, &[(7, 1, BOB)]).unwrap();
+    thread::scope(|scope| {
+        let saving = scope.spawn(|| postgres.connect().save(ANN, &batch(2, 1, "late")).unwrap());
+        until(|| (postgres.run("SELECT FROM pg_locks WHERE NOT granted") > 0).then_some(()));
+        taker.query("COMMIT", &[]).unwrap();
+        assert!(!saving.join().unwrap());
+    });
+    assert_stored(&mut taker, "first");
+}
+
+#[test]
+fn slots_are_taken_only_from_a_node_that_is_gone_for_good() {
+    let postgres = Postgres::start();
+    let mut database = two_nodes(&postgres);
+    let mut map = Map::default();
+    let mut try_to_take = || {
+        database.renew(BOB, true, &map).unwrap().unwrap();
+        database.transfer(BOB, &[(7, 1, BOB)]).unwrap();
+        map = database.renew(BOB, true, &map).unwrap().unwrap();
+        (map.nodes.len(), map.owners[7], map.fences[7])
+    };
+    assert_eq!(try_to_take(), (2, ANN, 1));
+    postgres.run("UPDATE tickshard.nodes SET lease_until = now() WHERE id = 1");
+    assert_eq!(try_to_take(), (1, BOB, 2));
+    assert_eq!(try_to_take(), (1, BOB, 2));
+    assert!(database.renew(ANN, true, &map).unwrap().is_none());
+}
+
+#[test]
+fn a_commit_that_the_standby_lacks_is_never_confirmed() {
+    let postgres = Postgres::start();
+    postgres.run("ALTER DATABASE postgres SET synchronous_commit = off");
+    let mut database = two_nodes(&postgres);
+    postgres.run("ALTER SYSTEM SET synchronous_standby_names = absent");
+    postgres.run("SELECT pg_reload_conf()");
+    thread::scope(|scope| {
+        // Saves succeed until the server has taken in the setting.
+        let saving =
+            scope.spawn(|| (1..).find(|&n| database.save(ANN, &batch(n, 1, &n.to_string())).is_err()).unwrap());
+        let cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+        until(|| (postgres.run(cancel) > 0).then_some(()));
+        until(|| saving.is_finished().then_some(()));
+        // It is visible all the same.
+        assert_stored(&mut postgres.connect(), &saving.join().unwrap().to_string());
+    });
+}

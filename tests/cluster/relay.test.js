@@ -1,0 +1,98 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { Client } from '../rooms/client.mjs';
+import { Context, GAME, assert, eq, freshCode, has, range } from '../relay/harness.mjs';
+import { BINARIES } from '../support/server.js';
+import { startCluster, writeConfig } from './cluster.js';
+
+const ofRelay = (name) => fileURLToPath(new URL(`../relay/${name}`, import.meta.url));
+
+/** Clients of these nodes. Each connects to the next in turn. */
+function clientsOf(t, nodes) {
+  const context = new Context(...nodes.map((node) => `ws://127.0.0.1:${node.port}`));
+  t.after(() => context.clients.forEach((client) => client.drop()));
+  return context;
+}
+
+const startOpen = (t, toml = '') =>
+  startCluster(t, 'tickshard', {
+    args: writeConfig(t, `[relay]\nopen = true\n[relay.budgets]\njoins = 1000\n${toml}`),
+  });
+
+test('every relay scenario passes with its clients spread over three nodes', async (t) => {
+  const toml = execFileSync(join(BINARIES, 'tickshard'), ['import-config', ofRelay('reference.json')], { stdio: 'pipe' });
+  const { nodes } = await startCluster(t, 'tickshard', { args: writeConfig(t, toml) });
+  const addresses = `${nodes.map((node) => `ws://127.0.0.1:${node.port}`)}`;
+  const output = await new Promise((resolve) => {
+    execFile(process.execPath, [ofRelay('run.mjs'), addresses], (_, out, err) => resolve(out + err));
+  });
+  assert.match(output.replace(/^ok .*\n/gm, ''), /^\d+ passed, 0 failed\n$/);
+});
+
+test('a connection follows its rooms from node to node, with pipelined messages in order', async (t) => {
+  const clients = clientsOf(t, (await startOpen(t)).nodes);
+  const hosts = [];
+  while (hosts.length < 30) hosts.push((await clients.room([3], { room_code: freshCode() }))[0]);
+  const rover = await clients.v3();
+  // Far more than the links hold, so that bytes are on their way at every hop.
+  const padding = 'x'.repeat(20_000);
+  const visits = range(60).map((visit) => [visit, hosts[visit % hosts.length]]);
+  for (const [visit, host] of visits) {
+    rover.send('JoinRoom', rover.joinFields(host)).play({ visit, padding }).send('LeaveRoom');
+  }
+  for (const [visit, host] of visits) {
+    await rover.expect('RoomJoined', { room_id: host.room.room_id });
+    await rover.expect('RoomLeft');
+    has(await host.take('GameData'), { data: { visit, padding } });
+  }
+  await rover.quiet();
+});
+
+for (const signal of ['SIGTERM', 'SIGKILL']) {
+  test(`a party outlives ${signal} of its node`, async (t) => {
+    const cluster = await startOpen(t);
+    const [victim, ...others] = cluster.nodes;
+    // A room without a code is made on its maker's node.
+    const [a, b, c] = await clientsOf(t, cluster.nodes).room([3, 3, 2]);
+    await victim.stop(signal);
+    if (signal === 'SIGTERM') await b.take('GoingAway');
+    for (const forwarded of [b, c]) await forwarded.closed(4000, 'server_shutdown');
+
+    const clients = clientsOf(t, others);
+    const [backA, backB] = [await clients.v3(), await clients.v3()];
+    // The first of these waits for the slot to have an owner.
+    await backA.send('Reconnect', a.claim).take('Reconnected', 30_000);
+    has(await backB.reconnect(b), { room_code: a.room.room_code });
+    backA.play('still here');
+    has(await backB.take('GameData'), { data: 'still here', epoch: 2 });
+  });
+}
+
+test('the seats of players behind a frozen node are free for them to come back', async (t) => {
+  const cluster = await startOpen(t, '[relay.timing]\nprobe_interval_ms = 0');
+  const [a, b] = await clientsOf(t, cluster.nodes).room([3, 3]);
+  process.kill(cluster.nodes[1].pid, 'SIGSTOP');
+  has(await a.take('PlayerLeft', 20_000), { player_id: b.id });
+  await (await clientsOf(t, [cluster.nodes[2]]).v3()).reconnect(b);
+});
+
+test('a lobby starts a match on any node', async (t) => {
+  const cluster = await startOpen(t, `[relay.games.${GAME.relay}]\nstarts = "arena"`);
+  const clients = clientsOf(t, cluster.nodes);
+  const routes = new Set();
+  for (let round = 0; routes.size < 2; round++) {
+    const members = await clients.room([3, 3, 2]);
+    await clients.start(members);
+    for (const [i, { starting }] of members.entries()) {
+      const { path, token, player_id } = starting.match;
+      const player = new Client(`ws://127.0.0.1:${cluster.nodes[i].port}${path}?v=5&token=${token}`, player_id, {});
+      t.after(() => player.drop());
+      eq((await player.frame('welcome', 0)).you, player_id);
+    }
+    const owner = await cluster.ownerOf(members[0].starting.match.path.split('/').pop());
+    if (owner !== cluster.nodes[0]) routes.add(owner);
+    assert.ok(round < 60, 'no match was placed on another node');
+  }
+});

@@ -1,0 +1,43 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import WebSocket from 'ws';
+import { RoomClient } from '../../client/src/index.js';
+import { range } from '../rooms/harness.mjs';
+import { signToken } from '../rooms/server.mjs';
+
+/** Each seat adds its own power of this to the room's count, so the count says how often each one's commands ran. */
+const BASE = 100_000;
+
+/** The real client in a probe room, which counts what became of its commands. */
+export class Bot {
+  acked = 0;
+  unknown = 0;
+  faults = [];
+
+  constructor(url, room, seat, options) {
+    Object.assign(this, { seat, secret: `secret-${room}-${seat}` });
+    const token = signToken({ p: `p${seat}` });
+    this.client = new RoomClient(`${url}rooms/probe/r${room}`, { token, WebSocket, binary: seat > 0, ...options });
+    this.client.on('state', (view) => {
+      if (JSON.stringify(view).replace(this.secret, '').includes('secret-')) this.faults.push('saw another secret');
+    });
+  }
+
+  get applied() {
+    return Math.floor(this.client.state.count / BASE ** this.seat) % BASE;
+  }
+
+  async play(isOver) {
+    while (!isOver()) await Promise.all([...range(4).map(() => this.#add()), sleep(40)]);
+  }
+
+  async #add() {
+    try {
+      await this.client.send({ type: 'add', n: BASE ** this.seat });
+      this.acked++;
+    } catch (error) {
+      // Only a seat that timed out on a slow machine leaves a command's fate unknown.
+      if (error.reason === 'disconnected') this.unknown++;
+      else if (error.reason !== 'not_connected') this.faults.push(error.reason);
+    }
+  }
+}
