@@ -30,7 +30,7 @@ for (const front of ['tls', 'nginx']) {
     const { file, env } = makeCertificate(site.directory);
     const theirs = beside('../relay/reference.json');
     const { output: config } = site.exec(['sh', '-c', '"$@" 2>/dev/null', '-', site.binary, 'import-config', theirs]);
-    await site.start({ config, env: front === 'tls' ? env : {} });
+    await site.start({ config, env: { TICKSHARD_LOG__LEVEL: 'info', ...(front === 'tls' && env) } });
     const nginx = front === 'nginx' && (await startNginx(site.port));
     if (nginx) site.defer(nginx.stop);
     const base = nginx.base ?? `wss://127.0.0.1:${site.port}`;

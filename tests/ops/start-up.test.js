@@ -115,7 +115,7 @@ test('the sample config is valid, also with every example in it turned on', (t) 
   const { env } = makeCertificate(site.directory);
   const sample = readFileSync(beside('../../config/tickshard.toml'), 'utf8');
   const full = sample.replace(/^#(?=\S)/gm, '');
-  for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, 'a secret that is long enough');
+  for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, 'a-secret-that-is-long-enough');
   const check = (text, more) =>
     site.exec([site.binary, 'check-config', site.write('a.toml', text)], { TICKSHARD_DATA_DIR: 'data', ...more });
   for (const { output } of [check(sample), check(full, { ...env, CREDENTIALS_DIRECTORY: site.directory })]) {
@@ -130,7 +130,7 @@ test('the manual has valid examples, and names every key', (t) => {
   const { file, keyFile } = makeCertificate(site.directory);
   const check = (text) =>
     site.exec([site.binary, 'check-config', site.write('a.toml', text)], { CREDENTIALS_DIRECTORY: site.directory }).output;
-  for (const [, name] of manual.matchAll(/(?:credential|file) = "([^/]+?)"/g)) site.write(name, 'a secret that is long enough');
+  for (const [, name] of manual.matchAll(/(?:credential|file) = "([^/]+?)"/g)) site.write(name, 'a-secret-that-is-long-enough');
   const examples = [...manual.matchAll(/```toml\n(.*?)```/gs)].map(([, text]) => text);
   assert.ok(examples.length > 2);
   for (const text of examples) {
