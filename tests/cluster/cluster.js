@@ -6,7 +6,8 @@ import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SECRET } from '../rooms/server.mjs';
-import { freePort, startServer } from '../support/server.js';
+import { freePort } from '../support/ports.js';
+import { startServer } from '../support/server.js';
 import { until } from '../support/until.js';
 import { PASSWORD, startPostgres, urlOf } from './postgres.js';
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { freePort } from '../support/server.js';
+import { freePort } from '../support/ports.js';
 import { until } from '../support/until.js';
 
 const SCRIPT = fileURLToPath(new URL('postgres', import.meta.url));
