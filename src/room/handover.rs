@@ -3,6 +3,8 @@
 //! 1. The old room frees the seat and saves the [`Move`].
 //! 2. It sends the move, again and again, until the new room has saved the arrival and says so.
 //! 3. It saves a redirect in place of the move, and only then tells the player.
+//!
+//! Arrivals and redirects outlive the deletion of their room.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -12,12 +14,17 @@ use uuid::Uuid;
 use super::Data;
 use super::names::RoomId;
 
+/// How long both rooms wait for a player who is away.
+const WAIT_MS: u64 = 30 * 24 * 3_600_000;
 /// How long a player who has been told of a move is told again.
 const REDIRECT_MS: u64 = 30_000;
 /// Moves that are remembered, so that one that is sent twice counts once.
 const MAX_RECEIVED: usize = 256;
-/// Players who may be expected at once. Further moves wait in the rooms that send them.
-const MAX_ARRIVALS: usize = 1_024;
+/// Players who may be expected at once, and what they may carry together. Further moves wait where they are.
+const MAX_ARRIVALS: usize = 16_384;
+const MAX_CARRIED_BYTES: usize = 8 << 20;
+/// Beyond this many, the redirect that would end first is forgotten.
+const MAX_REDIRECTS: usize = 16_384;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Move {
@@ -30,62 +37,98 @@ pub struct Move {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Handovers {
-    /// By player.
-    pub leaving: BTreeMap<String, Move>,
+    pub leaving: Vec<Move>,
     redirects: BTreeMap<String, Redirect>,
-    /// What each expected player carries.
-    pub arrivals: BTreeMap<String, Data>,
+    /// Oldest first.
+    arrivals: Vec<Arrival>,
     received: VecDeque<Uuid>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Redirect {
     to: RoomId,
-    /// `None` until the player has been told.
-    until_ms: Option<u64>,
+    until_ms: u64,
 }
 
-impl Redirect {
-    fn holds(&self, now_ms: u64) -> bool {
-        self.until_ms.is_none_or(|until_ms| now_ms < until_ms)
-    }
+#[derive(Serialize, Deserialize)]
+struct Arrival {
+    player: String,
+    carry: Data,
+    until_ms: u64,
 }
 
 impl Handovers {
+    pub fn is_empty(&self) -> bool {
+        self.leaving.is_empty() && self.redirects.is_empty() && self.arrivals.is_empty()
+    }
+
+    pub fn is_leaving(&self, player: &str) -> bool {
+        self.leaving.iter().any(|departure| departure.player == player)
+    }
+
+    /// What a player brings, once for each handover to this room that they have not followed yet.
+    pub fn carries(&self, player: &str) -> impl Iterator<Item = &Data> {
+        self.arrivals.iter().filter(move |arrival| arrival.player == player).map(|arrival| &arrival.carry)
+    }
+
     /// Notes an arrival. Returns false if there is no space for it.
-    pub fn receive(&mut self, arrival: Move) -> bool {
-        if self.received.contains(&arrival.id) {
+    pub fn receive(&mut self, Move { id, player, carry, .. }: Move, now_ms: u64) -> bool {
+        if self.received.contains(&id) {
             return true;
         }
-        if self.arrivals.len() >= MAX_ARRIVALS {
+        let carried_bytes: usize = self.arrivals.iter().map(|arrival| arrival.carry.size_bytes()).sum();
+        if self.arrivals.len() >= MAX_ARRIVALS || carried_bytes + carry.size_bytes() > MAX_CARRIED_BYTES {
             return false;
         }
         if self.received.len() == MAX_RECEIVED {
             self.received.pop_front();
         }
-        self.received.push_back(arrival.id);
-        self.arrivals.insert(arrival.player, arrival.carry);
+        self.received.push_back(id);
+        self.arrivals.push(Arrival { player, carry, until_ms: now_ms + WAIT_MS });
         true
     }
 
-    /// The player has a seat here, so nothing is expected of them and they are sent nowhere.
-    pub fn settle(&mut self, player: &str) {
-        self.arrivals.remove(player);
-        self.redirects.remove(player);
+    /// Uses up the player's oldest arrival, if they have one.
+    pub fn arrived(&mut self, player: &str) {
+        self.arrivals.extract_if(.., |arrival| arrival.player == player).next();
     }
 
     /// Turns a move that has been received into a redirect. Returns whose it was.
     pub fn complete(&mut self, id: Uuid, now_ms: u64) -> Option<String> {
-        let (player, done) = self.leaving.extract_if(.., |_, leaving| leaving.id == id).next()?;
-        self.redirects.retain(|_, redirect| redirect.holds(now_ms));
-        self.redirects.insert(player.clone(), Redirect { to: done.to, until_ms: None });
+        let Move { player, to, .. } = self.leaving.extract_if(.., |departure| departure.id == id).next()?;
+        if self.redirects.len() >= MAX_REDIRECTS {
+            let first_ms = self.redirects.values().map(|redirect| redirect.until_ms).min();
+            self.redirects.extract_if(.., |_, redirect| Some(redirect.until_ms) == first_ms).next();
+        }
+        self.redirects.insert(player.clone(), Redirect { to, until_ms: now_ms + WAIT_MS });
         Some(player)
     }
 
     /// Where the player is to go, which counts as telling them.
     pub fn redirect(&mut self, player: &str, now_ms: u64) -> Option<&RoomId> {
-        let redirect = self.redirects.get_mut(player).filter(|redirect| redirect.holds(now_ms))?;
-        redirect.until_ms.get_or_insert(now_ms + REDIRECT_MS);
+        let redirect = self.redirects.get_mut(player).filter(|redirect| now_ms < redirect.until_ms)?;
+        redirect.until_ms = redirect.until_ms.min(now_ms + REDIRECT_MS);
         Some(&redirect.to)
+    }
+
+    pub fn forget_redirect(&mut self, player: &str) {
+        self.redirects.remove(player);
+    }
+
+    /// A crash may have kept players from hearing, so time spent down does not count.
+    pub fn restart(&mut self, boot_ms: u64) {
+        self.redirects
+            .values_mut()
+            .for_each(|redirect| redirect.until_ms = redirect.until_ms.max(boot_ms + REDIRECT_MS));
+    }
+
+    pub fn next_expiry_ms(&self) -> Option<u64> {
+        let redirects = self.redirects.values().map(|redirect| redirect.until_ms);
+        redirects.chain(self.arrivals.iter().map(|arrival| arrival.until_ms)).min()
+    }
+
+    pub fn expire(&mut self, now_ms: u64) {
+        self.redirects.retain(|_, redirect| now_ms < redirect.until_ms);
+        self.arrivals.retain(|arrival| now_ms < arrival.until_ms);
     }
 }

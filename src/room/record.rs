@@ -12,6 +12,8 @@ const FORMAT: u32 = 1;
 /// Everything that is saved beside the game's own state.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ledger {
+    /// It has had a seat or a reservation. Until then it is stored only for the sake of its handovers.
+    pub exists: bool,
     /// Commits that changed the state.
     pub seq: u64,
     pub tick: u64,
@@ -30,6 +32,7 @@ pub(super) struct Ledger {
 impl Ledger {
     pub fn new(seed: u128) -> Self {
         Self {
+            exists: false,
             seq: 0,
             tick: 0,
             dice: Dice::new(seed),

@@ -47,6 +47,8 @@ use crate::sync::Encoding;
 
 /// 1 January 2030, where virtual time begins.
 const START_MS: u64 = 1_893_456_000_000;
+/// A running simulation sends at least once in this time.
+const ANSWER_MS: u64 = 2_000;
 
 /// One room of the game `G`.
 ///
@@ -226,12 +228,14 @@ impl<G: Game> TestRoom<G> {
         message["id"] = peer.next_id().into();
         let input = Input::Text(peer.conn, message.to_string().into_bytes().into());
         self.handle(input);
+        let end_ms = self.now_ms + ANSWER_MS;
         loop {
             let peer = self.peer(player);
             if let Some(answer) = peer.answer.clone().or_else(|| peer.closed.clone().map(Err)) {
                 return answer;
             }
-            let due_ms = self.room.next_tick_ms().expect("only a tick can be waited for");
+            let due_ms = self.room.next_tick_ms().filter(|&due_ms| due_ms <= end_ms);
+            let due_ms = due_ms.unwrap_or_else(|| panic!("{player} gets no ack, because their view fails"));
             self.advance_ms(due_ms - self.now_ms);
         }
     }

@@ -12,79 +12,97 @@ use crate::room::{Close, Output, Player, Ticket};
 use crate::sync::Encoding;
 
 impl Room {
-    /// Whether it has had a seat, an arrival or a reservation, and so is stored.
+    /// Whether it has had a seat or a reservation.
     pub fn exists(&self) -> bool {
-        self.exists
+        self.ledger.exists
     }
 
     /// Whether this player is in the match already: they have a seat, or one is promised to them.
     pub fn expects(&self, player: &str) -> bool {
         let Ledger { seats, handovers, invited, .. } = &self.ledger;
         seats.contains_key(player)
-            || handovers.arrivals.contains_key(player)
-            || handovers.leaving.contains_key(player)
+            || handovers.carries(player).next().is_some()
+            || handovers.is_leaving(player)
             || invited.iter().flatten().any(|invited| invited == player)
     }
 
     pub(super) fn connect(&mut self, conn: ConnId, connect: Connect) {
-        let admitted = if !self.budgets.spend(&connect.player, self.now_ms) {
-            Err(Close::RATE_LIMITED)
-        } else if self.ledger.deleted_ms.is_some() {
-            Err(Close::ROOM_DELETED)
-        } else if connect.spectate {
-            self.watch(conn, connect)
-        } else if let Some(seat) = self.ledger.seats.get_index_of(&connect.player) {
-            self.come_back(conn, connect, seat);
-            Ok(())
-        } else {
-            self.join(conn, connect)
-        };
-        if let Err(close) = admitted {
+        if let Err(close) = self.admit(conn, connect) {
             self.gate.out().close(conn, close);
         }
     }
 
-    fn join(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
-        let id = connect.player.clone();
-        let carry = self.ledger.handovers.arrivals.get(&id).cloned();
-        if carry.is_none() {
-            if self.ledger.handovers.leaving.contains_key(&id) {
-                self.hold_open(id, conn);
-                return Ok(());
-            }
-            self.admit(&id)?;
+    fn admit(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
+        let (id, is_deleted) = (&connect.player, self.ledger.deleted_ms.is_some());
+        if !self.budgets.spend(id, self.now_ms) {
+            return Err(Close::RATE_LIMITED);
         }
-
-        let player = Player { id: id.clone(), name: None, connected: true };
-        let (seat, _) = self.ledger.seats.insert_full(id.clone(), Seat { player, commands: None, link: None });
-        self.attach(conn, connect, seat);
-        let hook = carry.as_ref().map_or(Hook::Join(seat), |carry| Hook::Arrive(seat, carry));
-        if let Err(refusal) = self.transact(hook) {
-            self.ledger.seats.pop();
-            self.seated.remove(&conn);
-            return Err(Close::refused(refusal.reason));
+        if connect.spectate {
+            return if is_deleted { Err(Close::ROOM_DELETED) } else { self.watch(conn, connect) };
         }
-        self.exists = true;
-        self.ledger.handovers.settle(&id);
-        // The hook may have removed the player again.
-        if self.ledger.seats.contains_key(&id) {
-            self.seat_changes.set(&id);
+        if self.ledger.handovers.carries(id).next().is_some() {
+            // The arrival holds for the room that follows this one.
+            return if is_deleted { Err(Close::RESTARTING) } else { self.arrive(conn, connect) };
         }
-        self.welcome(conn, false);
-        Ok(())
-    }
-
-    fn admit(&mut self, player: &str) -> Result<(), Close> {
-        if let Some(to) = self.ledger.handovers.redirect(player, self.now_ms) {
+        if let Some(seat) = self.ledger.seats.get_index_of(id).filter(|_| !is_deleted) {
+            self.come_back(conn, connect, seat);
+            return Ok(());
+        }
+        if self.ledger.handovers.is_leaving(id) {
+            self.hold_open(connect.player, conn);
+            return Ok(());
+        }
+        if let Some(to) = self.ledger.handovers.redirect(id, self.now_ms) {
             self.unsaved = true;
             Err(Close::moved(to))
-        } else if self.ledger.invited.as_ref().is_some_and(|invited| !invited.iter().any(|guest| guest == player)) {
+        } else if is_deleted {
+            Err(Close::ROOM_DELETED)
+        } else if self.ledger.invited.as_ref().is_some_and(|invited| !invited.contains(id)) {
             Err(Close::NOT_INVITED)
         } else if self.ledger.seats.len() >= self.kind.settings.max_players {
             Err(Close::ROOM_FULL)
         } else {
-            Ok(())
+            self.join(Some(conn), &connect)
         }
+    }
+
+    /// An arrival is always a new seat. So a seat that the player has here ends first, and so do those of any earlier
+    /// handovers that they never followed: the game gets every carry.
+    fn arrive(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
+        let id = &connect.player;
+        for later in (0..self.ledger.handovers.carries(id).count()).rev() {
+            if self.ledger.seats.contains_key(id) {
+                self.leave(id, Close::REPLACED).map_err(|refusal| Close::refused(refusal.reason))?;
+            }
+            self.join((later == 0).then_some(conn), &connect)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a new seat, with the player's oldest carry if they have one.
+    fn join(&mut self, conn: Option<ConnId>, connect: &Connect) -> Result<(), Close> {
+        let id = &connect.player;
+        let carry = self.ledger.handovers.carries(id).next().cloned();
+        let player = Player { id: id.clone(), name: connect.name.clone(), connected: conn.is_some() };
+        let (seat, _) = self.ledger.seats.insert_full(id.clone(), Seat { player, commands: None, link: None });
+        if let Some(conn) = conn {
+            self.attach(conn, connect.clone(), seat);
+        }
+        let hook = carry.as_ref().map_or(Hook::Join(seat), |carry| Hook::Arrive(seat, carry));
+        if let Err(refusal) = self.transact(hook) {
+            self.ledger.seats.pop();
+            conn.inspect(|conn| _ = self.seated.remove(conn));
+            return Err(Close::refused(refusal.reason));
+        }
+        self.ledger.exists = true;
+        self.ledger.handovers.arrived(id);
+        self.ledger.handovers.forget_redirect(id);
+        // The hook may have removed the player again.
+        if self.ledger.seats.contains_key(id) {
+            self.seat_changes.set(id);
+        }
+        conn.inspect(|&conn| self.welcome(conn, false));
+        Ok(())
     }
 
     fn come_back(&mut self, conn: ConnId, connect: Connect, seat: usize) {
@@ -148,7 +166,7 @@ impl Room {
 
     pub(super) fn disconnect(&mut self, conn: ConnId) {
         self.spectators.swap_remove(&conn);
-        self.departing.retain(|_, departing| *departing != conn);
+        self.departing.retain(|_, (departing, _)| *departing != conn);
         let Some(id) = self.seated.remove(&conn) else { return };
         let (index, _, seat) = self.ledger.seats.get_full_mut(&id).expect("a seated connection has a seat");
         // Earlier commands must not be run again with the player away.
@@ -194,8 +212,8 @@ impl Room {
     }
 
     pub(super) fn reserve(&mut self, ticket: Ticket, players: Vec<String>) {
-        if !self.exists {
-            self.exists = true;
+        if !self.ledger.exists {
+            self.ledger.exists = true;
             self.ledger.invited = Some(players);
             self.save_first();
         }

@@ -35,6 +35,10 @@ use super::{Data, Effects, Resume, TaskResult};
 use crate::ConnId;
 use crate::sync::{Encoding, Views};
 
+/// Each costs the size of the state, and thousands can be due after a restart. The rest stay due, and other rooms get
+/// their turn in between.
+const TIMERS_PER_TIMEOUT: usize = 8;
+
 /// Someone who has shown a valid token.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Connect {
@@ -107,8 +111,6 @@ pub struct Room {
     journal: Journal,
     effects: Effects,
 
-    /// A room is stored from its first seat, arrival or reservation.
-    exists: bool,
     /// The state as it would be saved; `None` once a running simulation has changed it.
     encoded: Option<Data>,
     /// Something has changed since the last save began.
@@ -119,8 +121,8 @@ pub struct Room {
     /// The player on each connection that has a seat.
     seated: AHashMap<ConnId, String>,
     spectators: Spectators,
-    /// The connections of players who are being handed over, which hear nothing until that is done.
-    departing: AHashMap<String, ConnId>,
+    /// The connections of players who are being handed over, which hear nothing until that is done, and since when.
+    departing: AHashMap<String, (ConnId, u64)>,
     budgets: Budgets,
     views: Views,
     /// A view may have changed since the last send.
@@ -215,7 +217,10 @@ impl Room {
     }
 
     fn run_due(&mut self) {
-        while !self.is_congested() && self.run_next_timer() {
+        for _ in 0..TIMERS_PER_TIMEOUT {
+            if self.is_congested() || !self.run_next_timer() {
+                break;
+            }
             self.conclude();
         }
         self.run_ticks();
@@ -265,7 +270,7 @@ impl Room {
         for link in links(&mut self.ledger.seats, &mut self.spectators) {
             link.cut(close.clone(), out);
         }
-        for (_, conn) in self.departing.drain() {
+        for (_, (conn, _)) in self.departing.drain() {
             out.close(conn, close.clone());
         }
     }

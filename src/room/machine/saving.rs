@@ -74,14 +74,18 @@ impl Room {
         let address = Address { game: kind.name, id };
         let mut room = match start.record.map(record::decode).transpose()? {
             None => Self::new(kind, address, (kind.create)(), Ledger::new(seed), seed, now_ms),
+            Some(record) if !record.ledger.exists => {
+                Self::new(kind, address, (kind.create)(), record.ledger, seed, now_ms)
+            }
             Some(record) => {
                 let version = record.version;
                 let rules = (kind.load)(version, &record.state)
                     .map_err(|error| LoadError::State { version, cause: error.to_string() })?;
                 let encoded = (version == kind.version).then_some(record.state);
-                Self { exists: true, encoded, ..Self::new(kind, address, rules, record.ledger, seed, now_ms) }
+                Self { encoded, ..Self::new(kind, address, rules, record.ledger, seed, now_ms) }
             }
         };
+        room.ledger.handovers.restart(start.boot_ms);
         room.reseat(start.parked, start.boot_ms);
         Ok(room)
     }
@@ -95,7 +99,6 @@ impl Room {
             ledger,
             journal: Default::default(),
             effects: Default::default(),
-            exists: false,
             encoded: None,
             unsaved: false,
             results: Vec::new(),
@@ -124,7 +127,7 @@ impl Room {
     /// Gives seats their connections back. Whoever has none is away, without a hook.
     fn reseat(&mut self, mut parked: Parked, boot_ms: u64) {
         // Without connections it may have been saved to wake at start-up, which the next save puts right.
-        self.unsaved = self.exists && parked.players.is_empty();
+        self.unsaved = self.is_stored() && parked.players.is_empty();
         self.spectators = parked.spectators;
         for (id, seat) in &mut self.ledger.seats {
             seat.link = parked.players.remove(id);
@@ -143,6 +146,10 @@ impl Room {
                 None => self.ledger.away.clear(id),
             }
         }
+    }
+
+    fn is_stored(&self) -> bool {
+        self.ledger.exists || !self.ledger.handovers.is_empty()
     }
 
     /// Nobody hears of anything from here on until it is saved.
@@ -167,7 +174,8 @@ impl Room {
             return Ok(None);
         }
         let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.results) };
-        if self.exists {
+        self.ledger.handovers.expire(self.now_ms);
+        if self.is_stored() {
             let state = self.encoded.take().map_or_else(|| self.encode_state(), Ok)?;
             save.record = Some(record::encode(self.kind.version, &state, &self.ledger));
             save.wake_ms = if self.needs_start_up() { Some(0) } else { self.sleep_until_ms() };
@@ -199,7 +207,8 @@ impl Room {
 
     /// When a sleeping room must wake.
     pub fn sleep_until_ms(&self) -> Option<u64> {
-        self.ledger.timers.next_ms().into_iter().chain(self.ledger.away.next_ms()).min()
+        let Ledger { timers, away, handovers, .. } = &self.ledger;
+        [timers.next_ms(), away.next_ms(), handovers.next_expiry_ms()].into_iter().flatten().min()
     }
 
     /// Whether the room could leave memory now. If only a save stands in the way, it asks for one.
@@ -208,7 +217,8 @@ impl Room {
         {
             return false;
         }
-        if self.unsaved && self.exists {
+        let has_expired = self.ledger.handovers.next_expiry_ms().is_some_and(|expiry_ms| expiry_ms <= self.now_ms);
+        if has_expired || (self.unsaved && self.is_stored()) {
             self.gate.want_save();
         }
         self.is_saved()
@@ -223,7 +233,7 @@ impl Room {
 
     pub(super) fn shut_down(&mut self) {
         self.shut_down = true;
-        if self.unsaved && self.exists {
+        if self.unsaved && self.is_stored() {
             self.save_first();
         }
         self.send();
@@ -247,6 +257,7 @@ impl Room {
         let fresh =
             Self::new(self.kind, self.address.clone(), (self.kind.create)(), Ledger::new(seed), seed, self.now_ms);
         let old = std::mem::replace(self, fresh);
+        self.ledger.handovers = old.ledger.handovers;
         (self.gate, self.results, self.budgets, self.last_task) = (old.gate, old.results, old.budgets, old.last_task);
     }
 }

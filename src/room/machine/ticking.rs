@@ -30,7 +30,7 @@ impl Room {
 
     fn should_run(&mut self) -> bool {
         self.kind.settings.tick_rate > 0
-            && self.exists
+            && self.ledger.exists
             && self.failed_ticks < MAX_FAILED_TICKS
             && self.ledger.deleted_ms.is_none()
             && self.ask("should_tick", |rules| rules.should_tick())

@@ -49,6 +49,17 @@ fn sends_less_often_than_it_ticks() {
 }
 
 #[test]
+fn many_due_timers_run_a_few_at_a_time() {
+    let mut rig = Rig::new(1);
+    rig.command(0, Do::Timers { count: 20, after_ms: 1 });
+    let mut fired = || {
+        rig.wake_after(1);
+        (rig.game().notes.len(), rig.room.deadline_ms())
+    };
+    assert_eq!([fired(), fired(), fired()], [(8, Some(T0 + 1)), (16, Some(T0 + 1)), (20, None)]);
+}
+
+#[test]
 fn stops_with_its_last_connection() {
     let mut room = TestRoom::<Lab>::new();
     room.join("ann").unwrap();
