@@ -11,9 +11,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::reply::Refusal;
+use crate::shard::door::FORWARDING_HEADERS;
 
 const MIN_TOKEN_CHARS: usize = 16;
-const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
 
 /// Secrets are kept as digests, which compare in the same time whatever their lengths.
 pub struct Access {

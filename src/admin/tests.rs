@@ -32,7 +32,9 @@ fn hosts() {
     let (open, locked) = (Access::new(None, "key"), Access::new(Some(TOKEN), "key"));
     for host in ["localhost", "LOCALHOST:9", "127.0.0.1:3537", "[::1]:3537"] {
         assert!(open.check_host(&headers(&[("host", host)])).is_ok(), "{host}");
-        assert!(open.check_host(&headers(&[("host", host), ("x-forwarded-for", "192.0.2.1")])).is_err());
+        for mark in ["x-forwarded-for", "via", "cf-connecting-ip"] {
+            assert!(open.check_host(&headers(&[("host", host), (mark, "192.0.2.1")])).is_err());
+        }
     }
     for host in ["", "example.test", "localhost.example.test", "127.0.0.1.example.test:3537", "0.0.0.0:3537"] {
         assert!(open.check_host(&headers(&[("host", host)])).is_err(), "{host}");

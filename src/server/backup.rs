@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use crate::store::{self, Contents, Store, StoreError};
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The backup is written to a private draft beside `file`, read back, and only then given its name.
-pub fn backup(file: &Path, Config { data_dir, cluster, .. }: &Config) -> Result<(), Error> {
+pub fn backup(file: &Path, config @ Config { data_dir, cluster, .. }: &Config) -> Result<(), Error> {
     if cluster.url.is_some() {
         return Err(StoreError::Remote.into());
     }
@@ -38,7 +37,7 @@ pub fn backup(file: &Path, Config { data_dir, cluster, .. }: &Config) -> Result<
     if Store::is_in_use(data_dir)? {
         download(data_dir, &mut out)?;
     } else {
-        check_owner(data_dir)?;
+        config.check_owner()?;
         Store::open(data_dir)?.backup(&mut out)?;
     }
     let written = out.into_inner().map_err(|error| cannot_write(error.into_error()))?;
@@ -70,23 +69,12 @@ fn download(data_dir: &Path, out: &mut impl Write) -> Result<(), Error> {
 pub fn restore(file: &Path, config @ Config { data_dir, .. }: &Config) -> Result<(), Error> {
     let input = File::open(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
     if let Some(url) = &config.cluster.url {
-        return super::cluster::restore(url, config, input);
+        return super::cluster::restore(url, input);
     }
-    check_owner(data_dir)?;
+    config.check_owner()?;
     store::restore(data_dir, input)?;
     println!("restored {} to {}", file.display(), data_dir.display());
     Ok(())
-}
-
-/// The store's files are private, so any that root made would lock the server's own user out.
-fn check_owner(data_dir: &Path) -> Result<(), Error> {
-    match fs::metadata(data_dir).map(|dir| dir.uid()) {
-        Ok(owner) if owner != 0 && rustix::process::geteuid().is_root() => {
-            let dir = data_dir.display();
-            Err(format!("{dir} belongs to user {owner}. Run this as that user: sudo -u '#{owner}' ...").into())
-        }
-        _ => Ok(()),
-    }
 }
 
 fn describe(Contents { rooms, lobbies, damaged }: &Contents) -> String {

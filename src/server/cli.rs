@@ -8,7 +8,11 @@ use super::config::{Config, Options};
 use super::{Error, Server, backup, import, preflight, serve};
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
+use crate::store::{self, Store};
 use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
+
+const STORE_KEYS: &[&str] = &["data_dir", "cluster"];
+const TOKEN_KEYS: &[&str] = &["data_dir", "cluster", "token_secret"];
 
 /// A multiplayer room server. With no command, it serves.
 #[derive(Parser)]
@@ -70,8 +74,10 @@ pub fn run(server: Server) -> Result<(), Error> {
             serve::serve(server, config)
         }
         Command::New(options) => super::new::run(options),
-        Command::Backup(options) => backup::backup(&options.file, &Config::from_options(options.server, &server)?),
-        Command::Restore(options) => backup::restore(&options.file, &Config::from_options(options.server, &server)?),
+        Command::Backup(options) => backup::backup(&options.file, &Config::only(STORE_KEYS, options.server, &server)?),
+        Command::Restore(options) => {
+            backup::restore(&options.file, &Config::only(STORE_KEYS, options.server, &server)?)
+        }
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),
@@ -96,6 +102,18 @@ fn print_token(
     }
     let claims =
         Claims { player, expires_s: wall_time().as_secs() + u64::from(lifetime), name, scope: room, guest: false };
-    println!("{}", Config::from_options(server, binary)?.tokens()?.sign(&claims));
+    let config = Config::only(TOKEN_KEYS, server, binary)?;
+    if config.token_secret.is_none()
+        && config.cluster.url.is_none()
+        && store::read_token_secret(&config.data_dir)?.is_none()
+    {
+        // A server that had no other secret would have made one.
+        if Store::exists_in(&config.data_dir)? {
+            let advice = "Pass the server's --config, or set TICKSHARD_TOKEN_SECRET as it does";
+            return Err(format!("the store in {} has no token secret. {advice}", config.data_dir.display()).into());
+        }
+        config.check_owner()?;
+    }
+    println!("{}", config.tokens()?.sign(&claims));
     Ok(())
 }

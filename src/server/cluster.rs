@@ -72,10 +72,10 @@ mod built {
         Ok((Some(Arc::new(member)), store))
     }
 
-    pub fn restore(url: &str, config: &Config, backup: File) -> Result<(), Error> {
+    pub fn restore(url: &str, backup: File) -> Result<(), Error> {
         let secret = cluster::restore(url, backup)?;
         println!("restored the backup to the cluster's database");
-        if secret.is_some() && secret != config.token_secret {
+        if secret.is_some() {
             println!(
                 "Players' tokens stay valid only if every node has the old server's token secret. One that the server \
                  made itself is the file token-secret in its data directory, or in one that you restore the backup to."
@@ -100,7 +100,7 @@ mod built {
         Err(MISSING.into())
     }
 
-    pub fn restore(_: &str, _: &Config, _: File) -> Result<(), Error> {
+    pub fn restore(_: &str, _: File) -> Result<(), Error> {
         Err(MISSING.into())
     }
 }

@@ -1,13 +1,14 @@
 //! The settings: the TOML file, then the environment, then the options of the command line.
 
-use std::env;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use serde::Deserialize;
 
-use super::source::{Source, exposure};
+use super::source::{Source, check_path, exposure};
 use super::{Error, Server, cluster, log, tls};
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
@@ -106,6 +107,23 @@ impl Options {
 impl Config {
     pub fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
         let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
+        let mut config = Self::read(options, &mut source, server)?;
+        config.check(server).map_err(|complaint| source.locate(&complaint))?;
+        config.warnings = source.warnings;
+        config.warnings.extend(config.tls.as_ref().and_then(|files| exposure(&files.key_file)));
+        Ok(config)
+    }
+
+    /// For a command that does not serve. Its user may be unable to read the files that other keys name.
+    pub fn only(keys: &'static [&'static str], options: Options, server: &Server) -> Result<Self, Error> {
+        let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
+        source.needed_keys = Some(keys);
+        let config = Self::read(options, &mut source, server)?;
+        config.check_storage().map_err(|complaint| source.locate(&complaint))?;
+        Ok(config)
+    }
+
+    fn read(options: Options, source: &mut Source, server: &Server) -> Result<Self, Error> {
         let mut config: Self = source.parse()?;
         config.has_file = options.config.is_some();
         config.listen = options.listen.unwrap_or(config.listen);
@@ -120,9 +138,6 @@ impl Config {
                 || relay::Config { allowed_origins: Some(vec!["*".into()]), ..super::relay::trial(&server.games) };
             config.relay.get_or_insert_with(any_page);
         }
-        config.check(server).map_err(|complaint| source.locate(&complaint))?;
-        config.warnings = source.warnings;
-        config.warnings.extend(config.tls.as_ref().and_then(|files| exposure(&files.key_file)));
         Ok(config)
     }
 
@@ -131,9 +146,7 @@ impl Config {
         if self.listen == self.admin_listen && self.listen.port() != 0 {
             return Err("admin_listen must differ from listen".into());
         }
-        if self.data_dir.as_os_str().is_empty() {
-            return Err("data_dir is empty".into());
-        }
+        self.check_storage()?;
         if self.cores.is_some_and(|cores| cores.get() > SLOTS.into()) {
             return Err(format!("cores must be {SLOTS} or fewer"));
         }
@@ -142,7 +155,6 @@ impl Config {
             Tokens::new(secret).map_err(|why| format!("{key}: {why}"))?;
         }
         admin::check_config(self.admin_listen, self.admin_token.as_deref())?;
-        self.cluster.check()?;
         self.limits.check()?;
         self.tls.iter().try_for_each(|files| files.read().map(drop))?;
         self.webhook.iter().try_for_each(Webhook::check).map_err(|why| match why {
@@ -151,6 +163,26 @@ impl Config {
         })?;
         let has_games = !server.is_demo || self.demos.unwrap_or(!self.has_file);
         self.relay.iter().try_for_each(|relay| super::relay::check(relay, if has_games { &server.games } else { &[] }))
+    }
+
+    fn check_storage(&self) -> Result<(), String> {
+        if self.data_dir.as_os_str().is_empty() {
+            return Err("data_dir is empty".into());
+        }
+        check_path(&self.data_dir).map_err(|why| format!("data_dir: {why}"))?;
+        self.cluster.check()
+    }
+
+    /// Comes before any writing in the data directory. Its files are private, so any that root made would lock the
+    /// server's own user out.
+    pub fn check_owner(&self) -> Result<(), Error> {
+        match fs::metadata(&self.data_dir).map(|dir| dir.uid()) {
+            Ok(owner) if owner != 0 && rustix::process::geteuid().is_root() => {
+                let dir = self.data_dir.display();
+                Err(format!("{dir} belongs to user {owner}. Run this as that user: sudo -u '#{owner}' ...").into())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn tokens(&self) -> Result<Tokens, Error> {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -22,6 +23,7 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
 /// Below `info`, these libraries quote URLs, headers and queries.
 const INDISCREET: [&str; 5] = ["ureq", "rustls", "tungstenite", "tokio_postgres", "postgres"];
 
+static QUEUE: OnceLock<SyncSender<Entry>> = OnceLock::new();
 static DROPPED: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
@@ -62,7 +64,7 @@ enum Entry {
 }
 
 /// Dropping it waits until every line is written.
-pub struct Log(SyncSender<Entry>);
+pub struct Log(());
 
 impl Log {
     /// A game's `main` may have set up its own subscriber, which then stays.
@@ -83,20 +85,27 @@ impl Log {
         });
         let subscriber = tracing_subscriber::registry().with(lines).with(discreet);
         _ = subscriber.with(EnvFilter::try_from_default_env().unwrap_or_else(usual)).try_init();
-        Ok(Self(sender))
+        _ = QUEUE.set(sender);
+        Ok(Self(()))
     }
 }
 
 impl Drop for Log {
     fn drop(&mut self) {
-        let deadline = Instant::now() + FLUSH_PATIENCE;
-        let (signal, flushed) = mpsc::sync_channel(0);
-        while self.0.try_send(Entry::Flush(signal.clone())).is_err() && Instant::now() < deadline {
-            thread::sleep(Duration::from_millis(1));
-        }
-        drop(signal);
-        _ = flushed.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        flush();
     }
+}
+
+/// Waits until every line is written, before the process ends.
+pub fn flush() {
+    let Some(queue) = QUEUE.get() else { return };
+    let deadline = Instant::now() + FLUSH_PATIENCE;
+    let (signal, flushed) = mpsc::sync_channel(0);
+    while queue.try_send(Entry::Flush(signal.clone())).is_err() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+    drop(signal);
+    _ = flushed.recv_timeout(deadline.saturating_duration_since(Instant::now()));
 }
 
 /// Lines that found the queue full, since the start.

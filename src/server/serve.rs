@@ -29,6 +29,7 @@ const STACK_BYTES: usize = 64 << 20;
 pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     // This changes the environment, so it comes before any thread.
     let inherited = ListenFd::from_env();
+    config.check_owner()?;
     let _log = Log::start(config.log)?;
     config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     guard::quieten();

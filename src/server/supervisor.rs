@@ -87,7 +87,7 @@ impl Supervisor {
                 Err(_) => {}
             }
             if next_round <= Instant::now() {
-                self.check_shards();
+                self.check_shards(next_round.elapsed() > self.round / 2);
                 self.check_disk();
                 next_round = Instant::now() + self.round;
             }
@@ -135,19 +135,26 @@ impl Supervisor {
     }
 
     /// Each round rings every doorbell, so even a shard with nothing to do takes a turn before the next.
-    fn check_shards(&mut self) {
+    ///
+    /// A round is not held against a shard if it came late, as in a starved or suspended process, or under a debugger.
+    fn check_shards(&mut self, is_late: bool) {
+        let mut all_moved = true;
         for index in 0..self.shards.len() {
             let Some(shard) = &mut self.shards[index] else { continue };
             let steps = shard.note.steps();
-            shard.idle_rounds =
-                if std::mem::replace(&mut shard.steps, steps) == steps { shard.idle_rounds + 1 } else { 0 };
+            if std::mem::replace(&mut shard.steps, steps) == steps {
+                all_moved = false;
+                shard.idle_rounds += u32::from(!is_late && !is_traced());
+            } else {
+                shard.idle_rounds = 0;
+            }
             self.node.mailboxes[index].wake();
             if self.round * shard.idle_rounds >= self.stuck_after {
                 self.blame(index);
                 self.give_up(index, Some(format!("it made no progress for {:?}", self.stuck_after)));
             }
         }
-        if self.failure.is_none() && self.shards.iter().flatten().all(|shard| shard.idle_rounds == 0) {
+        if self.failure.is_none() && all_moved {
             notify(NotifyState::Watchdog);
         }
     }
@@ -181,6 +188,11 @@ impl Supervisor {
             None => {}
         }
     }
+}
+
+fn is_traced() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().filter_map(|line| line.strip_prefix("TracerPid:")).any(|pid| pid.trim() != "0")
 }
 
 fn shut_down(node: &Node) {

@@ -10,7 +10,7 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use serde::Deserialize;
 
-use super::source::read_text;
+use super::source::read_named;
 use crate::net::crypto_provider;
 
 /// The `[tls]` table: two PEM files, which may be the same one.
@@ -25,7 +25,7 @@ impl Files {
     /// The error begins with the key. It quotes nothing of the files, as a PEM parser's would.
     pub fn read(&self) -> Result<CertifiedKey, String> {
         let (chain_path, key_path) = (self.certificate_file.display(), self.key_file.display());
-        let pem = |path, key| match read_text(path) {
+        let pem = |path, key| match read_named(path) {
             Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
             Err(why) => Err(format!("tls.{key}: {why}")),
         };

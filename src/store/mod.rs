@@ -34,7 +34,7 @@ pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
 pub use message::{Change, Key, Reply, Request, Space};
 pub use remote::Desk;
-pub use secret::token_secret;
+pub use secret::{read as read_token_secret, token_secret};
 pub use writer::exit;
 
 use client::Mailbox;

@@ -214,9 +214,10 @@ impl Writer {
     }
 }
 
-/// Going on could confirm a save that is not safe. This bypasses the log, whose queue would not be written in time.
+/// Going on could confirm a save that is not safe. The reason bypasses the log, whose queue may be full.
 pub fn exit(reason: &str) -> ! {
     use std::io::Write;
+    crate::server::log::flush();
     let _ = writeln!(std::io::stderr(), "tickshard: {reason}");
     std::process::exit(1)
 }

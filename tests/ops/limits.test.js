@@ -101,6 +101,18 @@ test('an address that keeps growing its rooms is put out of them, and others sta
   assert.equal(bob.readyState, bob.OPEN);
 });
 
+test('growth is charged to who caused it, not to who came first', async (t) => {
+  const { site, outcome } = await start(t, 'stored_mb_per_address_per_day = 1');
+  for (const i of range(100)) {
+    assert.equal(await outcome(`probe/r${i}`, 'bob', OTHER), 'welcome');
+    const { socket } = await site.visit(`probe/r${i}`, 'eve', STRANGER);
+    socket?.send(JSON.stringify({ t: 'cmd', id: 1, data: { type: 'set', doc: 'x'.repeat(15_000) } }));
+  }
+  let rooms = 0;
+  await until(async () => (await outcome(`probe/e${rooms++}`, 'eve', STRANGER)) === '1013 rate_limited');
+  assert.equal(await outcome('probe/new', 'bob', OTHER), 'welcome');
+});
+
 test('short of descriptors, it keeps the last for players who have seats', async (t) => {
   const site = new Site(t);
   const options = { wrap: ['prlimit', '--nofile=200'] };

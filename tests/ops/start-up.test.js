@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
@@ -108,6 +108,45 @@ test('check-config fails where start-up would', (t) => {
   }
   assertFails(check('', { TICKSHARD_TOKEN_SECRET: '' }), /TICKSHARD_TOKEN_SECRET: .*16 characters/);
   assert.equal(check(tls(one.file, one.keyFile)).status, 0);
+});
+
+test('a key may be a credential, and one in place of a path is not printed', (t) => {
+  const site = new Site(t);
+  const { file, keyFile } = makeCertificate(site.directory);
+  const pem = readFileSync(keyFile, 'utf8');
+  const line = pem.split('\n')[1];
+  site.write('tls-key', pem);
+  site.env.CREDENTIALS_DIRECTORY = site.directory;
+  const check = (key, env) => {
+    const config = site.write('a.toml', `[tls]\ncertificate_file = '${file}'\nkey_file = ${key}`);
+    return site.exec([site.binary, 'check-config', config], env);
+  };
+  for (const key of ['{ credential = "tls-key" }', '{ file = "tls-key" }']) assert.equal(check(key).status, 0);
+  const variables = ['TLS__KEY_FILE', 'TLS__CERTIFICATE_FILE', 'DATA_DIR', 'TOKEN_SECRET__FILE'];
+  for (const result of [
+    ...[`'''${pem}'''`, `'${line}'`, `{ file = '${line}' }`].map((key) => check(key)),
+    ...variables.map((name) => check('"tls-key"', { [`TICKSHARD_${name}`]: pem })),
+  ]) {
+    assertFails(result, /expected a path|cannot read the file/);
+    assert.ok(!result.output.includes(line));
+  }
+});
+
+test('token makes no secret beside a store, and backup and restore read none', async (t) => {
+  const site = new Site(t);
+  await (await site.start()).stop();
+  site.env = { CREDENTIALS_DIRECTORY: site.directory };
+  const run = (...args) => site.exec([site.binary, ...args]);
+  assertFails(run('token', 'ann'), /no token secret.*--config/);
+  assert.ok(!existsSync(join(site.directory, 'data/token-secret')));
+
+  const missing = 'token_secret.credential = "secret"\ntls = { certificate_file = "none", key_file = "none" }';
+  const config = ['--config', site.write('a.toml', missing)];
+  assert.equal(run('backup', 'a.backup', ...config).status, 0);
+  assert.equal(run('restore', 'a.backup', '--data-dir', 'other', ...config).status, 0);
+  assertFails(run('restore', 'a.backup', '--config', site.write('b.toml', 'data_dri = "x"')), /no such key/);
+  site.write('secret', 'a-secret-that-is-long-enough');
+  assert.equal(run('token', 'ann', ...config).status, 0);
 });
 
 test('the sample config is valid, also with every example in it turned on', (t) => {

@@ -86,6 +86,29 @@ test('a pause of the whole process is blamed on nobody', async (t) => {
   assert.equal(await server.stop(), 0);
 });
 
+test('a hook is not blamed while the process runs only in snatches', async (t) => {
+  const site = new Site(t, PROBE);
+  const server = await site.start({ env: STUCK_SOON });
+  const ann = await site.play('probe/a', 'ann', { reconnect: false });
+  ann.send({ type: 'spin', ms: 3_600_000 }).catch(() => {});
+  for (let snatch = 0; snatch < 7; snatch++) {
+    await sleep(50);
+    server.child.kill('SIGSTOP');
+    await sleep(1200);
+    server.child.kill('SIGCONT');
+  }
+  assert.doesNotMatch(server.log, /stuck/);
+  assert.equal(await server.exited, 1);
+});
+
+test('a hook is not blamed while the process is traced', async (t) => {
+  const site = new Site(t, PROBE);
+  const server = await site.start({ env: STUCK_SOON, wrap: ['strace', '-o', '/dev/null', '-e', 'trace=none'] });
+  const ann = await site.play('probe/a', 'ann', { reconnect: false });
+  await ann.send({ type: 'spin', ms: 5000 });
+  assert.doesNotMatch(server.log, /stuck/);
+});
+
 test('restarts refuse no connection and lose no command', async (t) => {
   const site = new Site(t, PROBE);
   const unit = await site.activate();

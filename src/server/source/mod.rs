@@ -19,6 +19,8 @@ const PREFIX: &str = "TICKSHARD_";
 /// Where systemd finds credentials, and so where a command that is run by hand does.
 const CREDENTIAL_STORE: &str = "/etc/credstore";
 const SECRET_ENDINGS: [&str; 5] = ["secret", "secrets", "token", "credential", "cluster.url"];
+/// These take the path of a file or a credential, where other keys take its text.
+const FILE_KEYS: [&str; 2] = ["tls.certificate_file", "tls.key_file"];
 /// The span of whatever is not from the file.
 const NOWHERE: Range<usize> = usize::MAX..usize::MAX;
 
@@ -27,6 +29,8 @@ pub struct Source {
     text: String,
     overrides: Vec<Override>,
     credentials: PathBuf,
+    /// If set, any other top-level key that names a file or a credential is left out.
+    pub needed_keys: Option<&'static [&'static str]>,
     /// What the operator should know, though it stops nothing.
     pub warnings: Vec<String>,
 }
@@ -55,7 +59,8 @@ impl Source {
             }
         }
         overrides.sort_by(|a, b| a.key.cmp(&b.key));
-        Ok(Self { file: file.map(Into::into).unwrap_or_default(), text, overrides, credentials, warnings: Vec::new() })
+        let file = file.map(Into::into).unwrap_or_default();
+        Ok(Self { file, text, overrides, credentials, needed_keys: None, warnings: Vec::new() })
     }
 
     /// Only the target type knows whether `1234` in a variable is a number or a secret, so each is first tried as text.
@@ -109,6 +114,12 @@ impl Source {
             let value = parsed.map_or_else(|| DeValue::String(value.into()), Spanned::into_inner);
             set(root.get_mut(), key, value);
         }
+        if let Some(needed) = self.needed_keys {
+            let all = std::mem::take(root.get_mut()).into_iter();
+            *root.get_mut() = all
+                .filter(|(key, value)| needed.contains(&&**key.get_ref()) || !self.names_a_file(value.get_ref()))
+                .collect();
+        }
         for (key, value) in root.get_mut().iter_mut() {
             self.read_secrets(key.get_ref(), value, exposed)?;
         }
@@ -129,9 +140,14 @@ impl Source {
 
     /// Replaces each `{ file = "..." }` and `{ credential = "..." }` with the text that it names.
     fn read_secrets(&self, key: &str, value: &mut Spanned<DeValue>, exposed: &mut Vec<String>) -> Result<(), String> {
-        if let Some(path) = self.secret_path(value.get_ref()) {
+        // The log shows the data directory, so it is never read from a secret.
+        if let Some(path) = self.secret_path(value.get_ref()).filter(|_| key != "data_dir") {
+            if FILE_KEYS.contains(&key) {
+                *value.get_mut() = DeValue::String(path.to_string_lossy().into_owned().into());
+                return Ok(());
+            }
             let text =
-                read_text(&path).map_err(|why| format!("{}: {key}: {why}", self.place(key, Some(value.span()))))?;
+                read_named(&path).map_err(|why| format!("{}: {key}: {why}", self.place(key, Some(value.span()))))?;
             *value.get_mut() = DeValue::String(text.trim_start_matches('\u{feff}').trim().to_owned().into());
             exposed.extend(exposure(&path));
             return Ok(());
@@ -150,6 +166,15 @@ impl Source {
             _ => {}
         }
         Ok(())
+    }
+
+    fn names_a_file(&self, value: &DeValue) -> bool {
+        match value {
+            _ if self.secret_path(value).is_some() => true,
+            DeValue::Array(items) => items.iter().any(|item| self.names_a_file(item.get_ref())),
+            DeValue::Table(table) => table.values().any(|inner| self.names_a_file(inner.get_ref())),
+            _ => false,
+        }
     }
 
     fn secret_path(&self, value: &DeValue) -> Option<PathBuf> {
@@ -181,6 +206,18 @@ impl Source {
 
 pub fn read_text(path: &Path) -> Result<String, String> {
     fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+}
+
+/// Reads the file that a setting names. The error leaves the path out, as a secret may have been put in its place.
+pub fn read_named(path: &Path) -> Result<String, String> {
+    check_path(path)?;
+    fs::read_to_string(path).map_err(|error| format!("cannot read the file that it names: {error}"))
+}
+
+pub fn check_path(path: &Path) -> Result<(), &'static str> {
+    let text = path.to_string_lossy();
+    let is_pasted = text.contains('\n') || text.contains("-----BEGIN");
+    if is_pasted { Err("expected a path, not the contents of a file") } else { Ok(()) }
 }
 
 /// A warning, if every user of the machine can read this file of secrets.

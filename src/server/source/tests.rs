@@ -77,7 +77,12 @@ fn errors_name_the_place_and_quote_no_value() {
         ("cores = 0", "a.toml, line 1: cores: expected a whole number, 1 or more"),
         ("trusted_proxies = [\n'::1',\n'SECRET']", "a.toml, line 1: trusted_proxies[1]: expected an address"),
         ("\n[tls]\nkey_file = 'a'", "a.toml, line 2: tls: missing field `certificate_file`"),
-        ("\ntoken_secret.credential = 'x'", "a.toml, line 2: token_secret: cannot read x: No such file"),
+        (
+            "\ntoken_secret.credential = 'x'",
+            "a.toml, line 2: token_secret: cannot read the file that it names: No such",
+        ),
+        ("token_secret.file = 'SECRET'", "a.toml, line 1: token_secret: cannot read the file"),
+        ("data_dir.credential = 'a.toml'", "a.toml, line 1: data_dir: expected text in quotes"),
     ] {
         let error = folder.error(&text.replace("SECRET", SECRET), &[]);
         assert!(error.starts_with(start) && !error.contains(SECRET), "{error}");

@@ -7,6 +7,17 @@ use serde::Deserialize;
 
 use crate::net::Request;
 
+pub const FORWARDING_HEADERS: [&str; 8] = [
+    "forwarded",
+    "via",
+    "x-forwarded-for",
+    "x-forwarded-host",
+    "x-forwarded-proto",
+    "x-real-ip",
+    "cf-connecting-ip",
+    "true-client-ip",
+];
+
 /// An address, or a range such as `10.0.0.0/8`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
@@ -40,17 +51,7 @@ pub fn client(request: &Request, peer: IpAddr, proxies: &[Network]) -> IpAddr {
 
 /// Whether a proxy or a tunnel has left its mark, so that the request may be from anywhere.
 pub fn is_forwarded(request: &Request) -> bool {
-    const MARKS: [&str; 8] = [
-        "forwarded",
-        "via",
-        "x-forwarded-for",
-        "x-forwarded-host",
-        "x-forwarded-proto",
-        "x-real-ip",
-        "cf-connecting-ip",
-        "true-client-ip",
-    ];
-    MARKS.iter().any(|name| request.header(name).is_some())
+    FORWARDING_HEADERS.iter().any(|name| request.header(name).is_some())
 }
 
 /// What limits count by: one IPv6 subscriber has a whole prefix.

@@ -49,7 +49,7 @@ impl Default for Limits {
             free_disk_mb: 256,
             slow_turn_ms: limit(50),
             stuck_after_ms: limit(10_000),
-            ipv6_prefix_bits: 56,
+            ipv6_prefix_bits: 48,
             exempt_addresses: Vec::new(),
         }
     }

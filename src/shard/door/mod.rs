@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-pub use self::address::Network;
+pub use self::address::{FORWARDING_HEADERS, Network};
 pub use self::limits::Limits;
 pub use self::porch::Porch;
 pub use self::refusal::Refusal;
@@ -59,7 +59,7 @@ pub type Client = Option<IpAddr>;
 pub struct Pass {
     pub client: Client,
     _total: Place,
-    own: Option<Place>,
+    _own: Option<Place>,
 }
 
 pub struct Door {
@@ -198,9 +198,9 @@ impl Door {
         self.pass(client, Held::Room)
     }
 
-    pub fn charge_storage(&self, pass: &Pass, bytes: usize, now_ms: u64) {
-        if let Some(own) = &pass.own {
-            own.tally.stored.charge(bytes as u64, self.storage(), now_ms);
+    pub fn charge_storage(&self, client: Client, bytes: usize, now_ms: u64) {
+        if let Some(own) = self.own(client) {
+            own.stored.charge(bytes as u64, self.storage(), now_ms);
         }
     }
 
@@ -236,7 +236,11 @@ impl Door {
     }
 
     fn pass(&self, client: Client, held: Held) -> Pass {
-        Pass { client, _total: Place::take(&self.total, held), own: self.own(client).map(|own| Place::take(own, held)) }
+        Pass {
+            client,
+            _total: Place::take(&self.total, held),
+            _own: self.own(client).map(|own| Place::take(own, held)),
+        }
     }
 
     fn require(&self, has_room: bool, refusal: Refusal, client: Client, now_ms: u64) -> Result<(), Refusal> {

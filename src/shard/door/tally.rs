@@ -32,7 +32,7 @@ impl Tally {
 
 /// One of what a tally counts, until it is dropped.
 pub struct Place {
-    pub tally: Arc<Tally>,
+    tally: Arc<Tally>,
     held: Held,
 }
 
@@ -92,10 +92,11 @@ impl Rate {
         self.0.load(Relaxed).saturating_sub(now_ms * NS_PER_MS)
     }
 
-    /// It may run into debt.
+    /// It may run into debt, of two allowances at most.
     pub fn charge(&self, amount: u64, allowance: Allowance, now_ms: u64) {
         let later = |empty_ns: u64| empty_ns.max(now_ms * NS_PER_MS).saturating_add(allowance.worth_ns(amount));
-        self.0.update(Relaxed, Relaxed, later);
+        let latest_ns = now_ms * NS_PER_MS + 3 * allowance.window_ns;
+        self.0.update(Relaxed, Relaxed, |empty_ns| later(empty_ns).min(latest_ns));
     }
 
     /// Charges one, if there is room for it.

@@ -40,10 +40,10 @@ fn only_proxies_are_believed() {
 fn ipv6_counts_by_prefix() {
     let door = door("connections_per_address = 1");
     let first = door.connect(Some(ip("2001:db8:0:100::1")), NOW_MS).unwrap();
-    let neighbour = Some(ip("2001:db8:0:1ff::2"));
+    let neighbour = Some(ip("2001:db8:0:ffff::2"));
     assert_eq!(door.connect(neighbour, NOW_MS).err(), Some(Refusal::OwnConnections));
     // Two addresses share a tally once in 131,072 times.
-    assert!(["2001:db8:0:200::1", "2001:db8:0:300::1"].iter().any(|far| door.connect(Some(ip(far)), NOW_MS).is_ok()));
+    assert!(["2001:db8:1::1", "2001:db8:2::1"].iter().any(|far| door.connect(Some(ip(far)), NOW_MS).is_ok()));
     drop(first);
     assert!(door.connect(neighbour, NOW_MS).is_ok());
 }
@@ -87,10 +87,19 @@ fn last_tenth_is_for_the_seated() {
 #[test]
 fn storage_debt_is_paid_off_in_time() {
     let (door, client) = (door("stored_mb_per_address_per_day = 1"), Some(ip("192.0.2.1")));
-    door.charge_storage(&door.hold_room(client), 2 << 20, NOW_MS);
+    door.charge_storage(client, 2 << 20, NOW_MS);
     assert_eq!(door.wake_room(client, NOW_MS + 86_000_000), Err(Refusal::OwnStorage));
     assert_eq!(door.admit_newcomer(client, 0, NOW_MS), Err(Refusal::OwnStorage));
     assert_eq!(door.wake_room(client, NOW_MS + 86_401_000), Ok(()));
+}
+
+#[test]
+fn storage_debt_is_capped() {
+    let (door, client) = (door("stored_mb_per_address_per_day = 1"), Some(ip("192.0.2.1")));
+    door.charge_storage(client, 1 << 30, NOW_MS);
+    assert_eq!(door.keep_seat(client, NOW_MS + 86_399_000), Err(Refusal::OwnStorage));
+    assert_eq!(door.keep_seat(client, NOW_MS + 86_400_000), Ok(()));
+    assert_eq!(door.wake_room(client, NOW_MS + 2 * 86_401_000), Ok(()));
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub use self::letters::Letter;
 use self::output::FaultLog;
 pub use self::players::{Joining, Player, forward};
 use super::core::{Core, Errand, Timer};
-use super::door::Pass;
+use super::door::{Client, Pass};
 use super::queries::Answer;
 use super::wheel::TimerId;
 use crate::ConnId;
@@ -71,10 +71,12 @@ struct Resident {
     timer: Option<(u64, TimerId)>,
     active_ms: u64,
     in_store_line: bool,
-    /// The room counts against the limits of the first address that connects to it.
+    /// The room counts among the rooms in memory of the first address that connects to it.
     pass: Pass,
     /// The size of its save, as far as that has been charged to anyone.
     charged_bytes: usize,
+    /// What each address has sent since the last save.
+    sent_bytes: AHashMap<Client, usize>,
     save_began_us: u64,
     /// Operators who wait for the receipts of their kicks, which come in order.
     kicks: VecDeque<Answer<bool>>,

@@ -39,8 +39,8 @@ impl Rooms {
                         }
                     }
                     Output::Close(conn, close) => {
-                        if let Some(pass) = core.net.tag(conn).filter(|_| close.code == Close::MOVED_CODE) {
-                            core.node.door.charge_storage(pass, MOVE_COST_BYTES, core.now_ms);
+                        if close.code == Close::MOVED_CODE {
+                            core.node.door.charge_storage(core.client(conn), MOVE_COST_BYTES, core.now_ms);
                         }
                         players::close(core, conn, &close);
                         conns.remove(&conn);

@@ -7,6 +7,7 @@ use crate::room::names::Address;
 use crate::room::{Close, Connect, Input, Kind};
 use crate::shard::cluster::{self, Traveller};
 use crate::shard::core::{Core, Session, Timer};
+use crate::shard::door::Client;
 use crate::shard::mail::Mail;
 use crate::shard::wheel::TimerId;
 
@@ -25,6 +26,7 @@ pub struct Joining {
 /// The session of a connection that is with its room.
 pub struct Player {
     room: RoomRef,
+    client: Client,
     heard_ms: u64,
     silence: Option<TimerId>,
     pub(super) stalled: bool,
@@ -77,10 +79,12 @@ impl Rooms {
             return close(core, conn, &Close::OVERLOADED);
         }
         resident.conns.insert(conn);
+        resident.note_sender(client, 1);
         let limit_ms = kind.settings.silent_after_ms;
         let silence = (kind.settings.tick_rate > 0 && limit_ms > 0)
             .then(|| core.wheel.set(core.now_ms.saturating_add(limit_ms), Timer::Silence(conn)));
-        core.sessions.insert(conn, Session::Player(Player { room, heard_ms: core.now_ms, silence, stalled: false }));
+        core.sessions
+            .insert(conn, Session::Player(Player { room, client, heard_ms: core.now_ms, silence, stalled: false }));
         self.feed(core, room, Input::Connect(conn, connect));
         // Messages may have come with the handshake.
         self.read(core, conn);
@@ -89,7 +93,7 @@ impl Rooms {
     pub fn read(&mut self, core: &mut Core, conn: ConnId) {
         let Some(Session::Player(player)) = core.sessions.get(conn) else { return };
         player.heard_ms = core.now_ms;
-        let room = player.room;
+        let (room, client, mut sent_bytes) = (player.room, player.client, 0);
         let mut payload = std::mem::take(&mut self.payload);
         while let Some(incoming) = core.net.read_message(conn, &mut payload) {
             let input = match incoming {
@@ -97,7 +101,10 @@ impl Rooms {
                     core.net.send(conn, false, b"pong", None);
                     continue;
                 }
-                Incoming::Text => Input::Text(conn, payload.as_slice().into()),
+                Incoming::Text => {
+                    sent_bytes += payload.len();
+                    Input::Text(conn, payload.as_slice().into())
+                }
                 Incoming::Binary | Incoming::TooLarge { binary: true } => {
                     Input::Unreadable(conn, "binary_not_supported")
                 }
@@ -113,6 +120,11 @@ impl Rooms {
             }
         }
         self.payload = payload;
+        if sent_bytes > 0
+            && let Some(resident) = self.get(room)
+        {
+            resident.note_sender(client, sent_bytes);
+        }
         self.settle(core, room);
     }
 

@@ -39,6 +39,7 @@ impl Rooms {
                 in_store_line: false,
                 pass: core.node.door.hold_room(None),
                 charged_bytes: 0,
+                sent_bytes: Default::default(),
                 save_began_us: 0,
                 kicks: Default::default(),
             });
