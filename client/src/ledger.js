@@ -61,8 +61,9 @@ export class Ledger {
   }
 
   /**
-   * Counts a message, and says whether to apply it: not if it is in error, or if its sender's seating is over.
+   * Counts a message. It is `late` if its sender's seating is over.
    * @param {{ from_player: string, epoch: number, seq: number }} stamp
+   * @returns {'current' | 'late' | 'refused'}
    */
   admit({ from_player: id, epoch, seq }) {
     const sender = this.#senders.get(id);
@@ -80,13 +81,16 @@ export class Ledger {
     stream.next = seq + 1;
     this.#advance(sender, epoch, stream);
     if (seq > expected) return this.#refuse(`message ${expected} from ${id} is missing, with no report`);
-    return sender.present && sender.epoch === epoch;
+    return sender.present && sender.epoch === epoch ? 'current' : 'late';
   }
 
-  /** @param {string} problem */
+  /**
+   * @param {string} problem
+   * @returns {'refused'}
+   */
   #refuse(problem) {
     this.#complain(problem);
-    return false;
+    return 'refused';
   }
 
   /**

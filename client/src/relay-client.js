@@ -18,6 +18,7 @@ import { Peers } from './peers.js';
  * @property {2 | 3} [protocolVersion] the highest to speak; default 3
  * @property {boolean} [binary] allows sending and receiving MessagePack bytes
  * @property {boolean} [webrtc] sends volatile data peer to peer where it can, which shows players each other's address
+ * @property {number} [maxMessageBytes] the server's `relay.limits.message_bytes`; default 65536
  * @property {number} [pingIntervalMs] default 10000
  * @property {number} [timeoutMs] how long connecting or a ping may take; default 10000
  * @property {SocketClass} [WebSocket] for runtimes that have none
@@ -34,6 +35,7 @@ import { Peers } from './peers.js';
  *   lobby: [lobby: Lobby | undefined],
  *   start: [match: Match | undefined],
  *   data: [data: Data, from: string, via: 'relay' | 'webrtc'],
+ *   lateData: [data: Data, from: string],
  *   gap: [gap: Gap],
  *   transport: [playerId: string, transport: string, connected: boolean],
  *   error: [error: RelayError],
@@ -44,6 +46,8 @@ const SHUTDOWN = 4000;
 const ROOM_REMOVED = 4005;
 const KICKED = 4007;
 const MAX_UNSENT_BYTES = 1024 * 1024;
+const DEFAULT_MAX_MESSAGE_BYTES = 64 * 1024;
+const utf8 = new TextEncoder();
 
 /** A refusal by the server, with its `error_code`; or `PROTOCOL_VIOLATION` or `CANCELLED`, which are the client's own. */
 export class RelayError extends Error {
@@ -176,6 +180,7 @@ export class RelayClient extends Emitter {
    * @param {Data} data any JSON, or with the option `binary` MessagePack in a `Uint8Array`
    * @param {Delivery} [delivery] reliable by default
    * @returns {boolean} false if it was not sent: no seat, no connection, or a megabyte already waiting
+   * @throws {RelayError} `MESSAGE_TOO_LARGE` if it is over `maxMessageBytes` with its envelope
    */
   send(data, delivery = {}) {
     const isBytes = data instanceof Uint8Array;
@@ -183,6 +188,9 @@ export class RelayClient extends Emitter {
     if (isBytes && !(this.#session ?? this.#options).binary) {
       throw new TypeError('tickshard: sending bytes needs the option `binary`, and a server that allows MessagePack');
     }
+    const how = this.version === 3 && { class: delivery.class, key: delivery.key };
+    const message = isBytes ? data : JSON.stringify({ type: 'GameData', data: { data: data ?? null, ...how } });
+    this.#checkSize(message);
     const lobby = this.#lobby;
     if (!lobby || lobby.spectating || this.#status !== 'open') return false;
     if (delivery.class === 'volatile' && lobby.spectators.length === 0) {
@@ -190,12 +198,7 @@ export class RelayClient extends Emitter {
       if (this.#peers?.send(others, JSON.stringify(data ?? null))) return true;
     }
     if (this.#link.unsentBytes > MAX_UNSENT_BYTES) return false;
-    if (isBytes) this.#link.send(data);
-    else
-      this.#post('GameData', {
-        data: data ?? null,
-        ...(this.version === 3 && { class: delivery.class, key: delivery.key }),
-      });
+    this.#link.send(message);
     return true;
   }
 
@@ -209,6 +212,19 @@ export class RelayClient extends Emitter {
    */
   #post(type, data) {
     if (this.#session) this.#link.send(JSON.stringify({ type, data }));
+  }
+
+  /**
+   * Far past its limit, the server closes the connection without saying why.
+   * @param {string | Uint8Array} message
+   */
+  #checkSize(message) {
+    const { maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = this.#options;
+    if (message.length * 3 <= maxMessageBytes) return; // No UTF-16 unit takes more than three bytes.
+    const { length } = typeof message === 'string' ? utf8.encode(message) : message;
+    if (length > maxMessageBytes) {
+      throw new RelayError('MESSAGE_TOO_LARGE', `${length} bytes, and maxMessageBytes is ${maxMessageBytes}`);
+    }
   }
 
   /** @param {typeof RTCPeerConnection} Connection */
@@ -251,7 +267,9 @@ export class RelayClient extends Emitter {
   async #enter(type, data) {
     if (this.#status === 'closed') throw new RelayError('CANCELLED', 'the client is closed');
     if (this.#admission) throw new RelayError('ALREADY_IN_ROOM', 'leave this lobby first');
-    this.#admission = new Admission({ type, data: { ...data, game_name: this.#options.game } });
+    const request = { type, data: { ...data, game_name: this.#options.game } };
+    this.#checkSize(JSON.stringify(request));
+    this.#admission = new Admission(request);
     this.#askAdmission();
     return new Promise((resolve, reject) => (this.#joining = { resolve, reject }));
   }
@@ -275,9 +293,12 @@ export class RelayClient extends Emitter {
       case 'Reconnected': // Its snapshot already shows its `missed_events`.
       case 'SpectatorJoined':
         return this.#admitted(data);
-      case 'GameData':
-        if (this.#session?.ledger?.admit(data) === false || !this.#lobby) return;
+      case 'GameData': {
+        const verdict = this.#session?.ledger?.admit(data);
+        if (verdict === 'refused' || !this.#lobby) return;
+        if (verdict === 'late') return this.emit('lateData', data.data, data.from_player);
         return this.emit('data', data.data, data.from_player, 'relay');
+      }
     }
     if (data?.error_code || type === 'Error' || type.endsWith('Failed')) {
       this.#refused(type, new RelayError(data.error_code, data.message ?? data.reason ?? data.error));

@@ -95,6 +95,45 @@ for (const [name, messages, applied, violations] of [
   });
 }
 
+test('data that a leave or a return overtook is handed over as late', async (t) => {
+  const { relay, socket, received } = await seated(t);
+  const late = record(relay, 'lateData');
+  socket.say(data(1), left(3), data(2), back(2), data(3), data(4), data(1, 2));
+  assert.deepEqual(
+    [received, late].map((events) => events.map(([value, from]) => `${from} ${value}`)),
+    [
+      ['b 1.1', 'b 2.1'],
+      ['b 1.2', 'b 1.3'],
+    ],
+  );
+});
+
+test('a player who learns of a kick on return stays out', async (t) => {
+  const { relay, socket, reconnect, clock, errors } = await seated(t);
+  socket.hangUp();
+  const next = await reconnect();
+  next.say(failed('ReconnectionFailed', 'KICKED'));
+  clock.tick(5000);
+  assert.deepEqual([types(next), relay.lobby, errors[0][0].code], [['Reconnect'], undefined, 'KICKED']);
+});
+
+test('a message over the limit is refused before it is sent', async (t) => {
+  const { relay, socket } = await seated(t, { binary: true });
+  const fits = 'x'.repeat(65_536 - JSON.stringify(message('GameData', { data: '' })).length);
+  for (const tooLarge of [`${fits}x`, '€'.repeat(22_000), new Uint8Array(65_537)]) {
+    assert.throws(() => relay.send(tooLarge), { code: 'MESSAGE_TOO_LARGE' });
+  }
+  assert.equal(relay.send(fits), true);
+  relay.leave();
+  await assert.rejects(relay.join({ name: fits }), { code: 'MESSAGE_TOO_LARGE' });
+  assert.deepEqual(types(socket), ['GameData', 'LeaveRoom']);
+});
+
+test('the limit follows a server that allows more', async (t) => {
+  const { relay } = await seated(t, { maxMessageBytes: 200_000 });
+  assert.equal(relay.send('x'.repeat(150_000)), true);
+});
+
 test('counters outlive a room, and start over on a new connection', async (t) => {
   const { relay, socket, reconnect, received, errors } = await seated(t);
   socket.say(report(1, [1, 1]));

@@ -3,14 +3,13 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_bytes::Bytes;
-use serde_json::Value;
 
 use super::frame::{Frame, Kind, Stamp};
 use super::input::is_readable;
 use super::session::Profile;
-use super::wire::{Class, Encoding, Version};
+use super::wire::{Class, Encoding, Version, opaque};
 
 /// Room for everything around a payload.
 const ENVELOPE_BYTES: usize = 176;
@@ -128,6 +127,6 @@ impl<'a> Fanout<'a> {
 fn to_json(mut packed: &[u8]) -> Option<String> {
     let mut reader = rmp_serde::Deserializer::new(&mut packed);
     reader.set_max_depth(128);
-    let json = Value::deserialize(&mut reader).ok()?.to_string();
+    let json = opaque(&mut reader).ok()?.to_string();
     (packed.is_empty() && is_readable(&json)).then_some(json)
 }

@@ -1,10 +1,9 @@
 //! Reads a client's text message. Game data is checked where it lies, and never turned into values.
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::wire::{ErrorCode, GameData, Refusal, Request};
+use super::wire::{ErrorCode, GameData, Opaque, Refusal, Request};
 
 /// Recipients' parsers stop at this depth.
 const MAX_DEPTH: usize = 127;
@@ -47,7 +46,7 @@ pub fn parse(text: &str) -> Result<Input<'_>, Refusal> {
 
 /// Whether a recipient can parse this well-formed JSON, two levels down in a message.
 pub fn is_readable(payload: &str) -> bool {
-    !may_be_unreadable(payload.as_bytes()) || serde_json::from_str::<Value>(&format!("[[{payload}]]")).is_ok()
+    !may_be_unreadable(payload.as_bytes()) || serde_json::from_str::<Opaque>(&format!("[[{payload}]]")).is_ok()
 }
 
 /// Spares nearly every payload a second parse. It looks for depth, huge numbers and escaped surrogates.

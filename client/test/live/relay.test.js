@@ -132,9 +132,16 @@ test('errors reach the application with their codes', async (t) => {
   assert.deepEqual(cy.codes(), [...cases.map(([, expected]) => expected), 'ROOM_NOT_FOUND']);
 
   bob.setAuthority(true);
-  bob.send('x'.repeat(70_000));
-  await until(() => bob.codes().length === 2);
-  assert.deepEqual(bob.codes(), ['AUTHORITY_CONFLICT', 'MESSAGE_TOO_LARGE']);
+  assert.throws(() => bob.send('x'.repeat(200_000)), { code: 'MESSAGE_TOO_LARGE' });
+  await until(() => bob.codes().length === 1);
+  assert.deepEqual(bob.codes(), ['AUTHORITY_CONFLICT']);
+
+  // A client that is told of too high a limit still hears the server's refusal.
+  const di = await connect(t, server, { maxMessageBytes: 100_000 });
+  await di.join({ name: 'Di' });
+  di.send('x'.repeat(70_000));
+  await until(() => di.codes().length === 1);
+  assert.deepEqual(di.codes(), ['MESSAGE_TOO_LARGE']);
 });
 
 for (const direction of ['up', 'down']) {

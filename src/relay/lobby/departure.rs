@@ -21,19 +21,22 @@ impl Lobby {
     pub fn disconnect(&mut self, cx: &mut Context, conn: ConnId, place: Place) {
         self.saves.forget(conn, cx.now_ms);
         match place {
-            Place::Seated(_) => {
-                let seat = self.unseat(cx, self.index_of(conn));
-                if self.away.len() >= MAX_AWAY {
-                    self.away.remove(0);
-                }
-                self.away.push(Away { seat, left_ms: cx.now_ms, kicked: false, missed_from: Some(self.history.next) });
-            }
+            Place::Seated(_) => self.send_away(cx, self.index_of(conn), false),
             Place::Watching(_) => self.remove_spectator(cx, conn, SpectatorReason::Disconnected),
             Place::Entering(_) | Place::Nowhere => {}
         }
     }
 
-    pub(super) fn unseat(&mut self, cx: &mut Context, index: usize) -> Seat {
+    /// Unseats a player, and keeps what it takes to answer their `Reconnect`.
+    pub(super) fn send_away(&mut self, cx: &mut Context, index: usize, kicked: bool) {
+        let seat = self.unseat(cx, index);
+        if self.away.len() >= MAX_AWAY {
+            self.away.remove(0);
+        }
+        self.away.push(Away { seat, left_ms: cx.now_ms, kicked, missed_from: Some(self.history.next) });
+    }
+
+    fn unseat(&mut self, cx: &mut Context, index: usize) -> Seat {
         let player = self.players.remove(index);
         // A start that still waits for its reservation ends when that is answered.
         self.starting.take_if(|starting| starting.reserved && starting.conn == player.conn);

@@ -63,7 +63,7 @@ struct Seat {
     /// The order of joining, which a reconnect keeps.
     rank: u64,
     epoch: u32,
-    /// Any of them reconnects. There are two only while the client may not have received the newer.
+    /// Any of them reconnects. There are two only in the record that precedes `Reconnected`, which a crash may cut off.
     tokens: Vec<Hashed>,
     /// In a finalized room: this player started the game.
     ready: bool,
@@ -80,7 +80,7 @@ struct Player {
     transport_status: Option<(Transport, bool)>,
 }
 
-/// A player whose connection ended. Nothing is reserved for them.
+/// A player whose connection ended, or who was kicked and may not know it. Nothing is reserved for them.
 struct Away {
     seat: Seat,
     left_ms: u64,

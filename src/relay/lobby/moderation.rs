@@ -54,11 +54,14 @@ impl Lobby {
             let conn = self.players[index].conn;
             cx.peer(conn).place = Place::Nowhere;
             cx.close(conn, Close::Kicked);
-            self.unseat(cx, index);
+            self.send_away(cx, index, true);
             return true;
         }
         let (now_ms, window_ms) = (cx.now_ms, cx.config.timing.reconnect_window_ms);
-        let away = self.away.iter_mut().find(|away| away.seat.id == player_id && now_ms < away.left_ms + window_ms);
+        let away = self
+            .away
+            .iter_mut()
+            .find(|away| away.seat.id == player_id && !away.kicked && now_ms < away.left_ms + window_ms);
         away.map(|away| away.kicked = true).is_some()
     }
 

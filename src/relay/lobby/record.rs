@@ -28,6 +28,7 @@ struct Record {
     format: u32,
     saved_ms: u64,
     facts: Facts,
+    /// Of those that claim authority, the last held it last.
     seats: Vec<SavedSeat>,
     /// When the last member left. For a room with members, the latest that a crash can have ended their connections.
     empty_by_ms: u64,
@@ -56,7 +57,7 @@ impl Lobby {
         let away = self.away.iter().filter(|away| tickets.iter().all(|seat| seat.id != away.seat.id));
         let away =
             away.map(|away| SavedSeat { seat: away.seat.clone(), left_ms: Some(away.left_ms), kicked: away.kicked });
-        let present = self.players.iter().map(|player| &player.seat).chain(tickets.iter().copied());
+        let present = tickets.iter().copied().chain(self.players.iter().map(|player| &player.seat));
         let present = present.map(|seat| SavedSeat { seat: seat.clone(), left_ms: None, kicked: false });
         let record = Record {
             format: FORMAT,
@@ -85,6 +86,9 @@ impl Lobby {
         for SavedSeat { seat, left_ms, kicked } in seats {
             lobby.away.push(Away { seat, left_ms: left_ms.unwrap_or(lobby.emptied_ms), kicked, missed_from: None });
         }
+        // To a returning player it looks vacant, though its holder was only cut off by the restart.
+        let claimants = lobby.away.iter_mut().filter(|away| away.seat.authority && !away.kicked);
+        claimants.rev().skip(1).for_each(|away| away.seat.authority = false);
         if empty_by_ms > cx.now_ms {
             // Or the next crash would open the windows afresh.
             lobby.saves.soon(cx.now_ms);

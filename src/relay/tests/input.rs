@@ -9,7 +9,7 @@ use crate::relay::fanout::{Fanout, Payload};
 use crate::relay::frame::{Stamp, Stream};
 use crate::relay::input::{Input, parse};
 use crate::relay::session::Profile;
-use crate::relay::wire::{Class, Encoding, Notice, Version};
+use crate::relay::wire::{Class, ConnectionInfo, Encoding, Notice, Request, Version};
 
 const STAMP: Stamp =
     Stamp { stream: Stream { sender: Uuid::max(), epoch: 2 }, seq: 7, class: Some(Class::Latest), key: Some(3) };
@@ -38,6 +38,37 @@ fn a_payload_passes_byte_for_byte_unless_recipients_could_not_parse_it() {
     {
         assert!(!passes(bad), "{bad}");
     }
+}
+
+#[test]
+fn an_opaque_value_is_never_rewritten_whatever_its_keys() {
+    const KEY: &str = "$serde_json::private::RawValue";
+    let read = |kind: &str, data: Value| match parse(&json!({ "type": kind, "data": data }).to_string()) {
+        Ok(Input::Request(Request::Signal { signal, .. })) => Some(signal),
+        Ok(Input::Request(Request::ProvideConnectionInfo { connection_info: ConnectionInfo::Custom { data } })) => {
+            Some(data)
+        }
+        _ => None,
+    };
+    let signal =
+        |value: &Value| read("Signal", json!({ "to": Uuid::nil(), "generation": Uuid::nil(), "signal": value }));
+    let info = |value: &Value| {
+        read("ProvideConnectionInfo", json!({ "connection_info": { "type": "custom", "data": value } }))
+    };
+    let deep = "[".repeat(127) + &"]".repeat(127);
+    for inner in [json!("[1]"), json!("{"), json!(deep), json!([null, true, -1, u64::MAX, 0.5])] {
+        let value = json!([{ KEY: inner }, "1e9"]);
+        assert_eq!([signal(&value), info(&value)], [Some(value.clone()), Some(value.clone())]);
+        // Game data is read as a `RawValue`, which refuses that key.
+        assert!(!passes(&value.to_string()));
+        let packed = rmp_serde::to_vec(&value).unwrap();
+        let fanout = Fanout::new(Payload::Binary(Encoding::MessagePack, &packed), STAMP, 0);
+        let frame = fanout.frame_for(Profile::new(Version::V2)).unwrap();
+        assert!(frame.bytes.ends_with(format!(":{value}}}}}").as_bytes()));
+    }
+    let too_deep = (0..126).fold(json!(1), |inner, _| json!({ KEY: inner }));
+    assert_eq!([signal(&too_deep), info(&too_deep)], [None, None]);
+    assert!(!passes(&too_deep.to_string()));
 }
 
 #[test]

@@ -86,9 +86,48 @@ fn confirmed_moderation_survives_a_crash() {
     sim.operate(boss, "SetRoomAccess", json!({ "password": "new" }));
     sim.operate(boss, "BanPlayer", json!({ "player_id": kicked["player_id"] }));
     sim.restart(7, 0);
-    assert_eq!(reconnect(&mut sim, &kicked)["error_code"], "RECONNECTION_FAILED");
+    assert_eq!(reconnect(&mut sim, &kicked)["error_code"], "KICKED");
     let [(_, seat)] = sim.party(json!({ "room_code": code, "password": "new" }));
     assert_eq!(seat["room_id"], own["room_id"]);
+}
+
+#[test]
+fn a_kicked_player_who_missed_the_close_is_told_on_return() {
+    for sanction in ["KickPlayer", "BanPlayer"] {
+        let mut sim = Sim::new(|_| {});
+        let [(boss, _), (_, kicked)] = sim.party(json!({}));
+        let target = json!({ "player_id": kicked["player_id"] });
+        sim.operate(boss, sanction, target.clone());
+        assert_eq!(reconnect(&mut sim, &kicked)["error_code"], "KICKED");
+        sim.clear_inboxes();
+        sim.operate(boss, sanction, target);
+        assert_eq!(sim.expect(boss, "RoomOperationResult")["result"]["data"]["error_code"], "KICK_TARGET_NOT_FOUND");
+        sim.restart(3, 0);
+        assert_eq!(reconnect(&mut sim, &kicked)["error_code"], "KICKED");
+    }
+}
+
+#[test]
+fn after_a_restart_authority_returns_to_its_last_holder_alone() {
+    for ending in ["crash", "shutdown", "crash during a claim"] {
+        let mut sim = Sim::new(|_| {});
+        let [(a, former), (b, holder)] = sim.party(json!({}));
+        sim.cut(a);
+        sim.send(b, "AuthorityRequest", json!({ "become_authority": true }));
+        sim.wait(1000);
+        if ending == "shutdown" {
+            sim.shut_down();
+            sim.wait(500);
+        } else if ending == "crash during a claim" {
+            let back = sim.connect(json!({}));
+            sim.stall_disk(true);
+            sim.send(back, "Reconnect", claim(&former));
+            sim.sync_one();
+        }
+        sim.restart(3, 0);
+        assert_eq!(reconnect(&mut sim, &former)["is_authority"], false, "{ending}");
+        assert_eq!(reconnect(&mut sim, &holder)["is_authority"], true, "{ending}");
+    }
 }
 
 #[test]

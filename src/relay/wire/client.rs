@@ -37,7 +37,12 @@ pub enum Request {
     /// Stops watching.
     LeaveSpectator,
     /// (v3) WebRTC signalling for one other player.
-    Signal { to: Uuid, generation: Uuid, signal: Value },
+    Signal {
+        to: Uuid,
+        generation: Uuid,
+        #[serde(deserialize_with = "super::opaque")]
+        signal: Value,
+    },
     /// (v3) Tells the other players whether a transport works.
     TransportStatus { transport: Transport, connected: bool },
     /// (v3, with `room_operation_ids`) Answered by exactly one `RoomOperationResult`.

@@ -97,6 +97,7 @@ pub enum ConnectionInfo {
         ice_candidates: Vec<String>,
     },
     Custom {
+        #[serde(deserialize_with = "super::opaque")]
         data: Value,
     },
 }
