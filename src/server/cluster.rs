@@ -31,6 +31,14 @@ impl Settings {
             None => Ok(()),
         }
     }
+
+    /// A node needs one, but `restore` and `token` do not.
+    pub fn address(&self) -> Result<SocketAddr, &'static str> {
+        self.listen.filter(|listen| !listen.ip().is_unspecified()).ok_or(
+            "a node needs --cluster-listen or cluster.listen: an address of this machine that the other nodes can \
+             reach, such as 10.0.0.5:3538",
+        )
+    }
 }
 
 /// A single server has no cluster.
@@ -48,10 +56,7 @@ mod built {
     }
 
     pub fn join(url: &str, config: &Config, mailboxes: &[Mailbox]) -> Result<Opened, Error> {
-        let listen = config.cluster.listen.filter(|listen| !listen.ip().is_unspecified()).ok_or(
-            "--cluster needs --cluster-listen: an address of this machine that the other nodes can reach, such as \
-             10.0.0.5:3538",
-        )?;
+        let listen = config.cluster.address()?;
         let listener = net::bind(listen).map_err(|error| format!("--cluster-listen: {error}"))?;
         let (address, cores, mailboxes) = (listener.local_addr()?, mailboxes.len(), mailboxes.to_vec());
         let post = move |core: usize, order| match mailboxes[core].try_post(Mail::Cluster(Box::new(order))) {

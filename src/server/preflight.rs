@@ -16,7 +16,12 @@ pub fn check_config(file: &Path, server: &Server) -> Result<(), Error> {
     if !nearest.is_dir() || access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_err() {
         return Err(format!("data_dir: {} is not a directory that this user can write in", nearest.display()).into());
     }
-    for (key, address) in [("listen", config.listen), ("admin_listen", config.admin_listen)] {
+    let mut addresses = vec![("listen", config.listen), ("admin_listen", config.admin_listen)];
+    if config.cluster.url.is_some() {
+        config.tokens()?;
+        addresses.push(("cluster.listen", config.cluster.address()?));
+    }
+    for (key, address) in addresses {
         TcpListener::bind(SocketAddr::new(address.ip(), 0))
             .map_err(|error| format!("{key}: {}", net::NetError::Listen(address, error)))?;
     }

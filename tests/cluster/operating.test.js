@@ -6,8 +6,9 @@ import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, join, startProbe } from '../crash/probe.js';
+import { Client } from '../rooms/client.mjs';
 import { add, each, later, moveTo, range, run, secret } from '../rooms/harness.mjs';
-import { SECRET } from '../rooms/server.mjs';
+import { SECRET, signToken } from '../rooms/server.mjs';
 import { until } from '../support/until.js';
 import { startCluster, writeConfig } from './cluster.js';
 import { PASSWORD, startPostgres, urlOf } from './postgres.js';
@@ -91,6 +92,19 @@ test('a player is handed over between the rooms of two nodes', async (t) => {
   assert.equal((await join(t, cluster.nodes[0], there, 'ann')).view.secret, 'luggage');
 });
 
+test("a forwarded client's address counts against the limits of its room's node", async (t) => {
+  const toml = 'trusted_proxies = ["127.0.0.1"]\n[limits]\nrooms_in_memory_per_address = 2';
+  const cluster = await startCluster(t, PROBE, { size: 2, args: writeConfig(t, toml) });
+  const headers = { 'X-Forwarded-For': '203.0.113.7' };
+  for (const room of ROOMS) {
+    const url = `ws://127.0.0.1:${cluster.nodes[0].port}/rooms/probe/${room}?v=5&token=${signToken({ p: 'ann' })}`;
+    const ann = new Client(url, 'ann', { headers });
+    t.after(() => ann.drop());
+    await until(() => ann.view || ann.ws.readyState === ann.ws.CLOSED);
+  }
+  for (const node of cluster.nodes) assert.equal((await cluster.roomsOf(node)).length, 2);
+});
+
 test("each node's match results are delivered once, also after the courier's node has left", async (t) => {
   const delivered = [];
   const webhook = createServer(async (request, response) => {
@@ -153,4 +167,9 @@ test('a node that is set up wrongly says why, and disturbs nobody', async (t) =>
     assert.ok(status === 1 && output.includes(why), output.slice(-500));
   }
   await each(players, (player) => player.does(add(1)));
+
+  const [, file] = writeConfig(t, `token_secret = "${SECRET}"\n[cluster]\nurl = "${good.url}"`);
+  assert.match(command(nodes[0], ['check-config', file]).output, /needs --cluster-listen or cluster.listen/);
+  const withListen = command(nodes[0], ['check-config', file], { TICKSHARD_CLUSTER__LISTEN: '127.0.0.1:3538' });
+  assert.equal(withListen.status, 0, withListen.output);
 });
