@@ -63,7 +63,7 @@ impl Net {
     /// Sleeps until there is I/O, the doorbell rings, one of our own deadlines comes, or `at_most` has passed. It may
     /// return early. When busy, it lets I/O gather for a millisecond.
     ///
-    /// When quiet it blocks the thread, so the caller should be its executor's only task.
+    /// It blocks the thread, so the caller should be its executor's only task.
     pub async fn wait(&mut self, at_most: Option<Duration>) {
         self.flush();
         let sweep_ms = (!self.shared.timed.is_empty()).then_some(self.sweep_ms);
@@ -76,7 +76,8 @@ impl Net {
             // There is work to do now.
         } else if self.pace.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            glommio::timer::sleep(nap).await;
+            // Not on a glommio timer: once in many thousand naps, its reactor sleeps on and never wakes.
+            std::thread::sleep(nap);
             if nap == NAP {
                 self.pace.record_full_nap();
             }
