@@ -63,7 +63,8 @@ for (const signal of ['SIGTERM', 'SIGKILL']) {
     const clients = clientsOf(t, others);
     const [backA, backB] = [await clients.v3(), await clients.v3()];
     // The first of these waits for the slot to have an owner.
-    await backA.send('Reconnect', a.claim).take('Reconnected', 30_000);
+    await backA.send('Reconnect', a.claim).send('Ping').take('Reconnected', 30_000);
+    await backA.take('Pong');
     has(await backB.reconnect(b), { room_code: a.room.room_code });
     backA.play('still here');
     has(await backB.take('GameData'), { data: 'still here', epoch: 2 });

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use crate::cluster::{NodeId, Reached, decode, encode, envelope};
-use crate::net::{Flow, Guise, Pipe, Transport};
+use crate::net::{Event, Flow, Guise, Pipe, Transport};
 use crate::room::Connect;
 use crate::room::names::{Address, RoomId};
 use crate::shard::Shard;
@@ -129,6 +129,8 @@ impl Shard {
             (Reached::Here, Some(_)) => {
                 let traveller = end(core, key).traveller;
                 self.admit(conn, traveller);
+                // Messages may have come while it waited.
+                self.on_event(Event::Readable(conn));
             }
             _ => end(core, key).traveller.send_away(core, conn),
         }
