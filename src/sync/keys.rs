@@ -23,6 +23,8 @@ pub(super) struct Keys {
     slots: Vec<Slot>,
     free: Vec<KeyId>,
     by_name: HashTable<KeyId>,
+    /// Spares an integer key its formatting, which views of many entities by id would do most of the time.
+    by_number: ahash::AHashMap<u64, KeyId>,
     hasher: ahash::RandomState,
     names: String,
     spare_names: String,
@@ -40,6 +42,21 @@ impl Keys {
         let hash = self.hasher.hash_one(name);
         let is_it = |&id: &KeyId| self.names.as_bytes()[self.slots[id as usize].name.clone()] == *name.as_bytes();
         let id = self.by_name.find(hash, is_it).copied().unwrap_or_else(|| self.add(name, hash));
+        self.mark_used(id, is_field)
+    }
+
+    #[inline]
+    pub fn intern_number(&mut self, number: u64) -> KeyId {
+        if let Some(&id) = self.by_number.get(&number) {
+            return self.mark_used(id, false);
+        }
+        let id = self.intern(itoa::Buffer::new().format(number), false);
+        self.by_number.insert(number, id);
+        id
+    }
+
+    #[inline]
+    fn mark_used(&mut self, id: KeyId, is_field: bool) -> KeyId {
         let slot = &mut self.slots[id as usize];
         slot.is_field |= is_field;
         if !std::mem::replace(&mut slot.used, true) {
@@ -101,7 +118,7 @@ impl Keys {
 
     /// Frees what [`Keys::begin_send`] may free, and gives its memory back. Call it just before that.
     pub fn shrink(&mut self, on_free: impl FnMut(KeyId)) {
-        (self.by_name, self.free, self.spare_names) = Default::default();
+        (self.by_name, self.by_number, self.free, self.spare_names) = Default::default();
         self.sweep(on_free);
         self.spare_names = String::new();
         self.slots.shrink_to_fit();
@@ -113,6 +130,7 @@ impl Keys {
         std::mem::swap(&mut self.names, &mut self.spare_names);
         self.names.clear();
         self.by_name.clear();
+        self.by_number.clear();
         self.free.clear();
         for id in (0..self.slots.len() as KeyId).rev() {
             let slot = &mut self.slots[id as usize];

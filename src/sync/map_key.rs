@@ -26,8 +26,12 @@ fn intern(keys: &mut Keys, name: &str, is_field: bool) -> Option<KeyId> {
 
 macro_rules! integers {
     ($($method:ident($type:ty))*) => {$(
+        #[inline]
         fn $method(self, key: $type) -> Named {
-            self.serialize_str(itoa::Buffer::new().format(key))
+            match TryInto::<u64>::try_into(key).ok() {
+                Some(number) => Ok(Some(self.keys.intern_number(number))),
+                None => self.serialize_str(itoa::Buffer::new().format(key)),
+            }
         }
     )*};
 }

@@ -37,7 +37,9 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
     fn command(room: Ask<Self>, who: &Player, command: Self::Command) -> Verdict;
 
     /// What `who` may see. Whatever it leaves out never reaches them.
-    fn view(see: See<Self>, who: &Player) -> impl Serialize;
+    ///
+    /// Write it without the lifetime, unless one view type borrows from both arguments.
+    fn view<'a>(see: See<'a, Self>, who: &'a Player) -> impl Serialize;
 
     /// What every spectator sees. With `None`, the default, nobody can watch.
     fn spectator_view(see: See<Self>) -> Option<impl Serialize> {
