@@ -59,6 +59,7 @@ fn relay_room(players: u32) -> Hub {
         cores: 1,
         seed: [0; 32],
         wall_ms: |now_ms| now_ms,
+        admits: Box::new(|_, _, _| true),
         mint_token: Box::new(|_, _, _| unreachable!("no game is bound")),
     });
     for player in 0..players {

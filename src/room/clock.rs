@@ -2,6 +2,8 @@ use serde::Serialize;
 
 /// How often players are told the time while the simulation runs.
 const REPORT_INTERVAL_MS: u64 = 5_000;
+/// Clocks start on multiples of this, so that a core wakes once for many rooms. A wake-up costs more than a small tick.
+const GRID_MS: u64 = 5;
 
 /// One run of the simulation. Tick k is due k / rate seconds after the start, so lateness does not add up.
 pub(super) struct Clock {
@@ -22,8 +24,10 @@ pub(super) struct Reading {
 impl Clock {
     /// The epoch is the time, so that it also differs from those before a restart.
     pub fn start(rate: u32, now_ms: u64, last_epoch: u64) -> Self {
-        let epoch = now_ms.max(last_epoch + 1);
-        Self { rate: rate.into(), started_ms: now_ms, ticks_run: 0, epoch, report_ms: now_ms + REPORT_INTERVAL_MS }
+        let rate = u64::from(rate);
+        let started_ms = now_ms - now_ms % GRID_MS.min(1_000 / rate);
+        let epoch = started_ms.max(last_epoch + 1);
+        Self { rate, started_ms, ticks_run: 0, epoch, report_ms: now_ms + REPORT_INTERVAL_MS }
     }
 
     fn due_ms(&self, tick: u64) -> u64 {

@@ -39,13 +39,20 @@ pub(super) enum Outcome {
 }
 
 /// What the [`Outcome`] of a comparison depends on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Comparison {
     old: PartId,
     new: PartId,
     old_is_of_this_send: bool,
     patches_arrays: bool,
     style: Style,
+}
+
+/// It is hashed for every shared part in every view, and the pair alone nearly always tells two apart.
+impl std::hash::Hash for Comparison {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(u64::from(self.old) << 32 | u64::from(self.new));
+    }
 }
 
 pub(super) struct Differ<'a, 'e> {
@@ -59,6 +66,7 @@ pub(super) struct Differ<'a, 'e> {
 
 impl<'a> Differ<'a, '_> {
     /// Compares and encodes a pair of parts the first time it is met in a send.
+    #[inline]
     pub fn parts(&mut self, old: PartId, new: PartId) -> Outcome {
         let flat = self.encoder.flat;
         let comparison = Comparison {
@@ -68,10 +76,12 @@ impl<'a> Differ<'a, '_> {
             patches_arrays: self.patches_arrays,
             style: self.encoder.style,
         };
-        if let Some(&outcome) = self.outcomes.get(&comparison) {
-            return outcome;
-        }
-        let outcome = match self.values(self.old.part(old), flat.part(new)) {
+        self.outcomes.get(&comparison).copied().unwrap_or_else(|| self.compare(comparison))
+    }
+
+    #[inline(never)]
+    fn compare(&mut self, comparison: Comparison) -> Outcome {
+        let outcome = match self.values(self.old.part(comparison.old), self.encoder.flat.part(comparison.new)) {
             None => Outcome::Same,
             Some(change @ (Change::Object(_) | Change::Array { .. })) => Outcome::Patched(self.encoder.patch(change)),
             Some(_) => Outcome::Replaced,
@@ -80,6 +90,7 @@ impl<'a> Differ<'a, '_> {
         outcome
     }
 
+    #[inline(always)]
     fn values(&mut self, old: Node, new: Node) -> Option<Change<'a>> {
         if let (Node::Part(old_part), Node::Part(new_part)) = (old, new) {
             return match self.parts(old_part, new_part) {
@@ -88,6 +99,10 @@ impl<'a> Differ<'a, '_> {
                 Outcome::Patched(piece) => Some(Change::Encoded(piece)),
             };
         }
+        self.plain_values(old, new)
+    }
+
+    fn plain_values(&mut self, old: Node, new: Node) -> Option<Change<'a>> {
         let (before, after) = (self.old, self.encoder.flat);
         match (before.resolve(old), after.resolve(new)) {
             (Node::Null, Node::Null) => None,

@@ -16,6 +16,17 @@ fn lateness_does_not_add_up() {
 }
 
 #[test]
+fn rooms_that_start_close_together_tick_together() {
+    let first_tick_ms = |after_ms| {
+        let mut rig = Rig::new(1);
+        rig.wake_after(after_ms);
+        rig.command(0, Do::Run(true));
+        rig.room.deadline_ms().unwrap() - T0
+    };
+    assert_eq!([0, 4, 5, 9].map(first_tick_ms), [50, 50, 55, 55]);
+}
+
+#[test]
 fn a_late_room_catches_up_and_sends_once() {
     let mut rig = Rig::running(1);
     rig.wake_after(5 * 50 + 49);
