@@ -101,6 +101,8 @@ pub mod prelude {
 /// Runs the manual's examples.
 #[cfg(all(doctest, feature = "server"))]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
     #[doc = include_str!("../docs/rooms.md")]
     struct Rooms;
     #[doc = include_str!("../docs/state-sync.md")]
