@@ -48,10 +48,10 @@ for (const workload of positionals.length > 0 ? positionals : Object.keys(COMPAR
   for (const [target, all] of Object.entries(runs)) {
     const of = (field) => median(all, (run) => run[field]) ?? "";
     const ratio = target === "tickshard" ? "" : (ours / of("cpuUsPerFrame")).toFixed(2);
-    const figures = ["userUsPerFrame", "wireBytesPerFrame", "serverCpuPct", "rssMb", "p50Ms", "p99Ms"].map(of);
+    const figures = ["wireBytesPerFrame", "serverCpuPct", "rssMb", "p50Ms", "p99Ms"].map(of);
     rows.push([workload, target, of("cpuUsPerFrame"), ratio, ...figures, all.length]);
   }
 }
 
-const header = ["Workload", "Server", "µs a frame", "tickshard ÷ it", "In user space", "Bytes", "CPU %", "RSS MB", "p50 ms", "p99 ms", "Runs"];
+const header = ["Workload", "Server", "µs a frame", "tickshard ÷ it", "Bytes", "CPU %", "RSS MB", "p50 ms", "p99 ms", "Runs"];
 for (const row of [header, header.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
