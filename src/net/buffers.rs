@@ -93,6 +93,14 @@ impl Unsent {
         self.wire_left + self.queued.len()
     }
 
+    /// Starts an empty queue with what the batch did not write.
+    pub fn take_over(&mut self, bytes: &[u8], pool: &mut Pool) {
+        if !bytes.is_empty() {
+            (self.largest_frame_bytes, self.pong_bytes) = (0, 0);
+            pool.equip(&mut self.queued).extend_from_slice(bytes);
+        }
+    }
+
     /// Counts a frame against the limits, and says whether it is within them.
     pub fn admit(&mut self, frame_bytes: usize, pong: bool) -> bool {
         if self.len() == 0 {

@@ -6,6 +6,7 @@
 use std::io;
 use std::net::Shutdown;
 
+use super::batch::Lane;
 use super::ring::{Ring, Wait};
 use super::transport::{Protocol, Stream};
 use super::{ConnId, Event, Incoming, Shared, frame};
@@ -82,6 +83,8 @@ struct Share {
 pub struct Conn {
     pub id: ConnId,
     pub stream: Box<Stream>,
+    /// Set only while the connection is open and settled, with an empty write queue.
+    pub lane: Option<Lane>,
     life: Life,
     receive: Op,
     writable: Op,
@@ -101,6 +104,7 @@ impl Conn {
         Self {
             id,
             stream,
+            lane: None,
             life: Life::Open,
             receive: Op::Idle,
             writable: Op::Idle,
@@ -127,8 +131,15 @@ impl Conn {
         self.life == Life::Detaching
     }
 
-    /// Has [`Conn::settle`] called at the next flush.
+    pub fn backlog_bytes(&self, shared: &Shared) -> usize {
+        self.lane.map_or_else(|| self.stream.unsent.len(), |lane| shared.batch.left(self.id.index, &lane).len())
+    }
+
+    /// Has [`Conn::settle`] called at the next flush. Until then the connection stays out of the batch.
     pub fn unsettle(&mut self, shared: &mut Shared) {
+        if let Some(lane) = self.lane.take() {
+            self.stream.unsent.take_over(shared.batch.withdraw(self.id.index, &lane), &mut shared.pool);
+        }
         if !std::mem::replace(&mut self.listed.unsettled, true) {
             shared.unsettled.push_back(self.id.index);
         }
@@ -145,6 +156,7 @@ impl Conn {
         let (index, stream) = (self.id.index, &*self.stream);
         self.receive.steer(Wait::Receive(index), receives, !receives, stream, ring);
         self.writable.steer(Wait::Writable(index), self.blocked && !self.half_closed, leaving, stream, ring);
+        self.lane = stream.lane().filter(|_| self.life == Life::Open);
         leaving && !self.sending && self.receive == Op::Idle && self.writable == Op::Idle
     }
 

@@ -97,18 +97,27 @@ impl Net {
     }
 
     /// Queues a message, or closes the connection if its queue is full. Until the next flush, sends with the same
-    /// `share` key must have the same payload, which is then compressed only once.
+    /// `share` key must have the same payload, which is then compressed and stored only once.
     pub fn send(&mut self, id: ConnId, binary: bool, payload: &[u8], share: Option<u64>) {
         let Some(conn) = self.conns.live(id) else { return };
-        let Protocol::WebSocket(decoder) = &conn.stream.protocol else { return };
+        let deflates = match conn.lane {
+            Some(lane) => lane.deflates,
+            None if let Protocol::WebSocket(decoder) = &conn.stream.protocol => decoder.deflates(),
+            None => return,
+        };
         // Binary messages are packed already.
-        let deflated = if decoder.deflates() && !binary { self.deflater.deflate(payload, share) } else { None };
+        let deflated = if deflates && !binary { self.deflater.deflate(payload, share) } else { None };
         let kind = match deflated {
             Some(_) => Kind::DeflatedText,
             None if binary => Kind::Binary,
             None => Kind::Text,
         };
-        queue_frame(conn, kind, deflated.unwrap_or(payload), &mut self.shared);
+        let (payload, shared) = (deflated.unwrap_or(payload), &mut self.shared);
+        if conn.lane.as_mut().is_some_and(|lane| shared.batch.add(id.index, lane, kind, payload, share)) {
+            shared.counters.frames_out += 1;
+        } else {
+            queue_frame(conn, kind, payload, shared);
+        }
     }
 
     /// The payload is cut to 125 bytes.
@@ -121,6 +130,7 @@ impl Net {
 
 fn queue_frame(conn: &mut Conn, kind: Kind, payload: &[u8], shared: &mut Shared) {
     const SHORTEST_HEADER_BYTES: usize = 2;
+    conn.unsettle(shared);
     if conn.stream.unsent.admit(SHORTEST_HEADER_BYTES + payload.len(), kind == Kind::Pong) {
         shared.counters.frames_out += 1;
         frame::encode(kind, payload, conn.queue(shared));

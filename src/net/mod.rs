@@ -6,6 +6,7 @@
 //! The parsers do no I/O: see [`Request::parse`], [`Upgrade::answer`] and [`Decoder::decode`].
 
 mod accept;
+mod batch;
 mod buffers;
 mod conn;
 mod deflate;
@@ -38,6 +39,7 @@ pub use wake::Doorbell;
 
 use crate::ConnId;
 use accept::Acceptor;
+use batch::Batch;
 use buffers::Pool;
 use deflate::Deflater;
 use ring::{Ring, Wait};
@@ -92,6 +94,8 @@ pub struct Net {
     tls: Option<Arc<rustls::ServerConfig>>,
     conns: Conns,
     shared: Shared,
+    /// The batch that is being written. Between flushes it is empty.
+    departing: Batch,
     deflater: Deflater,
     inflater: Inflater,
     /// Whether the last poll left work in the ring.
@@ -115,6 +119,7 @@ struct Shared {
     timed: Vec<ConnId>,
     lingering: usize,
     pool: Pool,
+    batch: Batch,
     counters: Counters,
 }
 
@@ -132,6 +137,7 @@ impl Net {
             tls: None,
             conns: Conns::default(),
             shared: Shared::default(),
+            departing: Batch::default(),
             deflater: Deflater::default(),
             inflater: Inflater::default(),
             behind: false,
@@ -164,7 +170,7 @@ impl Net {
 
     /// Whether any connection, even a closing one, has bytes that the kernel has not taken. It looks at them all.
     pub fn has_unsent(&self) -> bool {
-        self.conns.iter().any(|conn| conn.stream.unsent.len() > 0)
+        self.conns.iter().any(|conn| conn.backlog_bytes(&self.shared) > 0)
     }
 
     pub fn peer(&self, id: ConnId) -> Option<SocketAddr> {
@@ -173,12 +179,7 @@ impl Net {
 
     /// Bytes that the kernel has not taken yet, this turn's included.
     pub fn backlog_bytes(&self, id: ConnId) -> usize {
-        self.conns.stream(id).map_or(0, |stream| stream.unsent.len())
-    }
-
-    /// Bytes that the kernel has taken, on this core and earlier ones.
-    pub fn written_bytes(&self, id: ConnId) -> u64 {
-        self.conns.stream(id).map_or(0, |stream| stream.written_bytes)
+        self.conns.peek(id).map_or(0, |conn| conn.backlog_bytes(&self.shared))
     }
 
     /// The policy moves between cores with the connection.

@@ -7,6 +7,7 @@
 use std::alloc::{self, Layout};
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 use std::time::Duration;
@@ -49,6 +50,11 @@ pub enum Completion<'a> {
         bytes: Vec<u8>,
         written: io::Result<usize>,
     },
+    /// Ends a [`Ring::send_lent`]. An error counts as nothing written, and the next send meets it again.
+    SentLent {
+        number: u32,
+        written: usize,
+    },
     /// `half_closed`: the wait ended only because the peer has stopped sending, and so would the next one.
     Writable {
         socket: u32,
@@ -66,6 +72,7 @@ const NEWCOMER: u64 = 2;
 const SEND: u64 = 3;
 const CANCEL: u64 = 4;
 const DOORBELL: u64 = 5;
+const SEND_LENT: u64 = 6;
 
 fn tag(kind: u64, number: u32) -> u64 {
     kind << 32 | u64::from(number)
@@ -88,6 +95,9 @@ pub struct Ring {
     uring: IoUring,
     buffers: Buffers,
     sends: Slab<(u32, Vec<u8>)>,
+    /// Bytes that many sends read, and how many of those have not completed.
+    lent: (Vec<u8>, usize),
+    /// What the submission queue had no room for.
     queued: VecDeque<squeue::Entry>,
     pub caps_receives: bool,
 }
@@ -101,8 +111,8 @@ impl Ring {
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
             .build(BATCH as u32)?;
-        let mut ring =
-            Self { uring, buffers: Buffers::new(), sends: Slab::new(), queued: VecDeque::new(), caps_receives: true };
+        let (sends, lent, queued) = Default::default();
+        let mut ring = Self { uring, buffers: Buffers::new(), sends, lent, queued, caps_receives: true };
         let entries = ring.buffers.memory.as_ptr() as u64;
         // SAFETY: the memory holds `BUFFERS` page-aligned entries, and `drop` unregisters it before it is freed.
         unsafe { ring.uring.submitter().register_buf_ring_with_flags(entries, BUFFERS, BUFFER_GROUP, 0)? };
@@ -123,23 +133,44 @@ impl Ring {
             Wait::Newcomer => opcode::PollAdd::new(fd, (libc::EPOLLIN | libc::EPOLLEXCLUSIVE) as u32).build(),
             Wait::Doorbell => opcode::PollAdd::new(fd, libc::EPOLLIN as u32).multi(true).build(),
         };
-        self.queued.push_back(entry.user_data(wait.tag()));
+        self.push(entry.user_data(wait.tag()));
     }
 
     /// Hastens the last completion of `wait`, which still comes.
     pub fn cancel(&mut self, wait: Wait) {
-        self.queued.push_back(opcode::AsyncCancel::new(wait.tag()).build().user_data(tag(CANCEL, 0)));
+        self.push(opcode::AsyncCancel::new(wait.tag()).build().user_data(tag(CANCEL, 0)));
     }
 
     /// Writes as much of `bytes[from..]` as the socket takes at once. It never waits, so a stalled reader holds no loan.
     pub fn send(&mut self, number: u32, socket: &impl AsRawFd, bytes: Vec<u8>, from: usize) {
-        let rest = &bytes[from..];
-        let len = u32::try_from(rest.len()).unwrap_or(u32::MAX);
-        let entry = opcode::Send::new(Fd(socket.as_raw_fd()), rest.as_ptr(), len)
-            .flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL)
-            .build();
+        let entry = send(socket, &bytes[from..]);
         let key = self.sends.insert((number, bytes));
-        self.queued.push_back(entry.user_data(tag(SEND, key as u32)));
+        self.push(entry.user_data(tag(SEND, key as u32)));
+    }
+
+    /// Keeps `bytes` for [`Ring::send_lent`], until [`Ring::end_loan`].
+    pub fn lend(&mut self, bytes: Vec<u8>) {
+        assert_eq!(self.lent.1, 0, "the kernel still reads the last loan");
+        self.lent.0 = bytes;
+    }
+
+    /// Like [`Ring::send`], for a part of the lent bytes.
+    pub fn send_lent(&mut self, number: u32, socket: &impl AsRawFd, part: Range<usize>) {
+        let entry = send(socket, &self.lent.0[part]);
+        self.lent.1 += 1;
+        self.push(entry.user_data(tag(SEND_LENT, number)));
+    }
+
+    /// The lent bytes, once all their sends have completed.
+    pub fn end_loan(&mut self) -> Option<Vec<u8>> {
+        (self.lent.1 == 0).then(|| std::mem::take(&mut self.lent.0))
+    }
+
+    fn push(&mut self, entry: squeue::Entry) {
+        // SAFETY: only a send points at memory, which `sends` or `lent` keeps in place until the send completes.
+        if !self.queued.is_empty() || unsafe { self.uring.submission().push(&entry) }.is_err() {
+            self.queued.push_back(entry);
+        }
     }
 
     /// Submits a batch of queued operations. Sends complete here and now; bytes that have arrived stay in their sockets.
@@ -166,7 +197,7 @@ impl Ring {
 
     fn enter(&mut self, flags: EnterFlags) {
         let mut queue = self.uring.submission();
-        // SAFETY: only a send points at memory, which `sends` keeps in place until the send completes.
+        // SAFETY: as in `push`.
         while self.queued.front().is_some_and(|entry| unsafe { queue.push(entry) }.is_ok()) {
             self.queued.pop_front();
         }
@@ -217,6 +248,10 @@ impl Ring {
                     };
                     handle(Completion::Sent { socket, bytes, written });
                 }
+                SEND_LENT => {
+                    self.lent.1 -= 1;
+                    handle(Completion::SentLent { number, written: usize::try_from(result).unwrap_or(0) });
+                }
                 WRITABLE => handle(Completion::Writable { socket: number, half_closed: result == libc::EPOLLRDHUP }),
                 NEWCOMER => handle(Completion::Newcomer),
                 DOORBELL => handle(Completion::Doorbell { ended: !cqueue::more(entry.flags()) }),
@@ -225,6 +260,13 @@ impl Ring {
         }
         count
     }
+}
+
+fn send(socket: &impl AsRawFd, bytes: &[u8]) -> squeue::Entry {
+    let len = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
+    opcode::Send::new(Fd(socket.as_raw_fd()), bytes.as_ptr(), len)
+        .flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL)
+        .build()
 }
 
 fn check(entered: io::Result<usize>) {

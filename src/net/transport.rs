@@ -3,9 +3,11 @@
 use std::any::Any;
 use std::io::{self, BufRead, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::os::fd::AsRawFd;
 
 use rustls::Connection;
 
+use super::batch::Lane;
 use super::buffers::{Pool, Unread, Unsent};
 use super::frame::Decoder;
 
@@ -53,7 +55,6 @@ pub struct Stream {
     /// Nothing follows `unread`.
     pub eof: bool,
     pub unsent: Unsent,
-    pub written_bytes: u64,
     /// Whether the last write left bytes behind.
     pub stuck: bool,
     /// When a write last made progress, or first failed to.
@@ -79,11 +80,17 @@ impl Stream {
             unread: Unread::default(),
             eof: false,
             unsent: Unsent::default(),
-            written_bytes: 0,
             stuck: false,
             progress_ms: 0,
             tag: None,
         }
+    }
+
+    /// `None` unless its frames may go in the core's batch.
+    pub fn lane(&self) -> Option<Lane> {
+        let Protocol::WebSocket(decoder) = &self.protocol else { return None };
+        let lane = Lane { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), parcel: u32::MAX };
+        (self.tls.is_none() && self.unsent.len() == 0).then_some(lane)
     }
 
     /// Takes bytes from the socket. Returns whether TLS has something to say in reply.
@@ -131,7 +138,6 @@ impl Stream {
         match written {
             Ok(written) => {
                 self.unsent.wire_left -= written;
-                self.written_bytes += written as u64;
                 if written > 0 || !self.stuck {
                     self.progress_ms = now_ms;
                 }

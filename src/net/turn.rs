@@ -57,7 +57,38 @@ impl Net {
     /// Submits everything queued in this turn: one send for each connection, many to a system call.
     pub fn flush(&mut self) {
         self.deflater.forget_shared();
+        if !self.shared.batch.parcels.is_empty() {
+            self.write_batch();
+        }
         self.settle();
+    }
+
+    /// No connection is settled meanwhile, so each parcel's socket stays open and its write queue empty.
+    fn write_batch(&mut self) {
+        std::mem::swap(&mut self.shared.batch, &mut self.departing);
+        self.ring.lend(std::mem::take(&mut self.departing.bytes));
+        for first in (0..self.departing.parcels.len()).step_by(BATCH) {
+            let parcels = self.departing.parcels.iter().enumerate().skip(first).take(BATCH);
+            for (number, parcel) in parcels.filter(|(_, parcel)| !parcel.left.is_empty()) {
+                self.ring.send_lent(number as u32, &parcel.socket, parcel.left.clone());
+            }
+            self.ring.submit();
+            self.reap();
+        }
+        self.departing.bytes = loop {
+            match self.ring.end_loan() {
+                Some(bytes) => break bytes,
+                None => self.ring.run(),
+            }
+            self.reap();
+        };
+        for parcel in self.departing.parcels.iter().filter(|parcel| !parcel.left.is_empty()) {
+            let conn = self.conns.at(parcel.conn);
+            conn.unsettle(&mut self.shared);
+            conn.stream.unsent.take_over(&self.departing.bytes[parcel.left.clone()], &mut self.shared.pool);
+        }
+        self.departing.clear();
+        std::mem::swap(&mut self.shared.batch, &mut self.departing);
     }
 
     /// Sleeps until there is I/O, the doorbell rings, one of our own deadlines comes, or `at_most` has passed. It may
@@ -107,7 +138,7 @@ impl Net {
     }
 
     fn reap(&mut self) -> usize {
-        let Self { ring, conns, shared, acceptor, receives, rung, .. } = self;
+        let Self { ring, conns, shared, departing, acceptor, receives, rung, .. } = self;
         let mut deaf = false;
         let count = ring.reap(|completion| match completion {
             Completion::Received(socket, bytes) => {
@@ -116,6 +147,10 @@ impl Net {
             }
             Completion::ReceiveEnded { socket, eof } => conns.at(socket).on_receive_ended(eof, shared),
             Completion::Sent { socket, bytes, written } => conns.at(socket).on_sent(bytes, written, shared),
+            Completion::SentLent { number, written } => {
+                shared.counters.bytes_out += written as u64;
+                departing.parcels[number as usize].left.start += written;
+            }
             Completion::Writable { socket, half_closed } => conns.at(socket).on_writable(half_closed, shared),
             Completion::Newcomer => acceptor.iter_mut().for_each(|acceptor| acceptor.due_ms = Some(0)),
             Completion::Doorbell { ended } => (*rung, deaf) = (true, deaf || ended),
@@ -191,8 +226,12 @@ impl Conns {
         pair.filter(|(first, second)| (first.id, second.id) == (a, b) && first.is_live() && second.is_live())
     }
 
+    pub fn peek(&self, id: ConnId) -> Option<&Conn> {
+        self.slab.get(id.index as usize).filter(|conn| conn.id == id && conn.is_live())
+    }
+
     pub fn stream(&self, id: ConnId) -> Option<&Stream> {
-        self.slab.get(id.index as usize).filter(|conn| conn.id == id && conn.is_live()).map(|conn| &*conn.stream)
+        self.peek(id).map(|conn| &*conn.stream)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Conn> {

@@ -1,5 +1,6 @@
 //! Tests on loopback. A [`Rig`] turns a core by hand in virtual time; `threads` runs real cores.
 
+mod batches;
 mod parsers;
 mod sockets;
 mod threads;

@@ -186,7 +186,7 @@ fn deflates_only_where_it_pays() {
 fn one_huge_frame_passes_and_drains() {
     with_rig(|rig| {
         let (id, mut client) = rig.open();
-        let (view, before) = (noise(2, 8 << 20), rig.net.written_bytes(id));
+        let (view, before) = (noise(2, 8 << 20), rig.net.counters().bytes_out);
         rig.net.send(id, true, &view, None);
         rig.net.ping(id, b"after");
         rig.net.watch_drain(id);
@@ -195,7 +195,7 @@ fn one_huge_frame_passes_and_drains() {
         assert!(client.frame(rig) == (FIN | BINARY, view));
         assert_eq!(client.frame(rig), (FIN | PING, b"after".to_vec()));
         rig.until(|rig| rig.take_event(|event| matches!(event, Event::Drained(_))));
-        assert_eq!((rig.net.backlog_bytes(id), rig.net.written_bytes(id) - before), (0, (8 << 20) + 10 + 7));
+        assert_eq!((rig.net.backlog_bytes(id), rig.net.counters().bytes_out - before), (0, (8 << 20) + 10 + 7));
     });
 }
 
