@@ -35,14 +35,14 @@ pub(super) fn change(encoder: &mut Encoder, table: Table, outer: Change) {
             }
         }
         Change::Array { length, elements } => {
-            wire::counted(tag::ARRAY_PATCH, length, out);
+            wire::counted(tag::ARRAY_PATCH, length as usize, out);
             wire::uint(elements.len() as u64, out);
             for &(index, inner) in elements {
                 wire::uint(index.into(), &mut encoder.out.bytes);
                 change(encoder, table, inner);
             }
         }
-        Change::Encoded(piece) => encoder.out.repeat(piece),
+        Change::Encoded(patch) => encoder.out.repeat(patch.piece),
     }
 }
 

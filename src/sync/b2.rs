@@ -10,7 +10,7 @@ use bumpalo::collections::Vec as ArenaVec;
 
 use super::Head;
 use super::diff::{Change, Changes};
-use super::encode::Encoder;
+use super::encode::{Encoder, Patch, Piece};
 use super::flat::{Flat, Node};
 use super::keys::{KeyId, Keys};
 use super::number::{SCALES, scaled};
@@ -51,7 +51,8 @@ pub(super) fn name(keys: &Keys, id: KeyId, out: &mut Vec<u8>) {
     wire::string(keys.name(id), out);
 }
 
-pub(super) fn change(encoder: &mut Encoder, change: Change) {
+/// Returns the length of its *shape*: the tag, count and keys of a `STEPS` op. Any other op has none.
+pub(super) fn change(encoder: &mut Encoder, change: Change) -> usize {
     let out = &mut encoder.out.bytes;
     match change {
         Change::Remove => out.push(tag::REMOVE),
@@ -63,65 +64,85 @@ pub(super) fn change(encoder: &mut Encoder, change: Change) {
             }
             None => wire::number(new, out),
         },
-        Change::Object(members) => {
-            if !steps(members, out) {
+        Change::Object(members) => match steps(members, out) {
+            Some(shape_bytes) => return shape_bytes,
+            None => {
                 out.push(tag::PATCH);
                 list(encoder, members);
             }
-        }
+        },
         Change::Array { length, elements } => {
-            wire::counted(tag::ARRAY_PATCH, length, out);
+            wire::counted(tag::ARRAY_PATCH, length as usize, out);
             list(encoder, elements);
         }
-        Change::Encoded(piece) => encoder.out.repeat(piece),
+        Change::Encoded(patch) => {
+            encoder.out.repeat(patch.piece);
+            return patch.shape_bytes as usize;
+        }
     }
+    0
 }
 
+/// Shapes are compared as bytes, because a shared part is encoded without knowing its neighbours.
 fn list(encoder: &mut Encoder, changes: Changes) {
     wire::uint(changes.len() as u64, &mut encoder.out.bytes);
     let mut last_shape = 0..0;
-    for &(place, inner) in changes {
-        let out = &mut encoder.out.bytes;
-        let place_at = out.len();
-        wire::uint(2 * u64::from(place), out);
-        if let Change::Add(_) = inner {
-            out.push(tag::ADD);
-            wire::string(encoder.keys.name(place), out);
+    // Whether a shape may be left out. If not, it is the one that the next is compared with.
+    let mut repeats = |bytes: &[u8], shape: Range<usize>| {
+        if shape.is_empty() {
+            return false;
         }
-        let op_at = out.len();
-        change(encoder, inner);
-
-        // Done on the bytes, because a shared part is encoded without knowing its neighbours.
-        let out = &mut encoder.out.bytes;
-        let Some(shape) = shape_at(out, op_at) else { continue };
-        if out[shape.clone()] == out[last_shape.clone()] {
-            out[place_at] |= 1;
-            out.drain(shape);
-        } else {
+        // Shapes are too short to be worth a call to `memcmp`.
+        let same = bytes[shape.clone()].iter().eq(&bytes[last_shape.clone()]);
+        if !same {
             last_shape = shape;
         }
+        same
+    };
+    for (place, inner) in changes {
+        let (out, doubled) = (&mut encoder.out.bytes, 2 * u64::from(*place));
+        if let &Change::Encoded(Patch { mut piece, shape_bytes }) = inner {
+            let repeated = repeats(out, Piece { end: piece.start + shape_bytes, ..piece }.range());
+            wire::uint(doubled + u64::from(repeated), out);
+            piece.start += if repeated { shape_bytes } else { 0 };
+            encoder.out.repeat(piece);
+            continue;
+        }
+
+        let place_at = out.len();
+        wire::uint(doubled, out);
+        if let Change::Add(_) = inner {
+            out.push(tag::ADD);
+            wire::string(encoder.keys.name(*place), out);
+        }
+        let op_at = out.len();
+        let shape = op_at..op_at + change(encoder, *inner);
+        let out = &mut encoder.out.bytes;
+        if repeats(out, shape.clone()) {
+            out[place_at] |= 1;
+            out.drain(shape);
+        }
     }
 }
 
-/// If a `STEPS` op starts at `start`: its tag, count and keys.
-fn shape_at(bytes: &[u8], start: usize) -> Option<Range<usize>> {
-    if !(tag::STEPS..tag::ADD).contains(&bytes[start]) {
+/// Writes the changes as one `STEPS` op, if all are differences, and gives the length of its shape.
+fn steps(members: Changes, out: &mut Vec<u8>) -> Option<usize> {
+    if !members.iter().all(|(_, change)| matches!(change, Change::Number { .. })) {
         return None;
     }
-    // The op is the last thing written: after the tag come the count, the keys and as many differences.
-    let mut uint_ends = (start + 1..bytes.len()).filter(|&i| bytes[i] < 0x80);
-    let keys = uint_ends.clone().count() / 2;
-    Some(start..uint_ends.nth(keys)? + 1)
-}
-
-/// Writes the changes as one `STEPS` op, if all are differences.
-fn steps(members: Changes, out: &mut Vec<u8>) -> bool {
-    let suits = |&decimals: &usize| members.iter().all(|&(_, change)| difference(change, decimals).is_some());
-    let Some(decimals) = (0..SCALES.len()).find(suits) else { return false };
-    wire::counted(tag::STEPS + decimals as u8, members.len(), out);
+    let start = out.len();
+    wire::counted(tag::STEPS, members.len(), out);
     members.iter().for_each(|&(id, _)| wire::uint(id.into(), out));
-    members.iter().filter_map(|&(_, change)| difference(change, decimals)).for_each(|n| sint(n, out));
-    true
+    let shape_end = out.len();
+    for decimals in 0..SCALES.len() {
+        if members.iter().all(|&(_, change)| difference(change, decimals).map(|n| sint(n, out)).is_some()) {
+            out[start] += decimals as u8;
+            return Some(shape_end - start);
+        }
+        out.truncate(shape_end);
+    }
+    out.truncate(start);
+    None
 }
 
 fn difference(change: Change, decimals: usize) -> Option<i64> {

@@ -1,113 +1,55 @@
 //! The serializer that turns a view into the flat form. It maps Rust to JSON as serde_json does.
 
-use std::any::TypeId;
 use std::fmt::{Display, Write};
 
-use ahash::AHashMap;
 use serde::ser::{self, Error, Serialize, Serializer};
 
-use super::flat::{self, Entry, Flat, Node, PartId};
-use super::keys::{KeyId, Keys};
-use super::map_key::MapKey;
-use super::{MAX_DEPTH, ViewError, number, shared};
+use super::flat::{Double, Entry, Node};
+use super::keys::KeyId;
+use super::map_key::{LEFT_OUT, MapKey};
+use super::recorder::Recorder;
+use super::{ViewError, number, shared};
 
 /// The struct and field name by which serde_json's `RawValue` hands over its text.
 const RAW_JSON: &str = "$serde_json::private::RawValue";
+/// The size of the send is checked when a container closes, and after each run of this many members.
+const MEMBERS_PER_CHECK: usize = 256;
 
-/// Holds the views of the current send.
-#[derive(Default)]
-pub(super) struct Recorder {
-    pub flat: Flat,
-    pub keys: Keys,
-    /// By address and type: the part, and how many levels it nests.
-    shared: AHashMap<(usize, TypeId), (PartId, usize)>,
-    /// The members of every container that is still open, innermost last.
-    open: Vec<Entry>,
-    deepest: usize,
-    displayed: String,
-}
-
-impl Recorder {
-    pub fn capture<T: Serialize + ?Sized>(&mut self, view: &T) -> Result<PartId, ViewError> {
-        self.open.clear();
-        let node = view.serialize(Capture { recorder: self, depth: 0 })?;
-        Ok(self.flat.add_part(node))
-    }
-
-    pub fn forget_addresses(&mut self) {
-        self.shared.clear();
-    }
-
-    /// Gives back the memory of what is only used during a send.
-    pub fn release_scratch(&mut self) {
-        (self.shared, self.open, self.displayed) = Default::default();
-    }
-
-    fn reach(&mut self, depth: usize) -> Result<(), ViewError> {
-        self.deepest = self.deepest.max(depth);
-        if depth > MAX_DEPTH { Err(ViewError::TooDeep) } else { Ok(()) }
-    }
-
-    #[inline]
-    fn make_room(&self, more_bytes: usize) -> Result<(), ViewError> {
-        let held_bytes = self.flat.mark().size_bytes() + size_of_val(&*self.open) + self.keys.size_bytes();
-        if held_bytes + more_bytes > flat::MAX_BYTES { Err(ViewError::TooLarge) } else { Ok(()) }
-    }
-
-    fn text(&mut self, text: &str) -> Captured {
-        self.make_room(text.len())?;
-        Ok(Node::Text(self.flat.add_text(text)))
-    }
-
-    /// Closes the object whose members start at `start`. Of two with one key the last counts, as in `JSON.parse`.
-    fn object(&mut self, start: usize) -> Node {
-        let members = &mut self.open[start..];
-        let mut distinct = 0;
-        for i in 0..members.len() {
-            let member = members[i];
-            let mut position = self.keys.position(member.key);
-            if position >= distinct || members[position].key != member.key {
-                position = distinct;
-                self.keys.note_position(member.key, position);
-                distinct += 1;
-            }
-            members[position] = member;
-        }
-        Node::Object(self.flat.add_entries(&members[..distinct]))
-    }
-}
-
-/// Serialises one value, which lies inside `depth` containers.
+/// Serialises one value, which lies inside `depth` containers, to the end of the recorder's open members.
 pub(super) struct Capture<'a> {
-    recorder: &'a mut Recorder,
-    depth: usize,
+    pub recorder: &'a mut Recorder,
+    pub depth: u32,
+    pub key: KeyId,
 }
 
-type Captured = Result<Node, ViewError>;
+type Captured = Result<(), ViewError>;
 type Opened<'a> = Result<Container<'a>, ViewError>;
 
 impl<'a> Capture<'a> {
     #[inline]
-    fn open(self, variant: Option<&'static str>) -> Opened<'a> {
-        let depth = self.depth + 1 + usize::from(variant.is_some());
-        self.recorder.reach(depth)?;
-        let start = self.recorder.open.len();
-        Ok(Container { recorder: self.recorder, depth, start, end: start, key: None, variant, raw: None })
+    fn put(self, node: Node) -> Captured {
+        self.recorder.open.push(Entry { key: self.key, node });
+        Ok(())
     }
 
+    fn text(self, text: &str) -> Captured {
+        self.recorder.make_room(text.len())?;
+        let span = self.recorder.flat.add_text(text);
+        self.put(Node::Text(span))
+    }
+
+    #[inline]
+    fn open(self, variant: Option<&'static str>) -> Opened<'a> {
+        let Capture { recorder, depth, key } = self;
+        let (depth, start) = (depth + 1 + u32::from(variant.is_some()), recorder.open.len());
+        recorder.reach(depth)?;
+        Ok(Container { recorder, depth, own_key: key, start, end: start, key: None, variant, is_raw: false })
+    }
+
+    #[inline]
     fn share<T: Serialize + ?Sized>(self, part: &T) -> Captured {
-        let Capture { recorder, depth } = self;
-        let identity = (std::ptr::from_ref(part).addr(), typeid::of::<T>());
-        if let Some(&(id, levels)) = recorder.shared.get(&identity) {
-            recorder.reach(depth + levels)?;
-            return Ok(Node::Part(id));
-        }
-        let deepest_outside = std::mem::replace(&mut recorder.deepest, depth);
-        let node = part.serialize(Capture { recorder, depth })?;
-        let id = recorder.flat.add_part(node);
-        recorder.shared.insert(identity, (id, recorder.deepest - depth));
-        recorder.deepest = recorder.deepest.max(deepest_outside);
-        Ok(Node::Part(id))
+        let id = self.recorder.share(part, self.depth)?;
+        self.put(Node::Part(id))
     }
 }
 
@@ -115,13 +57,13 @@ macro_rules! integers {
     ($($method:ident($type:ty))*) => {$(
         #[inline]
         fn $method(self, value: $type) -> Captured {
-            Ok(Node::Number(value as f64))
+            self.put(Node::Number(Double(value as f64)))
         }
     )*};
 }
 
 impl<'a> Serializer for Capture<'a> {
-    type Ok = Node;
+    type Ok = ();
     type Error = ViewError;
     type SerializeSeq = Container<'a>;
     type SerializeTuple = Container<'a>;
@@ -142,26 +84,27 @@ impl<'a> Serializer for Capture<'a> {
 
     #[inline]
     fn serialize_f64(self, value: f64) -> Captured {
-        Ok(number::normalise(value).map_or(Node::Null, Node::Number))
+        self.put(number::normalise(value).map_or(Node::Null, |x| Node::Number(Double(x))))
     }
 
     fn serialize_bool(self, value: bool) -> Captured {
-        Ok(Node::Bool(value))
+        self.put(Node::Bool(value))
     }
 
     fn serialize_char(self, value: char) -> Captured {
-        self.recorder.text(value.encode_utf8(&mut [0; 4]))
+        self.text(value.encode_utf8(&mut [0; 4]))
     }
 
     fn serialize_str(self, value: &str) -> Captured {
-        self.recorder.text(value)
+        self.text(value)
     }
 
     fn collect_str<T: Display + ?Sized>(self, value: &T) -> Captured {
-        let recorder = self.recorder;
+        let recorder = &mut *self.recorder;
         display(value, &mut recorder.displayed)?;
         recorder.make_room(recorder.displayed.len())?;
-        Ok(Node::Text(recorder.flat.add_text(&recorder.displayed)))
+        let span = recorder.flat.add_text(&recorder.displayed);
+        self.put(Node::Text(span))
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Captured {
@@ -169,7 +112,7 @@ impl<'a> Serializer for Capture<'a> {
     }
 
     fn serialize_none(self) -> Captured {
-        Ok(Node::Null)
+        self.put(Node::Null)
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Captured {
@@ -177,15 +120,15 @@ impl<'a> Serializer for Capture<'a> {
     }
 
     fn serialize_unit(self) -> Captured {
-        Ok(Node::Null)
+        self.put(Node::Null)
     }
 
     fn serialize_unit_struct(self, _: &'static str) -> Captured {
-        Ok(Node::Null)
+        self.put(Node::Null)
     }
 
     fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Captured {
-        self.recorder.text(variant)
+        self.text(variant)
     }
 
     #[inline]
@@ -236,44 +179,51 @@ pub(super) fn display<T: Display + ?Sized>(value: &T, buffer: &mut String) -> Re
 /// An open array or object, whose members so far are `recorder.open[start..end]`.
 pub(super) struct Container<'a> {
     recorder: &'a mut Recorder,
-    depth: usize,
+    depth: u32,
+    own_key: KeyId,
     start: usize,
     end: usize,
     /// The key of the next value; without one it is left out.
     key: Option<KeyId>,
     /// An enum variant's data is wrapped in an object with this one key.
     variant: Option<&'static str>,
-    /// What a `RawValue` holds, which stands in for the container.
-    raw: Option<Node>,
+    /// It is a `RawValue`, and its one member stands in for it.
+    is_raw: bool,
 }
 
 impl Container<'_> {
     #[inline]
-    fn push<T: Serialize + ?Sized>(&mut self, key: KeyId, value: &T) -> Result<(), ViewError> {
-        let node = value.serialize(Capture { recorder: self.recorder, depth: self.depth })?;
-        self.recorder.make_room(size_of::<Entry>())?;
+    fn push<T: Serialize + ?Sized>(&mut self, key: KeyId, value: &T) -> Captured {
+        // A member that failed may have left some of itself behind.
         self.recorder.open.truncate(self.end);
-        self.recorder.open.push(Entry { key, node });
+        value.serialize(Capture { recorder: self.recorder, depth: self.depth, key })?;
         self.end += 1;
-        Ok(())
+        if self.end.is_multiple_of(MEMBERS_PER_CHECK) { self.recorder.make_room(0) } else { Ok(()) }
     }
 
     #[inline]
-    fn name<T: Serialize + ?Sized>(&mut self, key: &T, is_field: bool) -> Result<Option<KeyId>, ViewError> {
-        key.serialize(MapKey { keys: &mut self.recorder.keys, displayed: &mut self.recorder.displayed, is_field })
+    fn name<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<Option<KeyId>, ViewError> {
+        key.serialize(MapKey { keys: &mut self.recorder.keys, displayed: &mut self.recorder.displayed })
     }
 
     #[inline]
-    fn field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), ViewError> {
-        if name == RAW_JSON {
-            return self.raw_json(&serde_json::to_value(value).map_err(ViewError::custom)?);
+    fn field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Captured {
+        match name {
+            RAW_JSON => self.raw_json(&serde_json::to_value(value).map_err(ViewError::custom)?),
+            LEFT_OUT => Ok(()),
+            _ => {
+                let key = self.recorder.keys.intern_field(name);
+                self.push(key, value)
+            }
         }
-        self.name(name, true)?.map_or(Ok(()), |key| self.push(key, value))
     }
 
-    fn raw_json(&mut self, text: &serde_json::Value) -> Result<(), ViewError> {
+    fn raw_json(&mut self, text: &serde_json::Value) -> Captured {
         let value: serde_json::Value = text.as_str().unwrap_or_default().parse().map_err(ViewError::custom)?;
-        self.raw = Some(value.serialize(Capture { recorder: self.recorder, depth: self.depth - 1 })?);
+        self.recorder.open.truncate(self.start);
+        (self.end, self.is_raw) = (self.start, false);
+        value.serialize(Capture { recorder: self.recorder, depth: self.depth - 1, key: self.own_key })?;
+        (self.end, self.is_raw) = (self.start + 1, true);
         Ok(())
     }
 
@@ -283,23 +233,29 @@ impl Container<'_> {
     }
 
     fn close_object(self) -> Captured {
-        self.recorder.open.truncate(self.end);
-        let node = self.raw.unwrap_or_else(|| self.recorder.object(self.start));
+        let node =
+            if self.is_raw { self.recorder.open[self.start].node } else { self.recorder.object(self.start..self.end) };
         self.close(node)
     }
 
-    fn close(mut self, node: Node) -> Captured {
+    #[inline]
+    fn close(mut self, mut node: Node) -> Captured {
         self.recorder.open.truncate(self.start);
-        let Some(variant) = self.variant else { return Ok(node) };
-        let member = self.name(variant, false)?.map(|key| Entry { key, node });
-        Ok(Node::Object(self.recorder.flat.add_entries(member.as_slice())))
+        if let Some(variant) = self.variant {
+            let member = self.name(variant)?.map(|key| Entry { key, node });
+            self.recorder.open.extend(member);
+            node = self.recorder.object(self.start..self.recorder.open.len());
+            self.recorder.open.truncate(self.start);
+        }
+        self.recorder.open.push(Entry { key: self.own_key, node });
+        self.recorder.make_room(0)
     }
 }
 
 macro_rules! containers {
     ($($trait:ident: $method:ident($($name:ident)?) => $add:ident($key:expr), $close:ident;)*) => {$(
         impl ser::$trait for Container<'_> {
-            type Ok = Node;
+            type Ok = ();
             type Error = ViewError;
 
             #[inline]
@@ -324,16 +280,23 @@ containers! {
 }
 
 impl ser::SerializeMap for Container<'_> {
-    type Ok = Node;
+    type Ok = ();
     type Error = ViewError;
 
+    #[inline]
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), ViewError> {
-        self.key = self.name(key, false)?;
+        self.key = self.name(key)?;
         Ok(())
     }
 
+    #[inline]
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), ViewError> {
         self.key.take().map_or(Ok(()), |key| self.push(key, value))
+    }
+
+    #[inline]
+    fn serialize_entry<K: Serialize + ?Sized, V: Serialize + ?Sized>(&mut self, key: &K, value: &V) -> Captured {
+        self.name(key)?.map_or(Ok(()), |key| self.push(key, value))
     }
 
     fn end(self) -> Captured {

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use ahash::AHashMap;
-
+use super::by_part::ByPart;
 use super::diff::Change;
 use super::flat::{Flat, Node, PartId};
 use super::key_table::{KeyTables, Table};
@@ -21,21 +20,30 @@ pub(super) enum Style {
 /// A range of [`Pieces`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Piece {
-    start: usize,
-    end: usize,
+    pub start: u32,
+    pub end: u32,
 }
 
 impl Piece {
-    fn range(self) -> Range<usize> {
-        self.start..self.end
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
+}
+
+/// An encoded change to a part.
+#[derive(Clone, Copy)]
+pub(super) struct Patch {
+    pub piece: Piece,
+    /// In b2, how many of its first bytes a list leaves out if the patch before began with the same.
+    pub shape_bytes: u32,
 }
 
 /// The patches and values encoded in this send.
 #[derive(Default)]
 pub(super) struct Pieces {
     pub bytes: Vec<u8>,
-    wholes: AHashMap<(PartId, Style), Piece>,
+    wholes: ByPart<Style, Piece>,
 }
 
 impl Pieces {
@@ -43,8 +51,24 @@ impl Pieces {
         &self.bytes[piece.range()]
     }
 
+    #[inline]
     pub fn repeat(&mut self, piece: Piece) {
-        self.bytes.extend_from_within(piece.range());
+        // Most pieces are a few bytes, and copying a fixed number is far quicker than a call to `memcpy`.
+        const STRIDE: usize = 16;
+        let (range, end) = (piece.range(), self.bytes.len());
+        match self.bytes[range.start..].first_chunk::<STRIDE>() {
+            Some(&chunk) if range.len() <= STRIDE => {
+                self.bytes.extend_from_slice(&chunk);
+                self.bytes.truncate(end + range.len());
+            }
+            _ => self.bytes.extend_from_within(range),
+        }
+    }
+
+    /// All that was written since the length was `start`.
+    fn since(&self, start: usize) -> Piece {
+        let end = self.bytes.len().try_into().expect("the patches of one send take more than 4 GiB");
+        Piece { start: start as u32, end }
     }
 
     pub fn clear(&mut self) {
@@ -62,25 +86,25 @@ pub(super) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    pub fn patch(&mut self, change: Change) -> Piece {
-        let start = self.out.bytes.len();
+    pub fn patch(&mut self, change: Change) -> Patch {
+        let (start, mut shape_bytes) = (self.out.bytes.len(), 0);
         match self.style {
             Style::Json => json::change(self, change),
             Style::B1(table) => b1::change(self, table, change),
-            Style::B2 => b2::change(self, change),
+            Style::B2 => shape_bytes = b2::change(self, change) as u32,
         }
-        Piece { start, end: self.out.bytes.len() }
+        Patch { piece: self.out.since(start), shape_bytes }
     }
 
     /// Finds the part's whole value, or else appends it.
     pub fn whole(&mut self, part: PartId) -> Piece {
-        if let Some(&piece) = self.out.wholes.get(&(part, self.style)) {
+        if let Some(piece) = self.out.wholes.get(part, self.style) {
             return piece;
         }
         let start = self.out.bytes.len();
         self.value(self.flat.part(part));
-        let piece = Piece { start, end: self.out.bytes.len() };
-        self.out.wholes.insert((part, self.style), piece);
+        let piece = self.out.since(start);
+        self.out.wholes.insert(part, self.style, piece);
         piece
     }
 
@@ -88,7 +112,7 @@ impl Encoder<'_> {
     pub fn part(&mut self, part: PartId) {
         let start = self.out.bytes.len();
         let piece = self.whole(part);
-        if piece.start < start {
+        if piece.range().start < start {
             self.out.repeat(piece);
         }
     }

@@ -27,13 +27,17 @@ impl Span {
 /// An index into [`Flat::parts`].
 pub(super) type PartId = u32;
 
+/// Finite, and never -0. Packed, so that an [`Entry`] takes 16 bytes and not 24.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
+pub(super) struct Double(pub f64);
+
 /// A JSON value.
 #[derive(Clone, Copy)]
 pub(super) enum Node {
     Null,
     Bool(bool),
-    /// Finite, and never -0.
-    Number(f64),
+    Number(Double),
     Text(Span),
     Array(Span),
     /// Its keys are distinct.
@@ -71,6 +75,7 @@ impl Mark {
 }
 
 impl Flat {
+    #[inline]
     pub fn entries(&self, span: Span) -> &[Entry] {
         &self.entries[span.range()]
     }
@@ -88,6 +93,7 @@ impl Flat {
         if let Node::Part(id) = node { self.part(id) } else { node }
     }
 
+    #[inline]
     pub fn add_entries(&mut self, entries: &[Entry]) -> Span {
         let start = self.entries.len();
         self.entries.extend_from_slice(entries);

@@ -7,7 +7,7 @@ use serde_json::ser::Formatter;
 
 use super::diff::{Change, Changes};
 use super::encode::Encoder;
-use super::flat::Node;
+use super::flat::{Double, Node};
 use super::{Head, MAX_DEPTH, ViewError, number};
 
 pub(super) fn patch_frame(head: Head, patch: &[u8], out: &mut Vec<u8>) {
@@ -36,7 +36,7 @@ pub(super) fn change(encoder: &mut Encoder, change: Change) {
     match change {
         Change::Remove => encoder.out.bytes.push(b'0'),
         Change::Add(node) | Change::Set(node) => list(encoder, b"[]", &[node], value),
-        Change::Number { new, .. } => list(encoder, b"[]", &[Node::Number(new)], value),
+        Change::Number { new, .. } => list(encoder, b"[]", &[Node::Number(Double(new))], value),
         Change::Object(members) => changes(encoder, members, key),
         Change::Array { length, elements } => {
             encoder.out.bytes.push(b'[');
@@ -45,7 +45,7 @@ pub(super) fn change(encoder: &mut Encoder, change: Change) {
             integer(length, &mut encoder.out.bytes);
             encoder.out.bytes.push(b']');
         }
-        Change::Encoded(piece) => encoder.out.repeat(piece),
+        Change::Encoded(patch) => encoder.out.repeat(patch.piece),
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) fn value(encoder: &mut Encoder, node: Node) {
         Node::Null => out.extend_from_slice(b"null"),
         Node::Bool(true) => out.extend_from_slice(b"true"),
         Node::Bool(false) => out.extend_from_slice(b"false"),
-        Node::Number(x) => double(x, out).expect("a Vec takes any bytes"),
+        Node::Number(Double(x)) => double(x, out).expect("a Vec takes any bytes"),
         Node::Text(span) => string(flat.text(span), out),
         Node::Array(span) => list(encoder, b"[]", flat.entries(span), |encoder, entry| value(encoder, entry.node)),
         Node::Object(span) => list(encoder, b"{}", flat.entries(span), |encoder, entry| {

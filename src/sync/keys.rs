@@ -13,63 +13,97 @@ const SLACK_BYTES: usize = 16 << 10;
 #[derive(Default)]
 struct Slot {
     name: Range<usize>,
-    /// Captured since the last [`Keys::begin_send`].
-    used: bool,
     is_field: bool,
 }
+
+/// What every send touches of a key, apart from the rest so that many fit in the cache.
+#[derive(Clone, Copy, Default)]
+struct Note {
+    /// See [`Keys::note_position`].
+    position: u32,
+    /// The last send that captured it. If the count wraps round, an unused key is merely kept longer.
+    send: u32,
+}
+
+/// A key in a form that is found without reading or hashing a string.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    word: u64,
+    /// Says what the word is: up to [`SHORT_BYTES`], a name of that length; else [`NUMBER`], or [`FIELD`] plus a length.
+    form: u32,
+    id: KeyId,
+}
+
+const SHORT_BYTES: usize = 8;
+const NUMBER: u32 = 9;
+const FIELD: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct Keys {
     slots: Vec<Slot>,
+    notes: Vec<Note>,
     free: Vec<KeyId>,
     by_name: HashTable<KeyId>,
-    /// Spares an integer key its formatting, which views of many entities by id would do most of the time.
-    by_number: ahash::AHashMap<u64, KeyId>,
+    shortcuts: HashTable<Shortcut>,
     hasher: ahash::RandomState,
     names: String,
     spare_names: String,
-    /// The slots with `used` set.
-    used: Vec<KeyId>,
-    /// See [`Keys::note_position`].
-    positions: Vec<u32>,
+    send: u32,
     swept_size_bytes: usize,
 }
 
 impl Keys {
-    /// `is_field` says that the name is a struct's field: part of the program, not of anyone's data.
     #[inline]
-    pub fn intern(&mut self, name: &str, is_field: bool) -> KeyId {
-        let hash = self.hasher.hash_one(name);
-        let is_it = |&id: &KeyId| self.names.as_bytes()[self.slots[id as usize].name.clone()] == *name.as_bytes();
-        let id = self.by_name.find(hash, is_it).copied().unwrap_or_else(|| self.add(name, hash));
-        self.mark_used(id, is_field)
+    pub fn intern(&mut self, name: &str) -> KeyId {
+        if name.len() > SHORT_BYTES {
+            return self.find_or_add(name);
+        }
+        self.by_shortcut(pack(name.as_bytes()), name.len() as u32, |keys| keys.find_or_add(name))
     }
 
     #[inline]
     pub fn intern_number(&mut self, number: u64) -> KeyId {
-        if let Some(&id) = self.by_number.get(&number) {
-            return self.mark_used(id, false);
+        self.by_shortcut(number, NUMBER, |keys| keys.find_or_add(itoa::Buffer::new().format(number)))
+    }
+
+    /// A struct's field is part of the program, not of anyone's data, so its address and length name it for good.
+    #[inline]
+    pub fn intern_field(&mut self, name: &'static str) -> KeyId {
+        self.by_shortcut(name.as_ptr().addr() as u64, FIELD + name.len() as u32, |keys| {
+            let id = keys.find_or_add(name);
+            keys.slots[id as usize].is_field = true;
+            id
+        })
+    }
+
+    #[inline(always)]
+    fn by_shortcut(&mut self, word: u64, form: u32, long_way: impl FnOnce(&mut Self) -> KeyId) -> KeyId {
+        match self.shortcuts.find(self.hasher.hash_one(word), |known| (known.word, known.form) == (word, form)) {
+            Some(known) => known.id,
+            None => self.add_shortcut(word, form, long_way),
         }
-        let id = self.intern(itoa::Buffer::new().format(number), false);
-        self.by_number.insert(number, id);
+    }
+
+    #[cold]
+    fn add_shortcut(&mut self, word: u64, form: u32, long_way: impl FnOnce(&mut Self) -> KeyId) -> KeyId {
+        let id = long_way(self);
+        let hash = |shortcut: &Shortcut| self.hasher.hash_one(shortcut.word);
+        let shortcut = Shortcut { word, form, id };
+        self.shortcuts.insert_unique(hash(&shortcut), shortcut, hash);
         id
     }
 
-    #[inline]
-    fn mark_used(&mut self, id: KeyId, is_field: bool) -> KeyId {
-        let slot = &mut self.slots[id as usize];
-        slot.is_field |= is_field;
-        if !std::mem::replace(&mut slot.used, true) {
-            self.used.push(id);
-        }
-        id
+    fn find_or_add(&mut self, name: &str) -> KeyId {
+        let hash = self.hasher.hash_one(name);
+        let is_it = |&id: &KeyId| self.names.as_bytes()[self.slots[id as usize].name.clone()] == *name.as_bytes();
+        self.by_name.find(hash, is_it).copied().unwrap_or_else(|| self.add(name, hash))
     }
 
     #[cold]
     fn add(&mut self, name: &str, hash: u64) -> KeyId {
         let id = self.free.pop().unwrap_or_else(|| {
             self.slots.push(Slot::default());
-            self.positions.push(0);
+            self.notes.push(Note::default());
             self.slots.len() as KeyId - 1
         });
         self.slots[id as usize].name = self.names.len()..self.names.len() + name.len();
@@ -93,48 +127,53 @@ impl Keys {
 
     /// Notes where the key is in some list, which makes that list a hash-free map. Notes are never erased, so check
     /// that the list really has the key at [`Keys::position`].
+    #[inline]
     pub fn note_position(&mut self, id: KeyId, position: usize) {
-        self.positions[id as usize] = position as u32;
+        self.notes[id as usize].position = position as u32;
     }
 
+    #[inline]
     pub fn position(&self, id: KeyId) -> usize {
-        self.positions[id as usize] as usize
+        self.notes[id as usize].position as usize
+    }
+
+    /// Keeps a key that this send's views hold from being freed.
+    #[inline]
+    pub fn keep(&mut self, id: KeyId) {
+        self.notes[id as usize].send = self.send;
     }
 
     pub fn size_bytes(&self) -> usize {
         self.names.len() + self.by_name.len() * size_of::<Slot>()
     }
 
-    /// Keys not captured since the previous call are in no usable baseline. Now and then this frees them, and tells
+    /// Keys not kept since the previous call are in no usable baseline. Now and then this frees them, and tells
     /// `on_free` of each.
     pub fn begin_send(&mut self, on_free: impl FnMut(KeyId)) {
         if self.size_bytes() > 2 * self.swept_size_bytes + SLACK_BYTES {
             self.sweep(on_free);
         }
-        for id in self.used.drain(..) {
-            self.slots[id as usize].used = false;
-        }
+        self.send = self.send.wrapping_add(1);
     }
 
     /// Frees what [`Keys::begin_send`] may free, and gives its memory back. Call it just before that.
     pub fn shrink(&mut self, on_free: impl FnMut(KeyId)) {
-        (self.by_name, self.by_number, self.free, self.spare_names) = Default::default();
+        (self.by_name, self.shortcuts, self.free, self.spare_names) = Default::default();
         self.sweep(on_free);
         self.spare_names = String::new();
         self.slots.shrink_to_fit();
-        self.positions.shrink_to_fit();
-        self.used.shrink_to_fit();
+        self.notes.shrink_to_fit();
     }
 
     fn sweep(&mut self, mut on_free: impl FnMut(KeyId)) {
         std::mem::swap(&mut self.names, &mut self.spare_names);
         self.names.clear();
         self.by_name.clear();
-        self.by_number.clear();
+        self.shortcuts.clear();
         self.free.clear();
         for id in (0..self.slots.len() as KeyId).rev() {
             let slot = &mut self.slots[id as usize];
-            if slot.used || slot.is_field {
+            if self.notes[id as usize].send == self.send || slot.is_field {
                 let name = &self.spare_names[slot.name.clone()];
                 slot.name = self.names.len()..self.names.len() + name.len();
                 self.names.push_str(name);
@@ -144,11 +183,23 @@ impl Keys {
             on_free(id);
             if id as usize + 1 == self.slots.len() {
                 self.slots.pop();
-                self.positions.pop();
+                self.notes.pop();
             } else {
                 self.free.push(id);
             }
         }
         self.swept_size_bytes = self.size_bytes();
+    }
+}
+
+/// A word that tells apart all names of one length, up to [`SHORT_BYTES`].
+#[inline]
+fn pack(name: &[u8]) -> u64 {
+    match (name.first_chunk(), name.last_chunk(), name) {
+        (Some(&first), Some(&last), _) => {
+            u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last))
+        }
+        (.., []) => 0,
+        _ => u32::from_le_bytes([name[0], name[name.len() / 2], name[name.len() - 1], 0]).into(),
     }
 }

@@ -12,16 +12,17 @@ use super::keys::{KeyId, Keys};
 pub(super) struct MapKey<'a> {
     pub keys: &'a mut Keys,
     pub displayed: &'a mut String,
-    pub is_field: bool,
 }
 
 type Named = Result<Option<KeyId>, ViewError>;
 type Never = Impossible<Option<KeyId>, ViewError>;
 
+/// JavaScript clients skip this key in patches, so it could never be kept up to date.
+pub(super) const LEFT_OUT: &str = "__proto__";
+
 #[inline]
-fn intern(keys: &mut Keys, name: &str, is_field: bool) -> Option<KeyId> {
-    // JavaScript clients skip this key in patches, so it could never be kept up to date.
-    (name != "__proto__").then(|| keys.intern(name, is_field))
+fn intern(keys: &mut Keys, name: &str) -> Option<KeyId> {
+    (name != LEFT_OUT).then(|| keys.intern(name))
 }
 
 macro_rules! integers {
@@ -57,12 +58,12 @@ impl Serializer for MapKey<'_> {
 
     #[inline]
     fn serialize_str(self, key: &str) -> Named {
-        Ok(intern(self.keys, key, self.is_field))
+        Ok(intern(self.keys, key))
     }
 
     fn collect_str<T: Display + ?Sized>(self, key: &T) -> Named {
         display(key, self.displayed)?;
-        Ok(intern(self.keys, self.displayed, self.is_field))
+        Ok(intern(self.keys, self.displayed))
     }
 
     integers! {

@@ -10,6 +10,7 @@
 
 mod b1;
 mod b2;
+mod by_part;
 mod capture;
 mod diff;
 mod encode;
@@ -20,6 +21,7 @@ mod key_table;
 mod keys;
 mod map_key;
 mod number;
+mod recorder;
 mod replica;
 mod shared;
 mod spike;

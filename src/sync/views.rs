@@ -1,14 +1,14 @@
 //! One room's views: those of this send, and those of the last, which are the baselines.
 
-use ahash::AHashMap;
 use bumpalo::Bump;
 use serde::Serialize;
 
-use super::capture::Recorder;
+use super::by_part::ByPart;
 use super::diff::{Comparison, Differ, Outcome};
 use super::encode::{Encoder, Piece, Pieces, Style};
 use super::flat::{Flat, Mark, Node, PartId};
 use super::key_table::{KeyTables, KnownKeys};
+use super::recorder::Recorder;
 use super::spike::Spike;
 use super::{Encoding, FrameId, Frames, Head, ViewError, Viewer, b1, b2, json};
 
@@ -26,9 +26,9 @@ pub struct View {
 #[derive(Default)]
 struct Memo {
     pieces: Pieces,
-    outcomes: AHashMap<Comparison, Outcome>,
+    outcomes: ByPart<Comparison, Outcome>,
     /// By body, head and what the client knew: the frame, and what the client knows after it.
-    frames: AHashMap<(Piece, Head, KnownKeys), (FrameId, KnownKeys)>,
+    frames: ByPart<(Piece, Head, KnownKeys), (FrameId, KnownKeys)>,
     arena: Bump,
 }
 
@@ -78,9 +78,8 @@ impl Views {
         self.current.flat.truncate(self.baselines_end);
         self.tables.begin_send();
         let memo = &mut self.memo;
-        let size_bytes = |bytes, outcomes| bytes + outcomes * size_of::<(Comparison, Outcome)>();
-        let used_bytes = size_bytes(memo.pieces.bytes.len(), memo.outcomes.len());
-        if self.memo_spike.is_over(used_bytes, size_bytes(memo.pieces.bytes.capacity(), memo.outcomes.capacity())) {
+        let used_bytes = memo.pieces.bytes.len() + memo.outcomes.size_bytes();
+        if self.memo_spike.is_over(used_bytes, memo.pieces.bytes.capacity() + memo.outcomes.capacity_bytes()) {
             *memo = Memo::default();
         }
         memo.pieces.clear();
@@ -120,12 +119,12 @@ impl Views {
             Differ { old: old_flat, patches_arrays: viewer.encoding.patches_arrays(), arena, outcomes, encoder };
         let patch = match (differ.parts(old.part, view.part), flat.part(view.part)) {
             (Outcome::Same, _) => return None,
-            (Outcome::Patched(patch), Node::Object(_)) => patch,
+            (Outcome::Patched(patch), Node::Object(_)) => patch.piece,
             _ => return Some(self.state_frame(viewer, view, head, frames)),
         };
 
         let known = viewer.known;
-        let (frame, known) = *written.entry((patch, head, known)).or_insert_with(|| {
+        let (frame, known) = written.get_or_insert_with(view.part, (patch, head, known), || {
             let patch = pieces.get(patch);
             match style {
                 Style::Json => (frames.text(|out| json::patch_frame(head, patch, out)), known),
@@ -148,7 +147,7 @@ impl Views {
         viewer.reset_to(view);
         let (state, head) = (self.json(view), Head { from: None, ..head });
         let write = || (frames.text(|out| json::state_frame(head, self.memo.pieces.get(state), out)), KnownKeys::None);
-        self.memo.frames.entry((state, head, KnownKeys::None)).or_insert_with(write).0
+        self.memo.frames.get_or_insert_with(view.part, (state, head, KnownKeys::None), write).0
     }
 
     /// Appends the view as JSON to `out`, and makes it the viewer's baseline for the next send.

@@ -2,7 +2,7 @@
 
 use super::Head;
 use super::encode::Encoder;
-use super::flat::Node;
+use super::flat::{Double, Node};
 use super::keys::KeyId;
 use super::number::{self, MAX_SAFE_INTEGER};
 
@@ -81,7 +81,7 @@ pub(super) fn value(encoder: &mut Encoder, node: Node, key: impl Fn(&mut Encoder
         Node::Null => out.push(tag::NULL),
         Node::Bool(false) => out.push(tag::FALSE),
         Node::Bool(true) => out.push(tag::TRUE),
-        Node::Number(x) => number(x, out),
+        Node::Number(Double(x)) => number(x, out),
         Node::Text(span) => {
             out.push(tag::STRING);
             string(flat.text(span), out);

@@ -31,6 +31,29 @@ fn assert_seen_in_messages_too(value: impl Serialize, expected: &str) {
 }
 
 #[test]
+fn keys_that_are_nearly_alike_stay_apart() {
+    // Every name of up to ten letters from two, one of them the byte that pads a word.
+    let name = |len: u32, bits: u32| (0..len).map(|i| if bits >> i & 1 == 0 { '\0' } else { '1' }).collect::<String>();
+    let names: BTreeMap<_, _> =
+        (0..=10).flat_map(|len| (0..1 << len).map(move |bits| name(len, bits))).zip(0..).collect();
+    assert_seen_as(&names, &serde_json::to_string(&names).unwrap());
+}
+
+#[test]
+fn a_field_a_name_and_a_number_can_be_one_key() {
+    #[derive(Serialize)]
+    struct Fields {
+        #[serde(rename = "7")]
+        seven: u8,
+    }
+    let mut room = Room::default();
+    let mut client = room.join(Encoding::B2, &Fields { seven: 1 });
+    assert!(room.send(&mut client, &Pairs(vec![(7, 1)])).is_none());
+    assert!(room.send(&mut client, &Pairs(vec![("7", 1)])).is_none());
+    assert!(room.send(&mut client, &Fields { seven: 1 }).is_none());
+}
+
+#[test]
 fn floats() {
     assert_seen_in_messages_too([f64::NAN, f64::INFINITY, f64::NEG_INFINITY], "[null,null,null]");
     assert_seen_in_messages_too([f32::NAN, f32::INFINITY, f32::NEG_INFINITY], "[null,null,null]");
