@@ -25,7 +25,7 @@ pub(super) enum Kind {
 }
 
 /// One seating of one sender.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stream {
     pub sender: Uuid,
     pub epoch: u32,

@@ -24,6 +24,7 @@ mod lobby;
 mod names;
 mod outbox;
 mod peer;
+mod queue;
 mod secrets;
 mod session;
 #[cfg(test)]

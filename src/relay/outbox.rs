@@ -4,7 +4,6 @@
 //! A message that must not be lost is always taken, even by a full queue. That queue is then *over* its limit, and
 //! whoever caused the message is not read until it is back within it: at most one message a sender is in excess.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +12,7 @@ use uuid::Uuid;
 use super::config::{Limits, Timing};
 use super::frame::{Frame, Kind, Stamp, Stream};
 use super::gaps::Gaps;
+use super::queue::Queue;
 use super::wire::{Class, GapReason, Notice, PerClass, Version};
 
 const MAX_RANGES_PER_REPORT: usize = 256;
@@ -23,8 +23,6 @@ const RANGE_BYTES: usize = 192;
 const REPORT_INTERVAL_MS: u64 = 1000;
 /// A client follows 16 unfinished epochs of one sender, the live one among them.
 const MAX_ENDED_EPOCHS: usize = 15;
-/// An empty queue gives back the memory of a burst.
-const IDLE_CAPACITY: usize = 32;
 
 /// Counts for the life of the connection, across rooms and cores.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -44,36 +42,6 @@ pub enum Pushed {
     Over,
     /// The recipient has missed more than it can be told. Close it.
     Hopeless,
-}
-
-#[derive(Default)]
-struct Queue {
-    frames: VecDeque<Rc<Frame>>,
-    /// Not counting `Kind::End`.
-    messages: usize,
-    bytes: usize,
-}
-
-impl Queue {
-    fn push(&mut self, frame: Rc<Frame>) {
-        self.messages += usize::from(!matches!(frame.kind, Kind::End(_)));
-        self.bytes += frame.bytes.len();
-        self.frames.push_back(frame);
-    }
-
-    fn remove(&mut self, index: usize) -> Option<Rc<Frame>> {
-        let frame = if index == 0 { self.frames.pop_front() } else { self.frames.remove(index) }?;
-        self.messages -= usize::from(!matches!(frame.kind, Kind::End(_)));
-        self.bytes -= frame.bytes.len();
-        if self.frames.is_empty() {
-            self.frames.shrink_to(IDLE_CAPACITY);
-        }
-        Some(frame)
-    }
-
-    fn exceeds(&self, messages: usize, bytes: usize) -> bool {
-        self.messages > messages || self.bytes > bytes
-    }
 }
 
 pub struct Outbox {
@@ -96,11 +64,11 @@ impl Outbox {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.control.frames.is_empty() && self.data.frames.is_empty()
+        self.control.is_empty() && self.data.is_empty()
     }
 
     pub fn size_bytes(&self) -> usize {
-        self.control.bytes + self.data.bytes
+        self.control.size_bytes() + self.data.size_bytes()
     }
 
     pub fn is_over(&self) -> bool {
@@ -109,7 +77,7 @@ impl Outbox {
 
     /// Until it is pulled, nothing of another room may be pushed.
     pub fn has_barrier(&self) -> bool {
-        self.data.frames.back().is_some_and(|frame| matches!(frame.kind, Kind::Barrier))
+        self.data.back().is_some_and(|frame| matches!(frame.kind, Kind::Barrier))
     }
 
     pub fn push(&mut self, frame: Rc<Frame>, limits: &Limits) -> Pushed {
@@ -143,26 +111,18 @@ impl Outbox {
 
     fn push_lossy(&mut self, frame: Rc<Frame>, stamp: &Stamp, limits: &Limits) {
         let latest = stamp.class == Some(Class::Latest);
-        let same_key = |old: &Stamp| (old.stream, old.key) == (stamp.stream, stamp.key);
-        let replaced = latest && self.evict(same_key, GapReason::LatestSuperseded);
-        let messages = if replaced { usize::MAX } else { limits.data_queue_messages - 1 };
+        let replaced = latest.then(|| self.data.take_latest(stamp)).flatten();
+        replaced.iter().for_each(|old| self.omit(old, GapReason::LatestSuperseded));
+        let messages = if replaced.is_some() { usize::MAX } else { limits.data_queue_messages - 1 };
         let bytes = limits.queue_bytes.saturating_sub(frame.bytes.len());
         while self.data.exceeds(messages, bytes) {
-            if !self.evict(|old| old.class == Some(Class::Volatile), GapReason::VolatileDropped) {
+            let Some(oldest) = self.data.take_volatile() else {
                 return self
                     .omit(stamp, if latest { GapReason::LatestDroppedFull } else { GapReason::VolatileDropped });
-            }
+            };
+            self.omit(&oldest, GapReason::VolatileDropped);
         }
         self.data.push(frame);
-    }
-
-    /// Omits the oldest lossy message that `matches`, if there is one.
-    fn evict(&mut self, matches: impl Fn(&Stamp) -> bool, reason: GapReason) -> bool {
-        let mut stamps = self.data.frames.iter().enumerate().filter_map(|(at, frame)| Some((at, *frame.lossy()?)));
-        let Some((index, stamp)) = stamps.find(|(_, stamp)| matches(stamp)) else { return false };
-        self.data.remove(index);
-        self.omit(&stamp, reason);
-        true
     }
 
     fn omit(&mut self, stamp: &Stamp, reason: GapReason) {
@@ -197,7 +157,7 @@ impl Outbox {
         }
         self.data.push(Rc::new(Frame { bytes: Vec::new(), binary: false, kind: Kind::End(stream), made_ms: now_ms }));
         let is_end = |frame: &&Rc<Frame>| matches!(frame.kind, Kind::End(ended) if ended.sender == stream.sender);
-        if self.data.frames.iter().filter(is_end).count() > MAX_ENDED_EPOCHS { Pushed::Hopeless } else { Pushed::Taken }
+        if self.data.iter().filter(is_end).count() > MAX_ENDED_EPOCHS { Pushed::Hopeless } else { Pushed::Taken }
     }
 
     /// The next frame to write.
@@ -227,28 +187,28 @@ impl Outbox {
     }
 
     fn next_frame(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
-        while self.control.frames.is_empty() {
-            match self.data.frames.front()?.kind {
+        while self.control.is_empty() {
+            match self.data.front()?.kind {
                 Kind::Data(stamp) if self.gaps.precede(&stamp) => {
                     self.report(Some(stamp.stream.sender), limits, now_ms)
                 }
                 Kind::Data(stamp) => {
                     self.gaps.pass(stamp.stream, stamp.seq);
-                    return self.data.remove(0);
+                    return self.data.pop();
                 }
                 Kind::End(stream) => {
                     self.report(Some(stream.sender), limits, now_ms);
                     self.gaps.pass(stream, u64::MAX);
-                    self.data.remove(0);
+                    self.data.pop();
                 }
                 Kind::Barrier if self.gaps.has_unreported() => self.report(None, limits, now_ms),
                 Kind::Barrier | Kind::Control => {
                     self.gaps = Gaps::default();
-                    return self.data.remove(0);
+                    return self.data.pop();
                 }
             }
         }
-        self.control.remove(0)
+        self.control.pop()
     }
 
     fn report(&mut self, sender: Option<Uuid>, limits: &Limits, now_ms: u64) {
@@ -280,7 +240,7 @@ impl Outbox {
 
     /// When the recipient is too slow, unless it reads on.
     pub fn slow_deadline_ms(&self, timing: &Timing) -> Option<u64> {
-        let oldest = [self.control.frames.front(), self.data.frames.iter().find(|frame| frame.lossy().is_none())];
+        let oldest = [self.control.front(), self.data.iter().find(|frame| frame.lossy().is_none())];
         let stalled_ms = (!self.is_empty()).then_some(self.progress_ms);
         let waiting_ms = oldest.into_iter().flatten().map(|frame| frame.made_ms).chain(stalled_ms);
         waiting_ms.map(|since_ms| since_ms + timing.queue_age_ms).chain(self.over_deadline_ms(timing)).min()
