@@ -19,7 +19,7 @@ pub enum Output {
     /// Follow it with [`Input::Disconnect`](super::Input::Disconnect).
     Close(ConnId, Close),
     /// For the target room, as [`Input::Arrive`](super::Input::Arrive). It is repeated until the receipt comes back.
-    Move(Move),
+    Move(Box<Move>),
     /// The receipt for a move from that room: the arrival is saved.
     Arrived(RoomId, Uuid),
     /// The reservation is saved.

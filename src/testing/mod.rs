@@ -280,7 +280,7 @@ impl<G: Game> TestRoom<G> {
                     }
                     Output::Move(departure) => {
                         follow_ups.push(Input::Moved(departure.id));
-                        self.moves.push(departure);
+                        self.moves.push(*departure);
                     }
                     Output::Task(id, task) => follow_ups.push(Input::TaskDone(id, task.run())),
                     Output::Fault(fault) => {

@@ -56,6 +56,7 @@ impl Room {
             None => link.owe(id, self.gate.out()),
         }
 
+        let had_strikes = link.strikes > 0;
         let outcome = match request.command {
             _ if !allowed => Err(Refusal { reason: "rate_limited".into(), undone: false }),
             Some(data) => self.transact(Hook::Command { seat, data, text }),
@@ -63,7 +64,8 @@ impl Room {
         };
         self.tally.applied += u64::from(outcome.is_ok());
         match outcome {
-            Ok(()) => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
+            Ok(()) if had_strikes => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
+            Ok(()) => {}
             Err(refusal) => self.reject(seat, id, &refusal),
         }
     }

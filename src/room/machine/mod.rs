@@ -138,6 +138,8 @@ pub struct Room {
     failed_ticks: u8,
     /// Spreads the saves of rooms that started together.
     save_phase: u64,
+    /// The next periodic save may come from the first of these ticks on, and is due at the last.
+    save_ticks: (u64, u64),
     retry_moves_ms: u64,
     tasks: AHashMap<u64, Resume>,
     last_task: u64,

@@ -22,7 +22,7 @@ impl Room {
         if self.ledger.handovers.leaving.is_empty() {
             self.retry_moves_ms = self.now_ms + RETRY_MS;
         }
-        self.gate.out().items.push(Output::Move(departure.clone()));
+        self.gate.out().items.push(Output::Move(departure.clone().into()));
         self.ledger.handovers.leaving.push(departure);
     }
 
@@ -40,7 +40,8 @@ impl Room {
         if self.moves_due_ms().is_some_and(|due_ms| due_ms <= self.now_ms) {
             self.retry_moves_ms = self.now_ms + RETRY_MS;
             let out = self.gate.out();
-            out.items.extend(self.ledger.handovers.leaving.iter().cloned().map(Output::Move));
+            out.items
+                .extend(self.ledger.handovers.leaving.iter().map(|departure| Output::Move(departure.clone().into())));
             for (_, (conn, _)) in self.departing.extract_if(|_, (_, since_ms)| *since_ms + HOLD_MS <= self.now_ms) {
                 out.close(conn, Close::OVERLOADED);
             }

@@ -116,6 +116,7 @@ impl Room {
             last_epoch: 0,
             failed_ticks: 0,
             save_phase: Dice::new(!seed).bits(),
+            save_ticks: (0, 0),
             retry_moves_ms: 0,
             tasks: Default::default(),
             last_task: 0,

@@ -17,6 +17,7 @@ impl Room {
             (false, true) => {
                 self.send();
                 self.clock = Some(Clock::start(self.kind.settings.tick_rate, self.now_ms, self.last_epoch));
+                self.plan_save(1 + self.save_phase % self.save_interval());
                 self.announce_clock();
             }
             (true, false) => {
@@ -68,13 +69,33 @@ impl Room {
         if last * patch_rate / tick_rate > first * patch_rate / tick_rate || self.ledger.seats.len() < seats {
             self.send();
         }
-        let interval = (self.kind.settings.save_interval_ms.saturating_mul(tick_rate) / 1_000).max(1);
-        let saves_by = |tick: u64| (tick + self.save_phase % interval) / interval;
-        if saves_by(last) > saves_by(first) {
-            self.gate.want_save();
+        if last >= self.save_ticks.1 {
+            self.save_periodically();
         }
         if self.clock.as_mut().is_some_and(|clock| clock.settle(now_ms)) {
             self.announce_clock();
         }
+    }
+
+    /// Whether the periodic save is near enough to go with another room's: a commit costs far more than a small save.
+    pub fn may_save_early(&self) -> bool {
+        self.clock.is_some() && self.ledger.tick >= self.save_ticks.0 && !self.shut_down
+    }
+
+    /// Asks for the periodic save, and counts the next interval from now.
+    pub fn save_periodically(&mut self) {
+        self.gate.want_save();
+        self.plan_save(self.save_interval());
+    }
+
+    fn plan_save(&mut self, ticks_from_now: u64) {
+        let due = self.ledger.tick.saturating_add(ticks_from_now);
+        self.save_ticks = (due.saturating_sub(self.save_interval() / 10), due);
+    }
+
+    /// In ticks.
+    fn save_interval(&self) -> u64 {
+        let settings = &self.kind.settings;
+        (settings.save_interval_ms.saturating_mul(settings.tick_rate.into()) / 1_000).max(1)
     }
 }

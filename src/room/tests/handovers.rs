@@ -19,7 +19,7 @@ fn departures(rig: &mut Rig) -> Vec<Move> {
     rig.save();
     rig.room.release(|outbox| {
         moves.extend(
-            outbox.items.drain(..).filter_map(|output| if let Output::Move(one) = output { Some(one) } else { None }),
+            outbox.items.drain(..).filter_map(|output| if let Output::Move(one) = output { Some(*one) } else { None }),
         );
     });
     moves

@@ -44,6 +44,25 @@ fn periodic_saves_hold_nothing_up_and_are_spread_out() {
 }
 
 #[test]
+fn an_early_save_never_lengthens_the_time_between_two() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut rig, mut gaps, mut last) = (Rig::running(1), std::collections::BTreeSet::new(), None);
+    for tick in 0..2_000 {
+        rig.wake_after(50);
+        if rig.room.may_save_early() && random.u8(..3) == 0 {
+            rig.room.save_periodically();
+        }
+        if rig.save() {
+            gaps.extend(last.replace(tick).map(|last| tick - last));
+        }
+        rig.released(0);
+    }
+    assert_eq!(gaps, [18, 19, 20].into());
+    rig.command(0, Do::Run(false));
+    assert!(!rig.room.may_save_early());
+}
+
+#[test]
 fn a_timer_is_saved_at_once_while_ticking() {
     let mut rig = Rig::running(1);
     rig.command(0, Do::Timers { count: 1, after_ms: 10 });

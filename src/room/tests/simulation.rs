@@ -136,7 +136,7 @@ impl World {
                         deliver(to, Err(close));
                         closed.push(to);
                     }
-                    Output::Move(departure) => self.letters.push((index(&departure.to), Input::Arrive(departure))),
+                    Output::Move(departure) => self.letters.push((index(&departure.to), Input::Arrive(*departure))),
                     Output::Arrived(from, id) => self.letters.push((index(&from), Input::Moved(id))),
                     Output::Fault(fault) => assert!(fault.message.starts_with("asked to"), "{fault:?}"),
                     Output::Reserved(_) | Output::Task(..) | Output::Kicked(_) => unreachable!(),

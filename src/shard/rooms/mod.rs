@@ -9,6 +9,7 @@ mod output;
 mod players;
 mod rations;
 mod residence;
+mod saves;
 mod slots;
 
 use std::collections::VecDeque;
@@ -19,16 +20,15 @@ use slab::Slab;
 pub use self::letters::Letter;
 use self::output::FaultLog;
 pub use self::players::{Joining, Player, forward};
-use super::core::{Core, Errand, Timer};
+use super::core::{Core, Timer};
 use super::door::{Client, Pass};
 use super::queries::Answer;
 use super::wheel::TimerId;
 use crate::ConnId;
-use crate::results;
 use crate::room::guard::guard;
 use crate::room::names::Address;
 use crate::room::{Close, Input, Kind, Parked, Room, note};
-use crate::store::{Change, Key, Request, Space};
+use crate::store::{Key, Space};
 
 /// With this much in its inbox, a room takes no more joins or letters.
 const MAX_INBOX: usize = 4_096;
@@ -47,6 +47,8 @@ pub struct Rooms {
     generation: u64,
     /// Rooms that wait for space in the store's queue, to load or to save.
     store_line: VecDeque<RoomRef>,
+    /// Rooms whose periodic saves may go with the next commit.
+    early_line: VecDeque<RoomRef>,
     /// The wake index has been asked for everything before this time.
     scanned_until_ms: u64,
     /// Tells the frames of one outbox from those of another.
@@ -71,6 +73,7 @@ struct Resident {
     timer: Option<(u64, TimerId)>,
     active_ms: u64,
     in_store_line: bool,
+    in_early_line: bool,
     /// The room counts among the rooms in memory of the first address that connects to it.
     pass: Pass,
     /// The size of its save, as far as that has been charged to anyone.
@@ -135,42 +138,12 @@ impl Rooms {
         if resident.inbox.is_empty() {
             resident.paused.drain(..).for_each(|conn| core.net.resume(conn));
         }
-        let needs_store = match &resident.life {
-            Life::Asleep(_) => !resident.inbox.is_empty(),
-            Life::Loading(_) => false,
-            Life::Awake(machine) => {
-                // A congested room goes on when its save is confirmed.
-                let due_ms = machine.deadline_ms().filter(|_| !machine.is_congested());
-                let wants_save = machine.wants_save();
-                resident.wake_at(core, due_ms.unwrap_or(u64::MAX).min(resident.idle_at_ms()));
-                wants_save
-            }
-        };
-        if needs_store && !std::mem::replace(&mut resident.in_store_line, true) {
-            self.store_line.push_back(room);
+        if let Life::Awake(machine) = &resident.life {
+            // A congested room goes on when its save is confirmed.
+            let due_ms = machine.deadline_ms().filter(|_| !machine.is_congested());
+            resident.wake_at(core, due_ms.unwrap_or(u64::MAX).min(resident.idle_at_ms()));
         }
-    }
-
-    /// Starts loads and saves. It ends each turn, so that all of a room's changes in the turn share one save.
-    pub fn use_store(&mut self, core: &mut Core) {
-        while let Some(room) = self.store_line.pop_front_if(|_| core.store.has_room()) {
-            let Some(resident) = self.get(room) else { continue };
-            resident.in_store_line = false;
-            if let Err(why) = resident.use_store(core) {
-                self.discard(core, room, &why);
-            }
-        }
-    }
-
-    pub fn on_saved(&mut self, core: &mut Core, room: RoomRef, has_results: bool) {
-        if has_results {
-            core.node.courier.nudge();
-        }
-        if let Some(Resident { life: Life::Awake(machine), game, save_began_us, .. }) = self.get(room) {
-            core.stats.games[*game].save_time.record(core.node.clock.now_us() - *save_began_us);
-            machine.confirm_save();
-            self.settle(core, room);
-        }
+        self.line_up(room);
     }
 
     pub fn shut_down(&mut self, core: &mut Core) {
@@ -236,30 +209,5 @@ impl Resident {
         {
             core.wheel.cancel(earlier);
         }
-    }
-
-    fn use_store(&mut self, core: &mut Core) -> Result<(), String> {
-        match &mut self.life {
-            Life::Asleep(parked) => {
-                self.life = Life::Loading(std::mem::take(parked));
-                core.store.send(Errand::LoadRoom(self.me), Request::Load(self.key()));
-            }
-            Life::Loading(_) => {}
-            Life::Awake(machine) => {
-                let save = attend(&self.address, || machine.poll_save().map_err(|error| error.to_string()));
-                let Some(save) = save.flatten()? else { return Ok(()) };
-                self.charge(core, &save);
-                self.save_began_us = core.node.clock.now_us();
-                core.stats.games[self.game].saved_bytes += save.record.as_ref().map_or(0, Vec::len) as u64;
-                let errand = Errand::SaveRoom { room: self.me, has_results: !save.results.is_empty() };
-                let mut changes = vec![match save.record {
-                    Some(value) => Change::Put { key: self.key(), value, wake_ms: save.wake_ms },
-                    None => Change::Delete { key: self.key() },
-                }];
-                changes.extend(save.results.into_iter().map(|end| results::record(end.id, end.ended_at_ms, end.json)));
-                core.store.send(errand, Request::Commit(changes));
-            }
-        }
-        Ok(())
     }
 }

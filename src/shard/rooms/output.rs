@@ -47,7 +47,7 @@ impl Rooms {
                         inbox.push_back(Input::Disconnect(conn));
                     }
                     Output::Move(departure) => {
-                        letters::send(core, sibling(departure.to.clone()), Letter::Arrive(departure))
+                        letters::send(core, sibling(departure.to.clone()), Letter::Arrive(*departure))
                     }
                     Output::Arrived(from, id) => letters::send(core, sibling(from), Letter::Moved(id)),
                     Output::Reserved(ticket) => relay::confirm(core, ticket),

@@ -37,6 +37,7 @@ impl Rooms {
                 timer: None,
                 active_ms: core.now_ms,
                 in_store_line: false,
+                in_early_line: false,
                 pass: core.node.door.hold_room(None),
                 charged_bytes: 0,
                 sent_bytes: Default::default(),
