@@ -16,8 +16,8 @@ use io_uring::types::{BufRingEntry, Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use slab::Slab;
 
-/// Operations handed to the kernel in one system call.
-pub const BATCH: usize = 256;
+/// Operations handed to the kernel in one system call. With more, its records of them no longer stay in the cache.
+pub const BATCH: usize = 64;
 const COMPLETIONS: u32 = 2048;
 const BUFFER_GROUP: u16 = 0;
 const BUFFERS: u16 = 512;
@@ -185,14 +185,18 @@ impl Ring {
         self.enter(EnterFlags::GETEVENTS);
     }
 
-    /// Blocks the thread until something completes, a signal comes or `at_most` has passed.
-    pub fn sleep(&mut self, at_most: Option<Duration>) {
+    /// Blocks the thread until there are `completions`, a signal comes or `at_most` has passed.
+    pub fn sleep(&mut self, completions: usize, at_most: Option<Duration>) {
         // An hour stands in for no limit, and for any that the kernel's clock could not hold.
         let timeout = Timespec::from(at_most.unwrap_or(Duration::MAX).min(Duration::from_secs(3600)));
         // Otherwise `top` shows an idle core as waiting for a disk.
         let flags =
             if self.uring.params().is_feature_no_iowait() { EnterFlags::NO_IOWAIT } else { EnterFlags::empty() };
-        check(self.uring.submitter().submit_with_args_and_flags(1, &SubmitArgs::new().timespec(&timeout), flags));
+        check(self.uring.submitter().submit_with_args_and_flags(
+            completions,
+            &SubmitArgs::new().timespec(&timeout),
+            flags,
+        ));
     }
 
     fn enter(&mut self, flags: EnterFlags) {

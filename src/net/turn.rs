@@ -107,13 +107,13 @@ impl Net {
             // There is work to do now.
         } else if self.pace.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            // Not on a glommio timer: once in many thousand naps, its reactor sleeps on and never wakes.
-            std::thread::sleep(nap);
+            self.ring.sleep(COMPLETIONS_PER_TURN, Some(nap));
+            self.reap();
             if nap == NAP {
                 self.pace.record_full_nap();
             }
         } else if !self.rung {
-            self.ring.sleep(at_most);
+            self.ring.sleep(1, at_most);
             self.reap();
         }
         self.rung = false;
