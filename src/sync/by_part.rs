@@ -24,14 +24,14 @@ impl<K, V> Default for ByPart<K, V> {
 
 impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
     #[inline(always)]
-    pub fn get(&self, part: PartId, key: K) -> Option<V> {
+    pub fn get(&self, part: PartId, key: K) -> Option<&V> {
         let (first_key, value) = self.firsts.get(*self.places.get(part as usize)? as usize)?;
-        if *first_key == key { Some(*value) } else { self.other(part, key) }
+        if *first_key == key { Some(value) } else { self.other(part, key) }
     }
 
     #[inline(never)]
-    fn other(&self, part: PartId, key: K) -> Option<V> {
-        self.others.get(&(part, key)).copied()
+    fn other(&self, part: PartId, key: K) -> Option<&V> {
+        self.others.get(&(part, key))
     }
 
     /// Only for what [`Self::get`] did not find.
@@ -48,7 +48,7 @@ impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
 
     #[inline]
     pub fn get_or_insert_with(&mut self, part: PartId, key: K, make: impl FnOnce() -> V) -> V {
-        self.get(part, key).unwrap_or_else(|| {
+        self.get(part, key).copied().unwrap_or_else(|| {
             let value = make();
             self.insert(part, key, value);
             value

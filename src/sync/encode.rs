@@ -98,7 +98,7 @@ impl Encoder<'_> {
 
     /// Finds the part's whole value, or else appends it.
     pub fn whole(&mut self, part: PartId) -> Piece {
-        if let Some(piece) = self.out.wholes.get(part, self.style) {
+        if let Some(&piece) = self.out.wholes.get(part, self.style) {
             return piece;
         }
         let start = self.out.bytes.len();

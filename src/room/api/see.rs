@@ -1,6 +1,7 @@
 use std::marker::PhantomData;
 
 use serde::Serialize;
+use serde::ser::SerializeMap;
 
 use crate::sync::Shared;
 
@@ -48,7 +49,13 @@ pub fn as_map<K: Serialize, V: Serialize>(entries: impl Iterator<Item = (K, V)> 
 
     impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Entries<I> {
         fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.collect_map(self.0.clone())
+            let (fewest, most) = self.0.size_hint();
+            let mut map = serializer.serialize_map(most.filter(|&most| most == fewest))?;
+            // Not `collect_map`, which keeps the iterator in memory: a view may pass over thousands for each it takes.
+            for (key, value) in self.0.clone() {
+                map.serialize_entry(&key, &value)?;
+            }
+            map.end()
         }
     }
 
