@@ -100,8 +100,6 @@ pub struct Net {
     inflater: Inflater,
     /// Whether the last poll left work in the ring.
     behind: bool,
-    /// Since the last poll.
-    receives: u64,
     sweep_ms: u64,
 }
 
@@ -141,7 +139,6 @@ impl Net {
             deflater: Deflater::default(),
             inflater: Inflater::default(),
             behind: false,
-            receives: 0,
             sweep_ms: 0,
         })
     }

@@ -12,6 +12,8 @@ use super::{ConnId, Event, Net};
 
 /// A poll stops asking the kernel for more after this many. The rest waits for the next turn, which follows at once.
 const COMPLETIONS_PER_TURN: usize = 1024;
+/// A nap ends early once it has gathered this many, which leaves the ring buffers to spare.
+const COMPLETIONS_PER_NAP: usize = 256;
 /// How often stalled and closing connections are looked at, while there are any.
 pub const SWEEP_INTERVAL_MS: u64 = 250;
 
@@ -34,7 +36,6 @@ impl Net {
             self.settle();
         }
         self.behind = completions >= COMPLETIONS_PER_TURN;
-        self.pace.record(std::mem::take(&mut self.receives), now_ms);
         self.accept();
         self.sweep();
     }
@@ -103,18 +104,18 @@ impl Net {
             [sweep_ms, accept_ms].map(|due| due.map(|ms| Duration::from_millis(ms.saturating_sub(self.shared.now_ms))));
         let at_most = own.into_iter().chain([at_most]).flatten().min();
         let ready = self.behind || !self.shared.events.is_empty() || !self.shared.next_turn.is_empty();
+        self.pace.begin_sleep();
         if ready || at_most == Some(Duration::ZERO) || self.ring.has_queued() {
             // There is work to do now.
         } else if self.pace.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            self.ring.sleep(COMPLETIONS_PER_TURN, Some(nap));
+            self.ring.sleep(COMPLETIONS_PER_NAP, Some(nap));
             self.reap();
-            if nap == NAP {
-                self.pace.record_full_nap();
-            }
+            self.pace.end_nap(nap);
         } else if !self.rung {
             self.ring.sleep(1, at_most);
             self.reap();
+            self.pace.end_sleep(self.shared.now_ms);
         }
         self.rung = false;
     }
@@ -138,11 +139,11 @@ impl Net {
     }
 
     fn reap(&mut self) -> usize {
-        let Self { ring, conns, shared, departing, acceptor, receives, rung, .. } = self;
+        let Self { ring, conns, shared, departing, acceptor, pace, rung, .. } = self;
         let mut deaf = false;
         let count = ring.reap(|completion| match completion {
             Completion::Received(socket, bytes) => {
-                *receives += 1;
+                pace.hear(socket);
                 conns.at(socket).on_received(bytes, shared);
             }
             Completion::ReceiveEnded { socket, eof } => conns.at(socket).on_receive_ended(eof, shared),

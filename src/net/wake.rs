@@ -32,36 +32,96 @@ impl Doorbell {
     }
 }
 
-/// How long a busy core lets input gather. A wake-up costs several times what a message does.
+/// How long a busy core lets input gather.
 pub const NAP: Duration = Duration::from_millis(1);
 
-/// Tells busy from quiet with a leaky bucket of receives.
+/// Tells busy from quiet by how often input wakes the core, since wake-ups are all that a nap saves. Input that comes
+/// in bursts anyway is answered at once.
 #[derive(Default)]
 pub struct Pace {
+    /// A leaky bucket of wake-ups.
     level: u64,
     leaked_ms: u64,
-    napped: bool,
+    /// When they are used up, the core sleeps as if quiet, to see whether it still is busy.
+    naps_left: u32,
+    /// How often the input of this sleep has come from another socket than the last. One client that waits for each
+    /// answer can wake a core very often, but a nap would gather nothing and only hold it up.
+    senders: u32,
+    last_sender: u32,
 }
 
 impl Pace {
-    const LEAK_PER_MS: u64 = 2;
-    const BUSY: u64 = 32;
+    const QUIET_WAKES_PER_MS: u64 = 3;
+    const BUSY_LEVEL: u64 = 32;
+    const NAPS: u32 = 256;
 
-    pub fn record(&mut self, receives: u64, now_ms: u64) {
-        let leak = now_ms.saturating_sub(self.leaked_ms).saturating_mul(Self::LEAK_PER_MS);
+    pub fn is_busy(&self) -> bool {
+        self.naps_left > 0
+    }
+
+    pub fn begin_sleep(&mut self) {
+        self.senders = 0;
+    }
+
+    pub fn hear(&mut self, socket: u32) {
+        self.senders = self.senders.saturating_add((std::mem::replace(&mut self.last_sender, socket) != socket).into());
+    }
+
+    pub fn end_sleep(&mut self, now_ms: u64) {
+        let leak = now_ms.saturating_sub(self.leaked_ms).saturating_mul(Self::QUIET_WAKES_PER_MS);
         self.leaked_ms = now_ms;
-        self.level = (self.level.saturating_sub(leak) + receives).min(2 * Self::BUSY);
-        // One client that waits for each answer looks busy, but napping gathers nothing and only holds it up.
-        if std::mem::take(&mut self.napped) && receives < 2 {
-            self.level /= 2;
+        self.level = self.level.saturating_sub(leak) + u64::from(self.senders > 0);
+        if self.level == Self::BUSY_LEVEL {
+            (self.level, self.naps_left) = (0, Self::NAPS);
         }
     }
 
-    pub fn record_full_nap(&mut self) {
-        self.napped = true;
+    pub fn end_nap(&mut self, length: Duration) {
+        self.naps_left = if length == NAP && self.senders < 2 { 0 } else { self.naps_left - 1 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Plays a second of input that comes `bursts` times a millisecond, and gives the milliseconds spent in naps.
+    fn napped_ms(pace: &mut Pace, bursts: u32, burst_size: u32, clients: u32) -> usize {
+        let mut sockets = (0..clients).cycle();
+        let start_ms = pace.leaked_ms + 1;
+        let napped = (start_ms..start_ms + 1_000).filter(|&now_ms| {
+            let mut sleep = |pace: &mut Pace, messages| {
+                pace.begin_sleep();
+                sockets.by_ref().take(messages as usize).for_each(|socket| pace.hear(socket));
+            };
+            for _ in 0..bursts.max(1) {
+                if pace.is_busy() {
+                    sleep(pace, bursts * burst_size);
+                    pace.end_nap(NAP);
+                    return true;
+                }
+                sleep(pace, burst_size);
+                pace.end_sleep(now_ms);
+            }
+            false
+        });
+        napped.count()
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.level >= Self::BUSY
+    #[test]
+    fn only_frequent_wake_ups_by_many_count_as_busy() {
+        assert_eq!(napped_ms(&mut Pace::default(), 3, 1, 100), 0);
+        assert_eq!(napped_ms(&mut Pace::default(), 1, 50, 100), 0);
+        assert_eq!(napped_ms(&mut Pace::default(), 50, 1, 1), 0);
+        assert!(napped_ms(&mut Pace::default(), 10, 1, 100) > 950);
+    }
+
+    #[test]
+    fn napping_ends_when_it_no_longer_pays() {
+        for (burst_size, at_most_ms) in [(1, 1), (50, Pace::NAPS as usize)] {
+            let mut pace = Pace::default();
+            napped_ms(&mut pace, 10, 1, 100);
+            assert!((1..=at_most_ms).contains(&napped_ms(&mut pace, 1, burst_size, 100)));
+        }
     }
 }

@@ -202,22 +202,6 @@ fn an_idle_core_sleeps_for_as_long_as_it_may() {
     });
 }
 
-#[test]
-fn only_steady_input_counts_as_busy() {
-    let mut pace = Pace::default();
-    for now_ms in 0..100 {
-        pace.record(1, now_ms);
-        assert!(!pace.is_busy());
-    }
-    for now_ms in 100..200 {
-        pace.record(10, now_ms);
-        assert!(pace.is_busy() || now_ms < 110);
-    }
-    pace.record_full_nap();
-    pace.record(1, 200);
-    assert!(!pace.is_busy());
-}
-
 fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
