@@ -6,8 +6,18 @@ use super::arena::{Arena, Dot, Input};
 
 const SIGHT: f64 = 300.0;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct NearArena(Arena);
+
+impl Clone for NearArena {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.0.clone_from(&other.0);
+    }
+}
 
 #[derive(Serialize)]
 struct View<Dots> {
