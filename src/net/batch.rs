@@ -1,8 +1,8 @@
 //! One turn's frames for the connections that have nothing else to write, side by side in one buffer.
 //!
 //! Between two ticks the CPU's caches go cold, so a frame costs what memory it touches. A batched one touches neither
-//! its connection's stream nor a buffer of its own, and a frame for many is in the batch once. Whatever else happens to
-//! a connection first moves its parcel to its own write queue, and so does a short write.
+//! its connection's stream nor a buffer of its own, and connections that get one frame in a row share its bytes.
+//! Whatever else happens to a connection first moves its parcel to its own write queue, and so does a short write.
 
 use std::ops::Range;
 use std::os::fd::RawFd;

@@ -96,7 +96,8 @@ impl Unsent {
     /// Starts an empty queue with what the batch did not write.
     pub fn take_over(&mut self, bytes: &[u8], pool: &mut Pool) {
         if !bytes.is_empty() {
-            (self.largest_frame_bytes, self.pong_bytes) = (0, 0);
+            // They may all be one frame.
+            (self.largest_frame_bytes, self.pong_bytes) = (bytes.len(), 0);
             pool.equip(&mut self.queued).extend_from_slice(bytes);
         }
     }

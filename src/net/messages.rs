@@ -97,7 +97,7 @@ impl Net {
     }
 
     /// Queues a message, or closes the connection if its queue is full. Until the next flush, sends with the same
-    /// `share` key must have the same payload, which is then compressed and stored only once.
+    /// `share` key must have the same payload, which is then compressed only once.
     pub fn send(&mut self, id: ConnId, binary: bool, payload: &[u8], share: Option<u64>) {
         let Some(conn) = self.conns.live(id) else { return };
         let deflates = match conn.lane {

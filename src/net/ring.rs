@@ -96,7 +96,8 @@ pub struct Ring {
     buffers: Buffers,
     sends: Slab<(u32, Vec<u8>)>,
     /// Bytes that many sends read, and how many of those have not completed.
-    lent: (Vec<u8>, usize),
+    lent: Vec<u8>,
+    borrowers: usize,
     /// What the submission queue had no room for.
     queued: VecDeque<squeue::Entry>,
     pub caps_receives: bool,
@@ -111,8 +112,8 @@ impl Ring {
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
             .build(BATCH as u32)?;
-        let (sends, lent, queued) = Default::default();
-        let mut ring = Self { uring, buffers: Buffers::new(), sends, lent, queued, caps_receives: true };
+        let (sends, lent, borrowers, queued) = Default::default();
+        let mut ring = Self { uring, buffers: Buffers::new(), sends, lent, borrowers, queued, caps_receives: true };
         let entries = ring.buffers.memory.as_ptr() as u64;
         // SAFETY: the memory holds `BUFFERS` page-aligned entries, and `drop` unregisters it before it is freed.
         unsafe { ring.uring.submitter().register_buf_ring_with_flags(entries, BUFFERS, BUFFER_GROUP, 0)? };
@@ -150,20 +151,20 @@ impl Ring {
 
     /// Keeps `bytes` for [`Ring::send_lent`], until [`Ring::end_loan`].
     pub fn lend(&mut self, bytes: Vec<u8>) {
-        assert_eq!(self.lent.1, 0, "the kernel still reads the last loan");
-        self.lent.0 = bytes;
+        assert_eq!(self.borrowers, 0, "the kernel still reads the last loan");
+        self.lent = bytes;
     }
 
     /// Like [`Ring::send`], for a part of the lent bytes.
     pub fn send_lent(&mut self, number: u32, socket: &impl AsRawFd, part: Range<usize>) {
-        let entry = send(socket, &self.lent.0[part]);
-        self.lent.1 += 1;
+        let entry = send(socket, &self.lent[part]);
+        self.borrowers += 1;
         self.push(entry.user_data(tag(SEND_LENT, number)));
     }
 
     /// The lent bytes, once all their sends have completed.
     pub fn end_loan(&mut self) -> Option<Vec<u8>> {
-        (self.lent.1 == 0).then(|| std::mem::take(&mut self.lent.0))
+        (self.borrowers == 0).then(|| std::mem::take(&mut self.lent))
     }
 
     fn push(&mut self, entry: squeue::Entry) {
@@ -185,18 +186,14 @@ impl Ring {
         self.enter(EnterFlags::GETEVENTS);
     }
 
-    /// Blocks the thread until there are `completions`, a signal comes or `at_most` has passed.
-    pub fn sleep(&mut self, completions: usize, at_most: Option<Duration>) {
+    /// Blocks the thread until something completes, a signal comes or `at_most` has passed.
+    pub fn sleep(&mut self, at_most: Option<Duration>) {
         // An hour stands in for no limit, and for any that the kernel's clock could not hold.
         let timeout = Timespec::from(at_most.unwrap_or(Duration::MAX).min(Duration::from_secs(3600)));
         // Otherwise `top` shows an idle core as waiting for a disk.
         let flags =
             if self.uring.params().is_feature_no_iowait() { EnterFlags::NO_IOWAIT } else { EnterFlags::empty() };
-        check(self.uring.submitter().submit_with_args_and_flags(
-            completions,
-            &SubmitArgs::new().timespec(&timeout),
-            flags,
-        ));
+        check(self.uring.submitter().submit_with_args_and_flags(1, &SubmitArgs::new().timespec(&timeout), flags));
     }
 
     fn enter(&mut self, flags: EnterFlags) {
@@ -253,7 +250,7 @@ impl Ring {
                     handle(Completion::Sent { socket, bytes, written });
                 }
                 SEND_LENT => {
-                    self.lent.1 -= 1;
+                    self.borrowers -= 1;
                     handle(Completion::SentLent { number, written: usize::try_from(result).unwrap_or(0) });
                 }
                 WRITABLE => handle(Completion::Writable { socket: number, half_closed: result == libc::EPOLLRDHUP }),

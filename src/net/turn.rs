@@ -12,8 +12,6 @@ use super::{ConnId, Event, Net};
 
 /// A poll stops asking the kernel for more after this many. The rest waits for the next turn, which follows at once.
 const COMPLETIONS_PER_TURN: usize = 1024;
-/// A nap ends early once it has gathered this many, which leaves the ring buffers to spare.
-const COMPLETIONS_PER_NAP: usize = 256;
 /// How often stalled and closing connections are looked at, while there are any.
 pub const SWEEP_INTERVAL_MS: u64 = 250;
 
@@ -109,11 +107,14 @@ impl Net {
             // There is work to do now.
         } else if self.pace.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            self.ring.sleep(COMPLETIONS_PER_NAP, Some(nap));
+            // Not in the ring, where older kernels wake the thread for each packet. And not on a glommio timer: once
+            // in many thousand naps, its reactor sleeps on and never wakes.
+            std::thread::sleep(nap);
+            self.ring.run();
             self.reap();
             self.pace.end_nap(nap);
         } else if !self.rung {
-            self.ring.sleep(1, at_most);
+            self.ring.sleep(at_most);
             self.reap();
             self.pace.end_sleep(self.shared.now_ms);
         }

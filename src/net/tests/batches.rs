@@ -34,6 +34,17 @@ fn a_batch_for_a_peer_that_has_reset_harms_no_other() {
     });
 }
 
+#[test]
+fn a_large_batched_frame_does_not_count_against_the_write_queue() {
+    with_rig(|rig| {
+        let (id, _client) = rig.open();
+        rig.net.send(id, true, &noise(0, 900 << 10), None);
+        (0..40).for_each(|_| rig.net.send(id, true, &noise(1, 100 << 10), None));
+        rig.turn();
+        assert_eq!(rig.closes(id), 0);
+    });
+}
+
 /// Sends of all sizes, shared and not, between pings, moves, flushes and reads. Half of the sockets are soon full, and
 /// half of the clients take compression.
 #[test]
