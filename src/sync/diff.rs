@@ -64,7 +64,7 @@ pub(super) struct Differ<'a, 'e> {
 
 impl<'a> Differ<'a, '_> {
     /// Compares and encodes a pair of parts the first time it is met in a send.
-    #[inline(never)]
+    #[inline(always)]
     pub fn parts(&mut self, old: PartId, new: PartId) -> Outcome {
         self.outcomes.get(new, self.comparison(old)).copied().unwrap_or_else(|| self.compare(old, new))
     }
@@ -75,6 +75,7 @@ impl<'a> Differ<'a, '_> {
         Comparison { old, old_is_of_this_send, patches_arrays: self.patches_arrays, style: self.encoder.style }
     }
 
+    #[inline(never)]
     fn compare(&mut self, old: PartId, new: PartId) -> Outcome {
         let outcome = match self.values(self.old.part(old), self.encoder.flat.part(new)) {
             None => Outcome::Same,
@@ -94,17 +95,11 @@ impl<'a> Differ<'a, '_> {
                     changes.push((place, Change::Number { old, new }));
                 }
             }
-            (&Node::Part(old_part), &Node::Part(new_part)) => {
-                match self.outcomes.get(new_part, self.comparison(old_part)) {
-                    Some(Outcome::Same) => {}
-                    Some(&Outcome::Patched(patch)) => changes.push((place, Change::Encoded(patch))),
-                    _ => match self.parts(old_part, new_part) {
-                        Outcome::Same => {}
-                        Outcome::Replaced => changes.push((place, Change::Set(*new))),
-                        Outcome::Patched(patch) => changes.push((place, Change::Encoded(patch))),
-                    },
-                }
-            }
+            (&Node::Part(old_part), &Node::Part(new_part)) => match self.parts(old_part, new_part) {
+                Outcome::Same => {}
+                Outcome::Replaced => changes.push((place, Change::Set(*new))),
+                Outcome::Patched(patch) => changes.push((place, Change::Encoded(patch))),
+            },
             _ => {
                 if let Some(change) = self.values(*old, *new) {
                     changes.push((place, change));

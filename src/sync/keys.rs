@@ -18,11 +18,12 @@ struct Slot {
 
 /// What every send touches of a key, apart from the rest so that many fit in the cache.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))]
 struct Note {
     /// See [`Keys::note_position`].
     position: u32,
-    /// The last send that captured it. If the count wraps round, an unused key is merely kept longer.
-    send: u32,
+    /// The last send that captured it.
+    send: u64,
 }
 
 /// A key in a form that is found without reading or hashing a string.
@@ -48,7 +49,7 @@ pub(super) struct Keys {
     hasher: ahash::RandomState,
     names: String,
     spare_names: String,
-    send: u32,
+    send: u64,
     swept_size_bytes: usize,
 }
 
@@ -153,7 +154,7 @@ impl Keys {
         if self.size_bytes() > 2 * self.swept_size_bytes + SLACK_BYTES {
             self.sweep(on_free);
         }
-        self.send = self.send.wrapping_add(1);
+        self.send += 1;
     }
 
     /// Frees what [`Keys::begin_send`] may free, and gives its memory back. Call it just before that.

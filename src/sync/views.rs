@@ -78,8 +78,10 @@ impl Views {
         self.current.flat.truncate(self.baselines_end);
         self.tables.begin_send();
         let memo = &mut self.memo;
-        let used_bytes = memo.pieces.bytes.len() + memo.outcomes.size_bytes();
-        if self.memo_spike.is_over(used_bytes, memo.pieces.bytes.capacity() + memo.outcomes.capacity_bytes()) {
+        // The arena does not say how much of it is used, but a change takes twice the room of the value.
+        let used_bytes = memo.pieces.bytes.len() + memo.outcomes.size_bytes() + 2 * self.sent_bytes;
+        let held_bytes = memo.pieces.bytes.capacity() + memo.outcomes.capacity_bytes() + memo.arena.allocated_bytes();
+        if self.memo_spike.is_over(used_bytes, held_bytes) {
             *memo = Memo::default();
         }
         memo.pieces.clear();
