@@ -4,10 +4,13 @@ use serde::Serialize;
 const REPORT_INTERVAL_MS: u64 = 5_000;
 /// Clocks start on multiples of this, so that a core wakes once for many rooms. A wake-up costs more than a small tick.
 const GRID_MS: u64 = 5;
+/// Rooms take turns within this much of a tick, and so it is the most by which a first tick comes early.
+const MAX_CYCLE_MS: u64 = 50;
 
 /// One run of the simulation. Tick k is due k / rate seconds after the start, so lateness does not add up.
 pub(super) struct Clock {
     rate: u64,
+    phase: Option<u64>,
     started_ms: u64,
     ticks_run: u64,
     pub epoch: u64,
@@ -23,11 +26,17 @@ pub(super) struct Reading {
 
 impl Clock {
     /// The epoch is the time, so that it also differs from those before a restart.
-    pub fn start(rate: u32, now_ms: u64, last_epoch: u64) -> Self {
+    ///
+    /// The start is put back to the grid, and there to the place that `phase` numbers. Otherwise rooms that start or
+    /// stall together would tick together from then on, and the last would always be late.
+    pub fn start(rate: u32, phase: Option<u64>, now_ms: u64, last_epoch: u64) -> Self {
         let rate = u64::from(rate);
-        let started_ms = now_ms - now_ms % GRID_MS.min(1_000 / rate);
+        let grid_ms = GRID_MS.min(1_000 / rate);
+        let (step, places) = (now_ms / grid_ms, MAX_CYCLE_MS.min(1_000 / rate) / grid_ms);
+        let steps_back = phase.map_or(0, |phase| (step + phase % places) % places);
+        let started_ms = step.saturating_sub(steps_back) * grid_ms;
         let epoch = started_ms.max(last_epoch + 1);
-        Self { rate, started_ms, ticks_run: 0, epoch, report_ms: now_ms + REPORT_INTERVAL_MS }
+        Self { rate, phase, started_ms, ticks_run: 0, epoch, report_ms: now_ms + REPORT_INTERVAL_MS }
     }
 
     fn due_ms(&self, tick: u64) -> u64 {
@@ -48,7 +57,7 @@ impl Clock {
     /// Gives up on ticks that are still due. Returns whether players need a new reading.
     pub fn settle(&mut self, now_ms: u64) -> bool {
         if self.next_tick_ms() <= now_ms {
-            *self = Self::start(self.rate as u32, now_ms, self.epoch);
+            *self = Self::start(self.rate as u32, self.phase, now_ms, self.epoch);
             return true;
         }
         let report = self.report_ms <= now_ms;

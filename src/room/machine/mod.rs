@@ -134,6 +134,7 @@ pub struct Room {
     vacated: bool,
 
     clock: Option<Clock>,
+    phase: Option<u64>,
     last_epoch: u64,
     failed_ticks: u8,
     /// Spreads the saves of rooms that started together.

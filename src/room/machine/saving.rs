@@ -113,6 +113,7 @@ impl Room {
             seat_changes: Default::default(),
             vacated: false,
             clock: None,
+            phase: None,
             last_epoch: 0,
             failed_ticks: 0,
             save_phase: Dice::new(!seed).bits(),
@@ -258,7 +259,7 @@ impl Room {
         let fresh =
             Self::new(self.kind, self.address.clone(), (self.kind.create)(), Ledger::new(seed), seed, self.now_ms);
         let old = std::mem::replace(self, fresh);
-        self.ledger.handovers = old.ledger.handovers;
+        (self.ledger.handovers, self.phase) = (old.ledger.handovers, old.phase);
         (self.gate, self.results, self.budgets, self.last_task) = (old.gate, old.results, old.budgets, old.last_task);
     }
 }

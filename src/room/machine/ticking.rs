@@ -9,6 +9,11 @@ use crate::room::rules::{Hook, Rules};
 const MAX_FAILED_TICKS: u8 = 5;
 
 impl Room {
+    /// Rooms that share a core are given successive numbers, which spread their ticks evenly over time.
+    pub fn with_phase(self, phase: u64) -> Self {
+        Self { phase: Some(phase), ..self }
+    }
+
     /// Starts or stops the simulation as the game says. While it is stopped, every change is sent at once.
     pub(super) fn steer_simulation(&mut self) {
         match (self.clock.is_some(), self.should_run()) {
@@ -16,7 +21,7 @@ impl Room {
             (false, false) => self.send(),
             (false, true) => {
                 self.send();
-                self.clock = Some(Clock::start(self.kind.settings.tick_rate, self.now_ms, self.last_epoch));
+                self.clock = Some(Clock::start(self.kind.settings.tick_rate, self.phase, self.now_ms, self.last_epoch));
                 self.plan_save(1 + self.save_phase % self.save_interval());
                 self.announce_clock();
             }

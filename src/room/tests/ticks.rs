@@ -46,6 +46,36 @@ fn a_stalled_room_slows_down_and_skips_no_number() {
 }
 
 #[test]
+fn rooms_that_start_or_stall_together_tick_apart() {
+    let mut rigs: Vec<_> = (7..17)
+        .map(|phase| {
+            let mut rig = Rig::new(1);
+            rig.room = rig.room.with_phase(phase);
+            rig.now_ms += 3;
+            rig.command(0, Do::Run(true));
+            rig
+        })
+        .collect();
+    let waits = |rigs: &[Rig]| {
+        let mut waits: Vec<_> = rigs.iter().map(|rig| rig.room.next_tick_ms().unwrap() - rig.now_ms).collect();
+        waits.sort();
+        waits
+    };
+    assert_eq!(waits(&rigs), [2, 7, 12, 17, 22, 27, 32, 37, 42, 47]);
+    rigs.iter_mut().for_each(|rig| rig.wake_after(2_012));
+    assert_eq!(waits(&rigs), [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]);
+}
+
+#[test]
+fn at_any_rate_a_first_tick_is_never_overdue_nor_far_ahead_of_its_time() {
+    for (rate, phase, now_ms) in (1..=1_000).flat_map(|rate| (0..60).map(move |n| (rate, n * n, T0 + 7 * n))) {
+        let wait_ms = crate::room::clock::Clock::start(rate, Some(phase), now_ms, 0).next_tick_ms() - now_ms;
+        let tick_ms = 1_000u64.div_ceil(rate.into());
+        assert!((1..=tick_ms).contains(&wait_ms) && tick_ms - wait_ms < 50, "{rate} Hz waits {wait_ms} ms");
+    }
+}
+
+#[test]
 fn sends_less_often_than_it_ticks() {
     let mut rig = Rig::of::<Lab<5>>(1);
     rig.command(0, Do::Run(true));

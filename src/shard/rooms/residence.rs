@@ -66,7 +66,7 @@ impl Rooms {
         });
         match started {
             Ok(machine) => {
-                resident.life = Life::Awake(Box::new(machine));
+                resident.life = Life::Awake(Box::new(machine.with_phase(room.generation)));
                 resident.inbox.push_front(Input::Timeout);
                 self.settle(core, room);
             }

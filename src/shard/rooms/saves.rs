@@ -29,10 +29,8 @@ impl Rooms {
 
     /// Starts loads and saves. It ends each turn, so that all of a room's changes in the turn share one save.
     pub fn use_store(&mut self, core: &mut Core) {
-        let is_awake = |room: &RoomRef| {
-            self.residents.get(room.index).is_some_and(|resident| matches!(resident.life, Life::Awake(_)))
-        };
-        if self.store_line.front().is_some_and(is_awake) && core.store.has_room() {
+        let first = self.store_line.front().copied().and_then(|room| self.get(room));
+        if first.is_some_and(|resident| matches!(resident.life, Life::Awake(_))) && core.store.has_room() {
             self.invite_companions();
         }
         while let Some(room) = self.store_line.pop_front_if(|_| core.store.has_room()) {
