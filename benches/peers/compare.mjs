@@ -25,31 +25,43 @@ function measure(workload, target, extra) {
   return status === 0 ? JSON.parse(stdout) : null;
 }
 
-function median(runs, figure) {
-  const values = runs.map(figure).sort((a, b) => a - b);
-  return values[values.length >> 1];
+function median(values) {
+  const sorted = values.filter((value) => value !== undefined).sort((a, b) => a - b);
+  return sorted[sorted.length >> 1];
+}
+
+/** One run of each target. A target that failed is missing. */
+function round(workload, targets, extra) {
+  const runs = {};
+  for (const target of targets) {
+    // The floor sends frames of tickshard's size.
+    const wireBytes = Math.round(runs.tickshard?.wireBytesPerFrame ?? 0);
+    const size = target === "floor" && wireBytes ? ["--bytes", `${wireBytes - (wireBytes < 130 ? 2 : 4)}`] : [];
+    const run = measure(workload, target, [...extra, ...size]);
+    if (run) runs[target] = run;
+    else process.exitCode = 1;
+  }
+  return runs;
+}
+
+/** The machine drifts from one round to the next, so each ratio is taken within a round. */
+function ratio(rounds, target) {
+  const whole = rounds.filter((runs) => runs.tickshard && runs[target]);
+  const ratios = whole.map((runs) => runs.tickshard.cpuUsPerFrame / runs[target].cpuUsPerFrame);
+  if (target === "tickshard" || ratios.length === 0) return "";
+  return `${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
 }
 
 const rows = [];
 for (const workload of positionals.length > 0 ? positionals : Object.keys(COMPARISONS)) {
   const { peers, extra = [] } = COMPARISONS[workload] ?? { peers: [] };
-  const runs = Object.fromEntries(["tickshard", "floor", ...peers].map((target) => [target, []]));
-  for (let round = 0; round < Number(options.rounds); round++) {
-    for (const target of Object.keys(runs)) {
-      // The floor sends frames of tickshard's size.
-      const wireBytes = Math.round(runs.tickshard.at(-1)?.wireBytesPerFrame ?? 0);
-      const size = target === "floor" && wireBytes ? ["--bytes", `${wireBytes - (wireBytes < 130 ? 2 : 4)}`] : [];
-      const run = measure(workload, target, [...extra, ...size]);
-      if (run) runs[target].push(run);
-      else process.exitCode = 1;
-    }
-  }
-  const ours = median(runs.tickshard, (run) => run.cpuUsPerFrame);
-  for (const [target, all] of Object.entries(runs)) {
-    const of = (field) => median(all, (run) => run[field]) ?? "";
-    const ratio = target === "tickshard" ? "" : (ours / of("cpuUsPerFrame")).toFixed(2);
+  const targets = ["tickshard", "floor", ...peers];
+  const rounds = Array.from({ length: Number(options.rounds) }, () => round(workload, targets, extra));
+  for (const target of targets) {
+    const of = (field) => median(rounds.map((runs) => runs[target]?.[field])) ?? "";
     const figures = ["wireBytesPerFrame", "serverCpuPct", "rssMb", "p50Ms", "p99Ms"].map(of);
-    rows.push([workload, target, of("cpuUsPerFrame"), ratio, ...figures, all.length]);
+    const count = rounds.filter((runs) => runs[target]).length;
+    rows.push([workload, target, of("cpuUsPerFrame"), ratio(rounds, target), ...figures, count]);
   }
 }
 
