@@ -32,11 +32,11 @@ struct Core {
 }
 
 impl Core {
-    async fn turn_until(&mut self, done: impl Fn(&Net) -> bool) -> usize {
+    fn turn_until(&mut self, done: impl Fn(&Net) -> bool) -> usize {
         let (start, mut turns) = (Instant::now(), 0);
         while !done(&self.net) {
             assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
-            self.net.wait(Some(Duration::from_millis(20))).await;
+            self.net.wait(Some(Duration::from_millis(20)));
             self.turn();
             turns += 1;
         }
@@ -85,14 +85,14 @@ impl Core {
     }
 }
 
-async fn connections_are_small_and_steady_traffic_allocates_nothing(core: &mut Core) {
+fn connections_are_small_and_steady_traffic_allocates_nothing(core: &mut Core) {
     let mut clients = Vec::with_capacity(CLIENTS);
     let region = Region::new(ALLOCATOR);
     for _ in 0..CLIENTS {
         let (mut client, sent) = (TcpStream::connect(core.addr).unwrap(), core.net.counters().bytes_out);
         client.set_nodelay(true).unwrap();
         client.write_all(HANDSHAKE).unwrap();
-        core.turn_until(|net| net.counters().bytes_out > sent).await;
+        core.turn_until(|net| net.counters().bytes_out > sent);
         clients.push(client);
     }
     let each_bytes = (region.change().bytes_allocated - region.change().bytes_deallocated) / CLIENTS;
@@ -105,29 +105,29 @@ async fn connections_are_small_and_steady_traffic_allocates_nothing(core: &mut C
     assert_eq!((region.change().allocations, region.change().reallocations), (0, 0));
 
     drop(clients);
-    core.turn_until(|net| net.sockets() == 0).await;
+    core.turn_until(|net| net.sockets() == 0);
 }
 
-async fn out_of_descriptors_it_refuses_newcomers_and_recovers(core: &mut Core) {
+fn out_of_descriptors_it_refuses_newcomers_and_recovers(core: &mut Core) {
     let socket = || rustix::net::socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
     let newcomers = [socket(), socket(), socket()];
     lower(Resource::Nofile, 256);
     let hoard: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
     for (newcomer, refused) in newcomers.into_iter().zip(1..) {
         rustix::net::connect(&newcomer, &core.addr).unwrap();
-        core.turn_until(|net| net.counters().refused == refused).await;
+        core.turn_until(|net| net.counters().refused == refused);
         let mut newcomer = TcpStream::from(newcomer);
         assert!(matches!(newcomer.read(&mut [0]).map_err(|e| e.kind()), Ok(0) | Err(ErrorKind::ConnectionReset)));
         // Closing it would free a descriptor.
         std::mem::forget(newcomer);
     }
     let start = Instant::now();
-    let turns = core.turn_until(|_| start.elapsed() > Duration::from_millis(200)).await;
+    let turns = core.turn_until(|_| start.elapsed() > Duration::from_millis(200));
     assert!(turns < 30, "it spins: {turns} turns");
 
     drop(hoard);
     let _client = TcpStream::connect(core.addr).unwrap();
-    core.turn_until(|net| net.sockets() == 1).await;
+    core.turn_until(|net| net.sockets() == 1);
 }
 
 fn lower(resource: Resource, limit: u64) {
@@ -136,14 +136,12 @@ fn lower(resource: Resource, limit: u64) {
 
 #[test]
 fn resources() {
-    glommio::LocalExecutorBuilder::default().io_memory(0).make().unwrap().run(async {
-        let listener = net::bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let addr = listener.local_addr().unwrap();
-        let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-        let mut core = Core { net, addr, started: Instant::now(), payload: Vec::new() };
-        connections_are_small_and_steady_traffic_allocates_nothing(&mut core).await;
-        out_of_descriptors_it_refuses_newcomers_and_recovers(&mut core).await;
-    });
+    let listener = net::bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let addr = listener.local_addr().unwrap();
+    let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
+    let mut core = Core { net, addr, started: Instant::now(), payload: Vec::new() };
+    connections_are_small_and_steady_traffic_allocates_nothing(&mut core);
+    out_of_descriptors_it_refuses_newcomers_and_recovers(&mut core);
     lower(Resource::Memlock, 64 << 10);
     assert!(matches!(net::probe(), Err(NetError::Memlock)));
 }

@@ -122,7 +122,7 @@ struct Shared {
 }
 
 impl Net {
-    /// Call this inside the core's glommio executor, with a clone of the listener that all cores share.
+    /// Call this on the core's own thread, with a clone of the listener that all cores share.
     pub fn new(listener: TcpListener, doorbell: Doorbell) -> Result<Self, NetError> {
         let mut ring = Ring::new().map_err(NetError::from_ring)?;
         doorbell.listen(&mut ring);

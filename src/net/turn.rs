@@ -92,9 +92,7 @@ impl Net {
 
     /// Sleeps until there is I/O, the doorbell rings, one of our own deadlines comes, or `at_most` has passed. It may
     /// return early. When busy, it lets I/O gather for a millisecond.
-    ///
-    /// It blocks the thread, so the caller should be its executor's only task.
-    pub async fn wait(&mut self, at_most: Option<Duration>) {
+    pub fn wait(&mut self, at_most: Option<Duration>) {
         self.flush();
         let sweep_ms = (!self.shared.timed.is_empty()).then_some(self.sweep_ms);
         let accept_ms = self.acceptor.as_ref().and_then(|acceptor| acceptor.due_ms);
@@ -107,8 +105,7 @@ impl Net {
             // There is work to do now.
         } else if self.pace.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            // Not in the ring, where older kernels wake the thread for each packet. And not on a glommio timer: once
-            // in many thousand naps, its reactor sleeps on and never wakes.
+            // Not in the ring, where older kernels wake the thread for each packet.
             std::thread::sleep(nap);
             self.ring.run();
             self.reap();

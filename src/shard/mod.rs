@@ -49,6 +49,9 @@ const SAVE_GRACE_MS: u64 = 20_000;
 const WRITE_GRACE_MS: u64 = 250;
 /// How often a core that is stopping looks whether it may end.
 const STOPPING_POLL: Duration = Duration::from_millis(5);
+/// glommio 0.9 goes to sleep for good if this timer fires just before it runs a task, as it can on a busy machine. A
+/// shard is its executor's only task, and has nobody to make way for.
+const NEVER_PREEMPT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShardError {
@@ -65,10 +68,10 @@ pub fn run(index: usize, cpu: usize, node: Arc<Node>, listener: TcpListener, inb
     node.notes[index].clone().adopt();
     let executor = LocalExecutorBuilder::new(Placement::Fixed(cpu))
         .io_memory(0)
-        .preempt_timer(Duration::from_millis(1))
+        .preempt_timer(NEVER_PREEMPT)
         .make()
         .map_err(|error| ShardError::Executor(error.to_string()))?;
-    executor.run(async { Shard::new(index, node, listener, inbox)?.run().await })
+    executor.run(async { Shard::new(index, node, listener, inbox)?.run() })
 }
 
 struct Shard {
@@ -112,21 +115,21 @@ impl Shard {
         })
     }
 
-    async fn run(mut self) -> Result<(), ShardError> {
+    fn run(mut self) -> Result<(), ShardError> {
         self.core.node.running_cores.fetch_add(1, Ordering::Relaxed);
-        self.pump(None, |shard| shard.shutting_down).await;
+        self.pump(None, |shard| shard.shutting_down);
         let is_saved = |shard: &Self| {
             let is_answered = !shard.porch.expects_request(shard.core.now_ms);
             is_answered && shard.rooms.is_saved() && shard.relay.is_drained() && shard.core.store.is_idle()
         };
-        let saved = self.pump(Some(self.relay.drain_ms() + SAVE_GRACE_MS), is_saved).await;
+        let saved = self.pump(Some(self.relay.drain_ms() + SAVE_GRACE_MS), is_saved);
         // Until its peer has closed, a socket may be on its way here, or have its last frame cut off by a reset.
-        self.pump(Some(WRITE_GRACE_MS), |shard| shard.core.node.door.sockets() == 0).await;
+        self.pump(Some(WRITE_GRACE_MS), |shard| shard.core.node.door.sockets() == 0);
         if saved { Ok(()) } else { Err(ShardError::Unsaved) }
     }
 
     /// Takes turns until `done`, and returns false if the time ran out first.
-    async fn pump(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
+    fn pump(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
         let end_ms = at_most_ms.map(|ms| self.core.now_ms + ms);
         loop {
             self.turn();
@@ -137,7 +140,7 @@ impl Shard {
                 return false;
             }
             let wait = self.core.wheel.next_ms().map(|due_ms| self.core.node.clock.until(due_ms));
-            self.core.net.wait(wait.into_iter().chain(end_ms.map(|_| STOPPING_POLL)).min()).await;
+            self.core.net.wait(wait.into_iter().chain(end_ms.map(|_| STOPPING_POLL)).min());
         }
     }
 

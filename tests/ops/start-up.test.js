@@ -28,6 +28,15 @@ function exposure(site, headers) {
 }
 const [ALL, NONE] = [[200, 101, 200, 101], Array(4).fill(404)];
 
+test('a core that loses its CPU while it starts still comes up', async (t) => {
+  const site = new Site(t, PROBE);
+  const pause = 'inject=io_uring_enter:delay_exit=150ms:when=1..8';
+  await site.start({ wrap: ['strace', '-f', '-o', '/dev/null', '-e', 'trace=io_uring_enter', '-e', pause], cores: 1 });
+  let visit;
+  site.visit('probe/a', 'ann').then((result) => (visit = result));
+  assert.equal((await until(() => visit)).outcome, 'welcome');
+});
+
 test('without io_uring, it says how to allow it', (t) => {
   for (const errno of ['1', '38']) {
     const wrap = ['python3', beside('without-io-uring.py'), errno];

@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 
 use async_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
-use glommio::LocalExecutorBuilder;
 
 use super::*;
 
@@ -73,10 +72,6 @@ fn noise(seed: u64, len: usize) -> Vec<u8> {
     bytes
 }
 
-fn on_executor<T>(future: impl Future<Output = T>) -> T {
-    LocalExecutorBuilder::default().io_memory(0).make().unwrap().run(future)
-}
-
 fn loopback() -> TcpListener {
     bind(([127, 0, 0, 1], 0).into()).unwrap()
 }
@@ -89,12 +84,10 @@ struct Rig {
 }
 
 fn with_rig(test: impl FnOnce(&mut Rig)) {
-    on_executor(async {
-        let listener = loopback();
-        let addr = listener.local_addr().unwrap();
-        let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-        test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
-    });
+    let listener = loopback();
+    let addr = listener.local_addr().unwrap();
+    let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
+    test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
 }
 
 impl Rig {

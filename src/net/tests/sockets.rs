@@ -405,13 +405,11 @@ fn completions_that_overflow_their_queue_still_come() {
 
 #[test]
 fn the_port_of_a_server_that_has_just_ended_can_be_taken() {
-    on_executor(async {
-        let listener = loopback();
-        let addr = listener.local_addr().unwrap();
-        let mut net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-        net.poll(0);
-        net.flush();
-        drop(net);
-        bind(addr).unwrap();
-    });
+    let listener = loopback();
+    let addr = listener.local_addr().unwrap();
+    let mut net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
+    net.poll(0);
+    net.flush();
+    drop(net);
+    bind(addr).unwrap();
 }

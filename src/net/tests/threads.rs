@@ -33,15 +33,13 @@ impl Echo {
             let (listener, doorbell) = (listener.try_clone().unwrap(), doorbells[index].clone());
             let (other, stop, tls) = ((sender, doorbells[1 - index].clone()), stop.clone(), tls.clone());
             let thread = thread::spawn(move || {
-                on_executor(async {
-                    let mut net = Net::new(listener, doorbell).unwrap();
-                    tls.into_iter().for_each(|tls| net.use_tls(tls));
-                    let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
-                    while !stop.load(Ordering::SeqCst) {
-                        core.turn(start.elapsed().as_millis() as u64);
-                        core.net.wait(None).await;
-                    }
-                });
+                let mut net = Net::new(listener, doorbell).unwrap();
+                tls.into_iter().for_each(|tls| net.use_tls(tls));
+                let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
+                while !stop.load(Ordering::SeqCst) {
+                    core.turn(start.elapsed().as_millis() as u64);
+                    core.net.wait(None);
+                }
             });
             (doorbells[index].clone(), thread)
         });
@@ -181,25 +179,23 @@ fn a_flood_starves_nobody() {
 
 #[test]
 fn an_idle_core_sleeps_for_as_long_as_it_may() {
-    on_executor(async {
-        let doorbell = Doorbell::new().unwrap();
-        let mut net = Net::new(loopback(), doorbell.clone()).unwrap();
-        net.poll(0);
-        net.flush();
-        // A ring that comes while the core is awake ends the next wait, and only that one.
-        for polled in [false, true] {
-            doorbell.ring();
-            if polled {
-                net.poll(0);
-            }
-            let start = Instant::now();
-            net.wait(Some(PATIENCE)).await;
-            assert!(start.elapsed() < PATIENCE);
+    let doorbell = Doorbell::new().unwrap();
+    let mut net = Net::new(loopback(), doorbell.clone()).unwrap();
+    net.poll(0);
+    net.flush();
+    // A ring that comes while the core is awake ends the next wait, and only that one.
+    for polled in [false, true] {
+        doorbell.ring();
+        if polled {
+            net.poll(0);
         }
         let start = Instant::now();
-        net.wait(Some(Duration::from_millis(50))).await;
-        assert!(start.elapsed() >= Duration::from_millis(50));
-    });
+        net.wait(Some(PATIENCE));
+        assert!(start.elapsed() < PATIENCE);
+    }
+    let start = Instant::now();
+    net.wait(Some(Duration::from_millis(50)));
+    assert!(start.elapsed() >= Duration::from_millis(50));
 }
 
 fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
