@@ -27,7 +27,8 @@ function measure(workload, target, extra) {
 
 function median(values) {
   const sorted = values.filter((value) => value !== undefined).sort((a, b) => a - b);
-  return sorted[sorted.length >> 1];
+  const middle = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+  return sorted.length > 0 ? Number(middle.toFixed(3)) : undefined;
 }
 
 /** One run of each target. A target that failed is missing. */
