@@ -166,7 +166,8 @@ impl Net {
     }
 
     /// Whether any connection, even a closing one, has bytes that the kernel has not taken. It looks at them all.
-    pub fn has_unsent(&self) -> bool {
+    #[cfg(test)]
+    fn has_unsent(&self) -> bool {
         self.conns.iter().any(|conn| conn.backlog_bytes(&self.shared) > 0)
     }
 
