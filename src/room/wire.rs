@@ -18,6 +18,8 @@ pub(super) enum Frame<'a> {
         you: &'a str,
         seq: u64,
         tick: u64,
+        /// The server's time in Unix milliseconds, for countdowns.
+        now: u64,
         #[serde(flatten)]
         rates: Rates,
         #[serde(flatten)]
@@ -29,6 +31,7 @@ pub(super) enum Frame<'a> {
     Spectating {
         v: u8,
         you: &'a str,
+        now: u64,
         #[serde(flatten)]
         rates: Rates,
         delay: u64,

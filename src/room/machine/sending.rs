@@ -107,6 +107,7 @@ impl Room {
             you: player,
             seq: self.ledger.seq,
             tick: self.ledger.tick,
+            now: self.now_ms,
             rates: (&self.kind.settings).into(),
             reading: self.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
             handled: record.map(Into::into),
@@ -122,7 +123,7 @@ impl Room {
         self.steer_simulation();
         let (spectator, out) = (&mut self.spectators[&conn], self.gate.out());
         let (rates, players) = ((&self.kind.settings).into(), Roster(&self.ledger.seats));
-        out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, rates, delay: 0, players });
+        out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, now: self.now_ms, rates, delay: 0, players });
         let frame = Frame::State { seq: self.ledger.seq, tick: self.ledger.tick };
         open(&mut spectator.link, &frame, &*self.rules, None, &mut self.views, out);
     }
