@@ -48,7 +48,11 @@
 mod admin;
 mod conn;
 #[cfg(feature = "server")]
+mod log;
+#[cfg(feature = "server")]
 mod server;
+#[cfg(feature = "server")]
+mod set_aside;
 #[cfg(feature = "server")]
 mod shard;
 pub mod testing;

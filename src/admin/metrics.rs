@@ -9,7 +9,7 @@ use super::Admin;
 use super::exposition::Exposition;
 use super::reply::{self, Response};
 use crate::cluster::NodeReport;
-use crate::server::log;
+use crate::log;
 use crate::shard::node::Node;
 use crate::shard::queries::{Census, Report, cpu_time};
 use crate::shard::stats::GameStats;

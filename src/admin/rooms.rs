@@ -12,7 +12,7 @@ use super::reply::{self, Refusal, Reply};
 use crate::room::guard::guard;
 use crate::room::names::{Address, RoomId, is_word};
 use crate::room::{Eyes, Inspection, Parked, Room, Sight, Start};
-use crate::server::set_aside;
+use crate::set_aside;
 use crate::shard::node::Node;
 use crate::shard::queries::{Found, Query};
 use crate::shard::room_key;

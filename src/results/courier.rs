@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use super::outbox::{Errand, Stored};
 use super::webhook::{Endpoint, Webhook};
+use crate::log::Throttle;
 use crate::store::{Change, Request, Store, StoreError};
 
 /// This many first attempts run at once, and as many retries beside them, so old failures never delay a new result.
@@ -18,7 +19,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 const TROUBLE_PAUSE: Duration = Duration::from_secs(1);
 /// In a cluster, no nudge tells of the results of other nodes.
 const SHARED_STORE_PAUSE: Duration = Duration::from_secs(1);
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
+const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub struct Timing {
@@ -94,7 +95,7 @@ impl Running {
             under_way: HashSet::new(),
             damaged: HashSet::new(),
             unsaved: Vec::new(),
-            last_complaint: None,
+            failure_log: Throttle::new(FAILURE_LOG_INTERVAL),
         };
         let thread = thread::Builder::new().name("courier".into()).spawn(move || dispatcher.run(&inbox))?;
         Ok(Arc::new(Self { events, nudged, thread: Mutex::new(Some(thread)) }))
@@ -125,7 +126,7 @@ struct Dispatcher {
     /// These stay in the store untouched, and are passed over.
     damaged: HashSet<Errand>,
     unsaved: Vec<Change>,
-    last_complaint: Option<Instant>,
+    failure_log: Throttle,
 }
 
 impl Dispatcher {
@@ -138,7 +139,7 @@ impl Dispatcher {
                     Event::Attempted { errand, outcome, failure } => {
                         self.under_way.remove(&errand);
                         self.unsaved.extend(outcome);
-                        failure.inspect(|failure| self.complain(errand, failure));
+                        failure.inspect(|failure| self.log_failure(errand, failure));
                     }
                     // If this fails, the results are merely sent again.
                     Event::Stop => return self.save().unwrap_or(()),
@@ -192,16 +193,15 @@ impl Dispatcher {
         let (endpoint, timing, events) = (self.endpoint.clone(), self.timing, self.events.clone());
         let request = move || events.send(attempt(&endpoint, timing, errand, stored)).unwrap_or(());
         if let Err(error) = thread::Builder::new().name("webhook".into()).spawn(request) {
-            self.complain(errand, &error.to_string());
+            self.log_failure(errand, &error.to_string());
             return Ok(TROUBLE_PAUSE);
         }
         self.under_way.insert(errand);
         Ok(Duration::MAX)
     }
 
-    fn complain(&mut self, errand: Errand, cause: &str) {
-        if self.last_complaint.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
-            self.last_complaint = Some(Instant::now());
+    fn log_failure(&mut self, errand: Errand, cause: &str) {
+        if self.failure_log.allows() {
             tracing::warn!(id = %errand.cursor.id, cause, "the webhook did not take a match result; it will be retried");
         }
     }

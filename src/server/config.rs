@@ -9,7 +9,8 @@ use std::{env, fs};
 use serde::Deserialize;
 
 use super::source::{Source, check_path, exposure};
-use super::{Error, Server, cluster, log, tls};
+use super::{Error, Server, cluster, tls};
+use crate::log;
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
 use crate::shard::door::{Limits, Network};

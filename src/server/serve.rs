@@ -9,13 +9,14 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 use super::config::Config;
-use super::log::Log;
 use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
-use super::{Error, Server, cluster, exposure, relay, set_aside};
+use super::{Error, Server, cluster, exposure, relay};
+use crate::log::Log;
 use crate::placement::Placement;
 use crate::results::Courier;
 use crate::room::guard;
+use crate::set_aside;
 use crate::shard::door::Door;
 use crate::shard::mail::{self, Inbox};
 use crate::shard::node::{Clock, Node};

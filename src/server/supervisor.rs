@@ -13,9 +13,10 @@ use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
+use super::Error;
 use super::tls::Certificate;
-use super::{Error, set_aside};
 use crate::room::note::Note;
+use crate::set_aside;
 use crate::shard::mail::Mail;
 use crate::shard::node::Node;
 

@@ -9,10 +9,10 @@ use std::sync::mpsc;
 use super::archive::{ArchiveReader, ArchiveWriter, Keys};
 use super::dir::{DataDir, create_private_file};
 use super::error::{At, StoreError};
-use super::records::{Changes, Records};
+use super::group::Job;
+use super::records::Records;
 use super::snapshot::Step;
-use super::writer::Message;
-use super::{Space, Store, secret};
+use super::{Changes, Space, Store, secret};
 
 /// How much a restore hands to sled at a time.
 const BATCH_RECORDS: usize = 4096;
@@ -28,7 +28,7 @@ impl Store {
         let path = dir.join("backup.tmp");
         let mut put_aside = create_private_file(&path).at(&path)?;
         fs::remove_file(&path).at(&path)?;
-        self.post(Message::Snapshot(Step::Begin(put_aside.try_clone().at(&path)?)));
+        self.post(Job::Snapshot(Step::Begin(put_aside.try_clone().at(&path)?)));
 
         let mut archive = ArchiveWriter::start(out, &keys).map_err(StoreError::BackupIo)?;
         while let Some(frames) = self.next_page()? {
@@ -40,7 +40,7 @@ impl Store {
 
     fn next_page(&self) -> Result<Option<Vec<u8>>, StoreError> {
         let (sender, page) = mpsc::channel();
-        self.ask(Message::Snapshot(Step::Page(sender)), &page)?
+        self.ask(Job::Snapshot(Step::Page(sender)), &page)?
     }
 }
 
@@ -55,7 +55,7 @@ impl<'a> Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.0.post(Message::Snapshot(Step::End));
+        self.0.post(Job::Snapshot(Step::End));
         self.0.0.backing_up.store(false, Ordering::SeqCst);
     }
 }

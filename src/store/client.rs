@@ -4,19 +4,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::writer::Message;
+use super::group::Job;
 use super::{Reply, Request, Store};
 
-/// With this many replies not yet received, a client has no room.
+/// With this many replies not yet received, a client has no capacity.
 pub const MAX_REQUESTS_IN_FLIGHT: usize = 4096;
-/// With this many bytes in unconfirmed commits, a client has no room.
+/// With this many bytes in unconfirmed commits, a client has no capacity.
 pub const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
 
 /// Sends requests and receives their replies, in order, without ever blocking. Each request carries a tag of the
 /// caller's, which never leaves the caller's thread.
 pub struct Client<T> {
     store: Store,
-    mailbox: Arc<Mailbox>,
+    sender: Arc<ReplySender>,
     replies: Receiver<Reply>,
     /// The tag and size of each request that awaits its reply.
     in_flight: VecDeque<(T, usize)>,
@@ -24,12 +24,12 @@ pub struct Client<T> {
 }
 
 /// Where the store's thread leaves one client's replies.
-pub(super) struct Mailbox {
+pub(super) struct ReplySender {
     pub replies: Sender<Reply>,
     pub wake: Box<dyn Fn() + Send + Sync>,
 }
 
-impl Mailbox {
+impl ReplySender {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> (Arc<Self>, Receiver<Reply>) {
         let (replies, receiver) = mpsc::channel();
         (Arc::new(Self { replies, wake: Box::new(wake) }), receiver)
@@ -37,32 +37,32 @@ impl Mailbox {
 }
 
 /// Wakes each client once.
-pub(super) fn deliver(replies: impl IntoIterator<Item = (Arc<Mailbox>, Reply)>) {
-    let mut to_wake: Vec<Arc<Mailbox>> = Vec::new();
-    for (mailbox, reply) in replies {
-        if mailbox.replies.send(reply).is_ok() && !to_wake.iter().any(|other| Arc::ptr_eq(other, &mailbox)) {
-            to_wake.push(mailbox);
+pub(super) fn send_replies(replies: impl IntoIterator<Item = (Arc<ReplySender>, Reply)>) {
+    let mut to_wake: Vec<Arc<ReplySender>> = Vec::new();
+    for (sender, reply) in replies {
+        if sender.replies.send(reply).is_ok() && !to_wake.iter().any(|other| Arc::ptr_eq(other, &sender)) {
+            to_wake.push(sender);
         }
     }
-    to_wake.iter().for_each(|mailbox| (mailbox.wake)());
+    to_wake.iter().for_each(|sender| (sender.wake)());
 }
 
 impl<T> Client<T> {
     pub(super) fn new(store: Store, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let (mailbox, replies) = Mailbox::new(wake);
-        Self { store, mailbox, replies, in_flight: VecDeque::new(), bytes_in_flight: 0 }
+        let (sender, replies) = ReplySender::new(wake);
+        Self { store, sender, replies, in_flight: VecDeque::new(), bytes_in_flight: 0 }
     }
 
-    /// The request is taken even when there is no room.
+    /// The request is taken even when there is no capacity.
     pub fn send(&mut self, tag: T, request: Request) {
         let size_bytes = request.size_bytes();
         self.bytes_in_flight += size_bytes;
         self.in_flight.push_back((tag, size_bytes));
-        self.store.post(Message::Request(request, self.mailbox.clone()));
+        self.store.post(Job::Request(request, self.sender.clone()));
     }
 
     /// While this is false, hold requests back: nothing else bounds the store's queue.
-    pub fn has_room(&self) -> bool {
+    pub fn has_capacity(&self) -> bool {
         self.in_flight.len() < MAX_REQUESTS_IN_FLIGHT && self.bytes_in_flight < MAX_BYTES_IN_FLIGHT
     }
 

@@ -55,13 +55,16 @@ pub enum Request {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
-    Loaded(Result<Option<Vec<u8>>, LoadError>),
+    Loaded(Loaded),
     Committed,
     Due(Vec<(Key, u64)>),
     Listed(Vec<Key>),
     /// Only in a cluster: this node has lost its lease, or the slot. A commit may still have been applied.
     Refused,
 }
+
+/// A record's value, or `None` if there is no such record.
+pub type Loaded = Result<Option<Vec<u8>>, LoadError>;
 
 impl Change {
     pub fn key(&self) -> &Key {

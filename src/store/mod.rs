@@ -2,14 +2,16 @@
 //!
 //! One thread owns the disk, and is reached only by messages. It commits whatever has queued up as one group, and
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
-//! The queue is bounded by its callers, who hold back while [`Client::has_room`] is false.
+//! The queue is bounded by its callers, who hold back while [`Client::has_capacity`] is false.
 
 pub mod archive;
 mod backup;
 mod client;
 mod dir;
+mod disk;
 mod engine;
 mod error;
+mod group;
 mod last_commit;
 pub mod layout;
 mod message;
@@ -19,29 +21,30 @@ mod secret;
 mod snapshot;
 #[cfg(test)]
 mod tests;
-mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 pub use archive::ArchiveReader;
 pub use backup::{Contents, restore, verify};
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
-pub use message::{Change, Key, Reply, Request, Space};
-pub use remote::Desk;
+pub use group::{Backend, BackendError, Changes};
+pub use message::{Change, Key, Loaded, Reply, Request, Space};
 pub use secret::{read as read_token_secret, token_secret};
-pub use writer::exit;
 
-use client::Mailbox;
+use client::ReplySender;
 use dir::DataDir;
+use disk::Disk;
 use error::At;
+use group::Job;
 use records::Records;
-use writer::{Message, Writer};
+
+use crate::log;
 
 /// A handle to the store. Dropping the last one closes it.
 #[derive(Clone)]
@@ -52,7 +55,7 @@ struct Running {
     dir: Option<PathBuf>,
     backing_up: AtomicBool,
     placement_key: [u8; 16],
-    inbox: Sender<Message>,
+    inbox: Sender<Job>,
     status: Arc<Status>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -62,7 +65,8 @@ struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
-    off_duty: AtomicBool,
+    /// Of a remote store: this node owns the slot of the match results.
+    owns_results: AtomicBool,
 }
 
 impl Store {
@@ -71,17 +75,20 @@ impl Store {
         let locked = DataDir::lock(dir)?;
         let records = Records::open_or_create(dir)?;
         let placement_key = records.placement_key();
-        let (inbox, messages) = mpsc::channel();
         let status = Arc::new(Status { size_bytes: records.size_bytes.into(), ..Status::default() });
-        let thread = Mutex::new(Some(Writer::spawn(locked, records, messages, status.clone())?));
-        Ok(Store(Arc::new(Running {
-            dir: Some(dir.into()),
-            backing_up: false.into(),
-            placement_key,
-            inbox,
-            status,
-            thread,
-        })))
+        Self::start(Some(dir.into()), placement_key, status.clone(), Disk::new(locked, records, status)).at(dir)
+    }
+
+    fn start(
+        dir: Option<PathBuf>,
+        placement_key: [u8; 16],
+        status: Arc<Status>,
+        mut backend: impl Backend + Send + 'static,
+    ) -> std::io::Result<Store> {
+        let (inbox, jobs) = mpsc::channel();
+        let serve = move || log::exit_on_panic("the store's thread", || group::serve(&mut backend, &jobs));
+        let thread = Mutex::new(Some(thread::Builder::new().name("store".into()).spawn(serve)?));
+        Ok(Store(Arc::new(Running { dir, backing_up: false.into(), placement_key, inbox, status, thread })))
     }
 
     pub fn exists_in(dir: &Path) -> Result<bool, StoreError> {
@@ -117,8 +124,8 @@ impl Store {
     /// Sends one request and blocks for its reply, so it is not for shards. Gives up when the store is closed or
     /// unhealthy; a commit may then still be applied later.
     pub fn call(&self, request: Request) -> Result<Reply, StoreError> {
-        let (mailbox, reply) = Mailbox::new(|| {});
-        match self.ask(Message::Request(request, mailbox), &reply)? {
+        let (sender, reply) = ReplySender::new(|| {});
+        match self.ask(Job::Request(request, sender), &reply)? {
             Reply::Refused => Err(StoreError::Unavailable),
             reply => Ok(reply),
         }
@@ -130,14 +137,14 @@ impl Store {
         self.0.close();
     }
 
-    fn post(&self, message: Message) {
+    fn post(&self, job: Job) {
         // Only a closed store has nobody listening.
-        let _ = self.0.inbox.send(message);
+        let _ = self.0.inbox.send(job);
     }
 
-    fn ask<T>(&self, message: Message, answer: &Receiver<T>) -> Result<T, StoreError> {
+    fn ask<T>(&self, job: Job, answer: &Receiver<T>) -> Result<T, StoreError> {
         if self.is_healthy() {
-            self.post(message);
+            self.post(job);
         }
         while self.is_healthy() {
             match answer.recv_timeout(Duration::from_millis(100)) {
@@ -156,7 +163,7 @@ impl Running {
         let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(thread) = thread.take() {
             self.status.closing.store(true, Ordering::Relaxed);
-            let _ = self.inbox.send(Message::Close);
+            let _ = self.inbox.send(Job::Close);
             thread.thread().unpark();
             let _ = thread.join();
         }

@@ -1,6 +1,6 @@
 //! The records on disk: reading and committing them, and checking at start-up that none is lost.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
@@ -9,11 +9,7 @@ use super::engine::{self, Engine};
 use super::error::{At, LoadError, StoreError};
 use super::last_commit::{self, LastCommit, UNFINISHED};
 use super::layout::{Head, Record, SUMMARY_KEY, Summary, Tally, head_key, key_of_head, piece_keys, unseal};
-use super::{Key, Space, secret};
-
-/// What each key is to hold. `None` deletes it.
-pub type Changes = BTreeMap<Key, Option<Record>>;
-pub type Loaded = Result<Option<Record>, LoadError>;
+use super::{Changes, Key, Space, secret};
 
 /// After any error this must be dropped, and opened anew.
 pub struct Records {
@@ -116,7 +112,7 @@ impl Records {
         self.summary.placement_key
     }
 
-    pub fn load(&self, key: &Key) -> Result<Loaded, StoreError> {
+    pub fn load(&self, key: &Key) -> Result<Result<Option<Record>, LoadError>, StoreError> {
         let sled_key = head_key(key);
         let Some(sealed) = self.engine.get(&sled_key)? else { return Ok(Ok(None)) };
         let Some(head) = Head::decode(&sled_key, &sealed) else { return Ok(Err(LoadError)) };

@@ -8,11 +8,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::sync::mpsc::Sender;
 
-use super::Key;
 use super::archive::record_frame;
 use super::error::StoreError;
 use super::layout::{SUMMARY_KEY, head_key};
-use super::records::{Changes, Records};
+use super::records::Records;
+use super::{Changes, Key};
 
 /// A page ends at this many keys or bytes, which bounds how long a commit waits for it.
 const PAGE_KEYS: usize = 256;

@@ -10,7 +10,7 @@ mod url;
 
 use std::error::Error as _;
 use std::future::poll_fn;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
@@ -21,9 +21,10 @@ use uuid::Uuid;
 pub use self::records::{Batch, Fence};
 pub use self::restore::restore;
 pub use self::url::Target;
+use crate::log::Throttle;
 use crate::store::StoreError;
 
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 /// What the statements rely on, whatever the server's defaults are. The last one ends this connection's predecessor,
 /// which may wait for a standby without ever noticing that its client is gone.
@@ -82,7 +83,7 @@ pub struct Database {
     timeout: Duration,
     runtime: Runtime,
     connection: Option<(Client, JoinHandle<()>)>,
-    last_complaint: Option<Instant>,
+    failure_log: Throttle,
 }
 
 impl Database {
@@ -91,7 +92,7 @@ impl Database {
         let mut target = target.clone();
         target.config.application_name(format!("tickshard {purpose} {}", Uuid::new_v4().simple()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { target, timeout, runtime, connection: None, last_complaint: None })
+        Ok(Self { target, timeout, runtime, connection: None, failure_log: Throttle::new(FAILURE_LOG_INTERVAL) })
     }
 
     /// Returns only once the statement has committed, on the synchronous standby too.
@@ -120,9 +121,8 @@ impl Database {
     }
 
     /// Logs an error that the caller deals with by trying again.
-    pub fn complain(&mut self, doing: &str, error: &DatabaseError) {
-        if self.last_complaint.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
-            self.last_complaint = Some(Instant::now());
+    pub fn log_failure(&mut self, doing: &str, error: &DatabaseError) {
+        if self.failure_log.allows() {
             tracing::warn!(%error, "cannot {doing}; trying again");
         }
     }

@@ -7,7 +7,8 @@ use tokio_postgres::types::Type;
 
 use super::{Database, DatabaseError, Parameter};
 use crate::cluster::NodeId;
-use crate::store::{Change, Key, LoadError, Space};
+use crate::store::layout::Record;
+use crate::store::{Changes, Key, LoadError, Loaded, Space};
 
 /// Rises whenever a slot changes hands.
 pub type Fence = i64;
@@ -19,8 +20,7 @@ pub struct Batch {
     pub number: i64,
     /// The slots in whose name it is written.
     pub fences: BTreeMap<u16, Fence>,
-    /// The last change of each key.
-    pub changes: BTreeMap<Key, Change>,
+    pub changes: Changes,
 }
 
 /// Updating a slot's row locks it to the end of the transaction, and a change of owner needs the same lock. Whichever
@@ -58,12 +58,12 @@ pub(super) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn push(&mut self, key: &'a Key, value: Option<&'a [u8]>, wake_ms: Option<u64>) {
+    pub fn push(&mut self, key: &'a Key, record: Option<&'a Record>) {
         self.spaces.push(key.space as i16);
         self.slots.push(key.slot as i16);
         self.names.push(&key.name);
-        self.values.push(value);
-        self.wakes_ms.push(wake_ms.map(bigint));
+        self.values.push(record.map(|record| &record.value[..]));
+        self.wakes_ms.push(record.and_then(|record| record.wake_ms).map(bigint));
     }
 
     /// The first three are the keys.
@@ -78,8 +78,6 @@ impl<'a> Columns<'a> {
     }
 }
 
-pub type Loaded = Result<Option<Vec<u8>>, LoadError>;
-
 impl Database {
     /// Returns false, having changed no record, if any of the slots is no longer this node's. Sending a batch again is
     /// harmless, and since that is a write of its own, its success means that the standby has it too.
@@ -87,12 +85,7 @@ impl Database {
         let (slots, fences): (Vec<_>, Vec<Fence>) =
             batch.fences.iter().map(|(&slot, fence)| (slot as i16, fence)).unzip();
         let mut columns = Columns::default();
-        for change in batch.changes.values() {
-            match change {
-                Change::Put { key, value, wake_ms } => columns.push(key, Some(value), *wake_ms),
-                Change::Delete { key } => columns.push(key, None, None),
-            }
-        }
+        batch.changes.iter().for_each(|(key, record)| columns.push(key, record.as_ref()));
         let authority: [Parameter; 4] =
             [(&node, Type::INT8), (&batch.number, Type::INT8), (&slots, Type::INT2_ARRAY), (&fences, Type::INT8_ARRAY)];
         let rows = self.query(SAVE, &[&authority[..], &columns.parameters()].concat())?;
@@ -100,9 +93,9 @@ impl Database {
     }
 
     /// One answer for each key, in order.
-    pub fn load(&mut self, keys: &[&Key]) -> Result<Vec<Loaded>, DatabaseError> {
+    pub fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, DatabaseError> {
         let mut columns = Columns::default();
-        keys.iter().for_each(|key| columns.push(key, None, None));
+        keys.iter().for_each(|key| columns.push(key, None));
         let rows = self.query(
             "SELECT records.name IS NOT NULL, value
              FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (space, slot, name, position)

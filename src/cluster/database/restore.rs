@@ -53,10 +53,7 @@ pub fn restore(url: &str, backup: impl Read) -> Result<Option<String>, DatabaseE
 
 async fn insert(client: &Client, records: &[(Key, Option<Record>)]) -> Result<(), DatabaseError> {
     let mut columns = Columns::default();
-    for (key, record) in records {
-        let record = record.as_ref();
-        columns.push(key, record.map(|record| &record.value[..]), record.and_then(|record| record.wake_ms));
-    }
+    records.iter().for_each(|(key, record)| columns.push(key, record.as_ref()));
     client
         .query_typed("INSERT INTO tickshard.records SELECT * FROM unnest($1, $2, $3, $4, $5)", &columns.parameters())
         .await?;

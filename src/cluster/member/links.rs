@@ -134,7 +134,7 @@ async fn find_owner(shared: &Shared, slot: u16) -> Reached {
                 let purpose = Purpose::Player { from: shared.term.borrow().id, slot };
                 match dial(&shared.identity, &owner, purpose).await.and_then(into_transport) {
                     Ok(link) => return Reached::There(owner.id, link),
-                    Err(error) if pause == RETRY_PAUSE => shared.complain(&owner, &error),
+                    Err(error) if pause == RETRY_PAUSE => shared.log_unreachable(&owner, &error),
                     Err(_) => {}
                 }
                 sleep(pause).await;
@@ -186,7 +186,7 @@ pub async fn sort_letters(shared: Arc<Shared>, mut letters: mpsc::Receiver<Lette
 
 async fn carry_letters(shared: Arc<Shared>, node: Peer, mut letters: mpsc::Receiver<Letter>) -> io::Result<()> {
     let link = dial(&shared.identity, &node, Purpose::Letters).await;
-    let mut link = link.inspect_err(|error| shared.complain(&node, error))?;
+    let mut link = link.inspect_err(|error| shared.log_unreachable(&node, error))?;
     Transport::tune_link(link.get_ref().0)?;
     while let Some(letter) = letters.recv().await {
         timeout(HANDSHAKE_TIMEOUT, link.write_all(&envelope(&letter))).await??;

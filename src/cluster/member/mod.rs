@@ -14,19 +14,20 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 
 use self::identity::Identity;
 use self::registry::{Card, Map, Peer};
-use self::saving::Saver;
+use self::saving::DatabaseBackend;
 use self::steering::Steering;
 use self::term::Term;
 use super::database::{Database, DatabaseError, Target};
 use super::{Cluster, NodeReport, Post};
 use crate::ConnId;
+use crate::log::{self, Throttle};
 use crate::placement::SLOTS;
 use crate::store::Store;
 
@@ -35,7 +36,7 @@ const LEASE_TIMEOUT: Duration = Duration::from_secs(3);
 const WORK_TIMEOUT: Duration = Duration::from_secs(5);
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(60);
 const REJOIN_PAUSE: Duration = Duration::from_millis(250);
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
@@ -69,7 +70,7 @@ pub(super) struct Shared {
     /// Also signals when slots have opened here.
     map: watch::Sender<Map>,
     leaving: AtomicBool,
-    last_complaint: Mutex<Option<Instant>>,
+    failure_log: Mutex<Throttle>,
 }
 
 impl Shared {
@@ -82,10 +83,8 @@ impl Shared {
         map.owner(slot).filter(|owner| owner.card != self.card).cloned()
     }
 
-    fn complain(&self, node: &Peer, error: &std::io::Error) {
-        let mut last = self.last_complaint.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
-            *last = Some(Instant::now());
+    fn log_unreachable(&self, node: &Peer, error: &std::io::Error) {
+        if self.failure_log.lock().unwrap_or_else(PoisonError::into_inner).allows() {
             tracing::warn!(address = %node.card.address, %error, "cannot reach a node that holds a lease");
         }
     }
@@ -136,12 +135,11 @@ impl Member {
             term: watch::Sender::new(term),
             map: watch::Sender::new(map),
             leaving: false.into(),
-            last_complaint: None.into(),
+            failure_log: Throttle::new(FAILURE_LOG_INTERVAL).into(),
         });
 
         let saves = Database::new(&target, "saves", WORK_TIMEOUT)?;
-        let saver = Saver { database: saves, term: shared.term.subscribe(), batches: 0 };
-        let store = Store::remote(placement_key, move |desk| vital(|| saver.run(desk)))?;
+        let store = Store::remote(placement_key, DatabaseBackend::new(saves, shared.term.subscribe()))?;
 
         let links = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(cores)
@@ -157,7 +155,7 @@ impl Member {
         let (serving, serving_store) = (shared.clone(), store.clone());
         let steering = thread::Builder::new()
             .name("slots".into())
-            .spawn(move || vital(|| serve_terms(&serving, &serving_store, database, leases)))?;
+            .spawn(move || exit_on_panic(|| serve_terms(&serving, &serving_store, database, leases)))?;
         Ok((Self { shared, links, letters, steering: Some(steering).into() }, store))
     }
 }
@@ -219,9 +217,9 @@ fn serve_terms(shared: &Shared, store: &Store, mut database: Database, mut lease
         let (term, map, steering) = (shared.term.borrow().clone(), shared.map.borrow().clone(), thread::current());
         store.set_healthy(true);
         let saved = thread::scope(|scope| {
-            let renew = || vital(|| steering::keep_lease(shared, &term, &mut leases, map, &steering));
+            let renew = || exit_on_panic(|| steering::keep_lease(shared, &term, &mut leases, map, &steering));
             let renewing = thread::Builder::new().name("lease".into()).spawn_scoped(scope, renew);
-            let renewing = renewing.unwrap_or_else(|error| exit(&error));
+            let renewing = renewing.unwrap_or_else(|error| log::exit(error));
             let spent = vec![None; SLOTS.into()];
             Steering { shared, store, term: &term, database: &mut database, spent }.run(renewing.thread())
         });
@@ -233,8 +231,8 @@ fn serve_terms(shared: &Shared, store: &Store, mut database: Database, mut lease
         let (term, map) = loop {
             match enrol(&mut database, &shared.card, store.placement_key()) {
                 Ok(enrolled) => break enrolled,
-                Err(ClusterError::Database(error)) => database.complain("join the cluster again", &error),
-                Err(error) => exit(&error),
+                Err(ClusterError::Database(error)) => database.log_failure("join the cluster again", &error),
+                Err(error) => log::exit(error),
             }
             thread::park_timeout(REJOIN_PAUSE);
             if shared.leaving.load(SeqCst) {
@@ -248,11 +246,6 @@ fn serve_terms(shared: &Shared, store: &Store, mut database: Database, mut lease
 }
 
 /// A node that lacks one of its threads must not stay up: its supervisor starts a whole one.
-fn vital<T>(work: impl FnOnce() -> T) -> T {
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-    outcome.unwrap_or_else(|_| exit(&"a thread of the cluster panicked"))
-}
-
-fn exit(reason: &dyn std::fmt::Display) -> ! {
-    crate::store::exit(&reason.to_string())
+fn exit_on_panic<T>(body: impl FnOnce() -> T) -> T {
+    log::exit_on_panic("a thread of the cluster", body)
 }

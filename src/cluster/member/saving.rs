@@ -1,94 +1,87 @@
-//! The store's thread in a cluster: whatever has queued up becomes one read and one write.
+//! The store's backend in a cluster: the database, for as long as this node's lease lasts.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
 use super::term::Term;
-use crate::cluster::database::{Batch, Database, DatabaseError};
-use crate::store::{Change, Desk, Key, Reply, Request};
+use crate::cluster::NodeId;
+use crate::cluster::database::{Batch, Database, DatabaseError, Fence};
+use crate::store::{Backend, BackendError, Changes, Key, Loaded, Space};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A node that can renew its lease but cannot save gives up its slots after this long.
-const PATIENCE: Duration = Duration::from_secs(15);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub struct Saver {
-    pub database: Database,
-    pub term: watch::Receiver<Arc<Term>>,
-    pub batches: i64,
+pub(super) struct DatabaseBackend {
+    database: Database,
+    /// The next term begins only once the store has answered all that this one accepted.
+    term: watch::Receiver<Arc<Term>>,
+    /// The number of the last batch.
+    batches: i64,
+    /// The slots whose commits were accepted for the next batch, with the fences that they had then.
+    fences: BTreeMap<u16, Fence>,
 }
 
-impl Saver {
-    pub fn run(mut self, desk: Desk) {
-        desk.serve(|requests| {
-            let (term, count) = (self.term.borrow().clone(), requests.len());
-            self.answer(&term, requests).unwrap_or_else(|| vec![Reply::Refused; count])
-        });
+impl Backend for DatabaseBackend {
+    /// Each read is a round trip to the database.
+    const LOADS_AT_ONCE: usize = 128;
+
+    /// Only the first key's slot counts, so a room's results are saved under the room's own fence.
+    fn accepts(&mut self, slot: u16) -> bool {
+        let term = self.term.borrow();
+        let fence = term.fence(slot).filter(|_| term.lease.holds());
+        self.fences.extend(fence.map(|fence| (slot, fence)));
+        fence.is_some()
     }
 
-    /// `None` once the lease is over. Loads are read before anything is written, so only the last request may be a scan.
-    fn answer(&mut self, term: &Term, requests: Vec<Request>) -> Option<Vec<Reply>> {
-        let keys: Vec<&Key> = requests
-            .iter()
-            .filter_map(|request| if let Request::Load(key) = request { Some(key) } else { None })
-            .collect();
-        let stored = if keys.is_empty() { Vec::new() } else { self.insist(term, |database| database.load(&keys))? };
-        let (mut stored, mut batch, mut replies) = (stored.into_iter(), Batch::default(), Vec::new());
-        for request in requests {
-            replies.push(match request {
-                Request::Commit(changes) => stage(term, changes, &mut batch),
-                Request::Load(key) => Reply::Loaded(match (stored.next()?, batch.changes.get(&key)) {
-                    (stored, None) => stored,
-                    (_, Some(Change::Put { value, .. })) => Ok(Some(value.clone())),
-                    (_, Some(Change::Delete { .. })) => Ok(None),
-                }),
-                Request::Due { space, slots, from_ms, until_ms } => {
-                    self.write(term, &mut batch)?;
-                    Reply::Due(self.insist(term, |database| database.due(space, &slots, from_ms..until_ms))?)
-                }
-                Request::List { space, after, limit } => {
-                    self.write(term, &mut batch)?;
-                    Reply::Listed(self.insist(term, |database| database.list(space, after.as_ref(), limit))?)
-                }
-            });
-        }
-        self.write(term, &mut batch)?;
-        Some(replies)
-    }
-
-    fn write(&mut self, term: &Term, batch: &mut Batch) -> Option<()> {
+    fn commit(&mut self, changes: Changes) -> Result<(), BackendError> {
         self.batches += 1;
-        let batch = Batch { number: self.batches, ..std::mem::take(batch) };
-        if !batch.changes.is_empty() && !self.insist(term, |database| database.save(term.id, &batch))? {
-            tracing::error!("the database refused a save, because another node has taken its slot");
-            term.lease.end();
-            return None;
+        let batch = Batch { number: self.batches, fences: std::mem::take(&mut self.fences), changes };
+        if self.retry(|database, node| database.save(node, &batch))? {
+            return Ok(());
         }
-        Some(())
+        tracing::error!("the database refused a save, because another node has taken its slot");
+        self.term.borrow().lease.end();
+        Err(BackendError::Refused)
+    }
+
+    fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, BackendError> {
+        self.retry(|database, _| database.load(keys))
+    }
+
+    fn due(&mut self, space: Space, slots: &[u16], wake_ms: Range<u64>) -> Result<Vec<(Key, u64)>, BackendError> {
+        self.retry(|database, _| database.due(space, slots, wake_ms.clone()))
+    }
+
+    fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError> {
+        self.retry(|database, _| database.list(space, after, limit))
+    }
+}
+
+impl DatabaseBackend {
+    pub(super) fn new(database: Database, term: watch::Receiver<Arc<Term>>) -> Self {
+        Self { database, term, batches: 0, fences: BTreeMap::new() }
     }
 
     /// Repeats `work` until it succeeds or the lease is over.
-    fn insist<T>(&mut self, term: &Term, work: impl Fn(&mut Database) -> Result<T, DatabaseError>) -> Option<T> {
-        let began = Instant::now();
-        while term.lease.holds() && began.elapsed() < PATIENCE {
-            match work(&mut self.database) {
-                Ok(outcome) => return Some(outcome),
-                Err(error) => self.database.complain("load or save", &error),
+    fn retry<T>(
+        &mut self,
+        work: impl Fn(&mut Database, NodeId) -> Result<T, DatabaseError>,
+    ) -> Result<T, BackendError> {
+        let (term, began) = (self.term.borrow().clone(), Instant::now());
+        while term.lease.holds() && began.elapsed() < RETRY_TIMEOUT {
+            match work(&mut self.database, term.id) {
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => self.database.log_failure("load or save", &error),
             }
             std::thread::sleep(RETRY_PAUSE);
         }
         term.lease.end();
-        None
+        self.fences.clear();
+        Err(BackendError::Refused)
     }
-}
-
-/// A commit is made in the name of its first key's slot: a room's results follow its own record.
-fn stage(term: &Term, changes: Vec<Change>, batch: &mut Batch) -> Reply {
-    if let Some(slot) = changes.first().map(|change| change.key().slot) {
-        let Some(fence) = term.fence(slot) else { return Reply::Refused };
-        batch.fences.insert(slot, fence);
-    }
-    batch.changes.extend(changes.into_iter().map(|change| (change.key().clone(), change)));
-    Reply::Committed
 }

@@ -28,7 +28,7 @@ pub fn keep_lease(shared: &Shared, term: &Term, database: &mut Database, mut map
                 shared.map.send_if_modified(|old| std::mem::replace(old, map.clone()).differs_from(&map));
             }
             Ok(_) => term.lease.end(),
-            Err(error) => database.complain("renew this node's lease", &error),
+            Err(error) => database.log_failure("renew this node's lease", &error),
         }
         steering.unpark();
         thread::park_timeout(BEAT.saturating_sub(asked.elapsed()));
@@ -57,7 +57,7 @@ impl Steering<'_> {
             match self.follow(&map) {
                 Ok(true) => renewing.unpark(),
                 Ok(false) => {}
-                Err(error) => self.database.complain("take or hand over slots", &error),
+                Err(error) => self.database.log_failure("take or hand over slots", &error),
             }
             thread::park_timeout(BEAT);
         }

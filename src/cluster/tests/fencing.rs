@@ -2,10 +2,11 @@
 
 use std::thread;
 
-use super::{Postgres, key, put, until};
+use super::{Postgres, key, until};
 use crate::cluster::NodeId;
 use crate::cluster::database::{Batch, Database};
 use crate::cluster::member::registry::{Card, Map};
+use crate::store::layout::Record;
 
 const ANN: NodeId = 1;
 const BOB: NodeId = 2;
@@ -23,13 +24,13 @@ fn two_nodes(postgres: &Postgres) -> Database {
 }
 
 fn batch(number: i64, fence: i64, value: &str) -> Batch {
-    let changes = [7, 8].map(|slot| (key(slot), put(slot, value)));
+    let changes = [7, 8].map(|slot| (key(slot), Some(Record { value: value.into(), wake_ms: None })));
     Batch { number, fences: [(7, fence), (8, fence)].into(), changes: changes.into() }
 }
 
 #[track_caller]
 fn assert_stored(database: &mut Database, value: &str) {
-    assert_eq!(database.load(&[&key(7), &key(8)]).unwrap(), vec![Ok(Some(value.into())); 2]);
+    assert_eq!(database.load(&[key(7), key(8)]).unwrap(), vec![Ok(Some(value.into())); 2]);
 }
 
 #[test]

@@ -97,10 +97,9 @@ fn a_backup_is_restored_wholly_or_not_at_all() {
     let mut database = postgres.connect();
     assert_eq!(database.placement_key().unwrap(), store.placement_key());
     assert!(
-        database.load(&[&key(1), &key(2), &key(3)]).unwrap()
-            == [Ok(Some(large.into())), Ok(Some(Vec::new())), Ok(None)]
+        database.load(&[key(1), key(2), key(3)]).unwrap() == [Ok(Some(large.into())), Ok(Some(Vec::new())), Ok(None)]
     );
     assert_eq!(database.due(Space::Room, &[1, 2], 0..u64::MAX).unwrap(), [(key(2), 5)]);
     postgres.run("UPDATE tickshard.records SET value = NULL");
-    assert_eq!(database.load(&[&key(1)]).unwrap(), [Err(store::LoadError)]);
+    assert_eq!(database.load(&[key(1)]).unwrap(), [Err(store::LoadError)]);
 }

@@ -30,10 +30,10 @@ impl Rooms {
     /// Starts loads and saves. It ends each turn, so that all of a room's changes in the turn share one save.
     pub fn use_store(&mut self, core: &mut Core) {
         let first = self.store_line.front().copied().and_then(|room| self.get(room));
-        if first.is_some_and(|resident| matches!(resident.life, Life::Awake(_))) && core.store.has_room() {
+        if first.is_some_and(|resident| matches!(resident.life, Life::Awake(_))) && core.store.has_capacity() {
             self.invite_companions();
         }
-        while let Some(room) = self.store_line.pop_front_if(|_| core.store.has_room()) {
+        while let Some(room) = self.store_line.pop_front_if(|_| core.store.has_capacity()) {
             let Some(resident) = self.get(room) else { continue };
             resident.in_store_line = false;
             if let Err(why) = resident.use_store(core) {

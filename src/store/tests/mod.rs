@@ -1,6 +1,7 @@
 mod backup;
 mod crash;
 mod files;
+mod groups;
 mod requests;
 
 use std::sync::mpsc;

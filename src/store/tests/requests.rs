@@ -114,19 +114,19 @@ fn a_client_has_no_room_past_its_limits() {
     let store = Store::open(dir.path()).unwrap();
     let mut sleeper = Sleeper::new(&store);
     for _ in 0..MAX_REQUESTS_IN_FLIGHT {
-        assert!(sleeper.client.has_room());
+        assert!(sleeper.client.has_capacity());
         sleeper.client.send((), Request::Load(key("a")));
     }
-    assert!(!sleeper.client.has_room());
+    assert!(!sleeper.client.has_capacity());
     sleeper.next();
-    assert!(sleeper.client.has_room());
+    assert!(sleeper.client.has_capacity());
 
     let mut sleeper = Sleeper::new(&store);
     let changes = vec![put(key("a"), vec![0; MAX_BYTES_IN_FLIGHT]), Change::Delete { key: key("a") }];
     sleeper.client.send((), Request::Commit(changes));
-    assert!(!sleeper.client.has_room());
+    assert!(!sleeper.client.has_capacity());
     sleeper.next();
-    assert!(sleeper.client.has_room() && sleeper.client.is_idle());
+    assert!(sleeper.client.has_capacity() && sleeper.client.is_idle());
 }
 
 #[test]

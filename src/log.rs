@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -97,7 +98,7 @@ impl Drop for Log {
 }
 
 /// Waits until every line is written, before the process ends.
-pub fn flush() {
+fn flush() {
     let Some(queue) = QUEUE.get() else { return };
     let deadline = Instant::now() + FLUSH_PATIENCE;
     let (signal, flushed) = mpsc::sync_channel(0);
@@ -106,6 +107,40 @@ pub fn flush() {
     }
     drop(signal);
     _ = flushed.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+}
+
+/// Ends the process with status 1. The reason goes straight to stderr, because the log's queue may be full.
+pub fn exit(reason: impl std::fmt::Display) -> ! {
+    flush();
+    _ = writeln!(io::stderr(), "tickshard: {reason}");
+    std::process::exit(1)
+}
+
+/// Runs the body of a thread that the server cannot do without, and ends the process if it panics.
+pub fn exit_on_panic<T>(thread: &str, body: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| exit(format_args!("{thread} panicked")))
+}
+
+/// Keeps a failure that repeats from flooding the log.
+pub struct Throttle {
+    interval: Duration,
+    last: Option<Instant>,
+}
+
+impl Throttle {
+    /// Allows one line in each `interval`.
+    pub fn new(interval: Duration) -> Self {
+        Self { interval, last: None }
+    }
+
+    /// Whether to log now. If so, the next interval begins.
+    pub fn allows(&mut self) -> bool {
+        let is_due = self.last.is_none_or(|last| last.elapsed() >= self.interval);
+        if is_due {
+            self.last = Some(Instant::now());
+        }
+        is_due
+    }
 }
 
 /// Lines that found the queue full, since the start.
