@@ -3,12 +3,15 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::interrupt::is_interrupted;
 use crate::outcome::Outcome;
 use crate::report::progress;
+use crate::report::units::plural;
 use crate::run::run;
 use crate::scenario::Scenario;
 use crate::scenario::bounds::{Players, Whole};
 use crate::target::Rig;
+use crate::verdict::{Limit, Verdict};
 
 /// The search ends when what missed the goal is within this share of what met it.
 const PRECISION: f64 = 0.05;
@@ -28,6 +31,8 @@ pub struct Options {
 #[derive(Serialize)]
 pub struct Capacity {
     pub met: bool,
+    /// The user ended the search early.
+    pub interrupted: bool,
     pub need: usize,
     pub players: usize,
     pub players_per_core: Option<f64>,
@@ -38,16 +43,6 @@ pub struct Capacity {
     pub limit_detail: String,
     /// In the order of running.
     pub runs: Vec<Outcome>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Limit {
-    Server,
-    Generator,
-    OtherWork,
-    MaxPlayers,
-    Interrupted,
 }
 
 /// In rooms.
@@ -80,39 +75,40 @@ impl Capacity {
         let ceiling = (max_players.min(rig.max_players) / size).max(1);
         let mut search = Search { most_met: 0, least_missed: None, ceiling };
         let (mut runs, mut next, mut failure) = (Vec::new(), Some(scenario.rooms().min(ceiling)), None);
-        while let Some(rooms) = next.filter(|_| !crate::is_interrupted()) {
+        while let Some(rooms) = next.filter(|_| !is_interrupted()) {
             let mut step = scenario.clone();
             step.players = Whole(rooms * size);
             match run(rig, &step) {
                 Ok(outcome) => {
                     progress::show_step(&outcome);
-                    next = search.after(rooms, outcome.met);
+                    next = match (outcome.verdict(), outcome.limit()) {
+                        (Verdict::Interrupted, _) => next,
+                        // Fewer bots would be no more welcome to the game.
+                        (Verdict::Missed, Limit::Scenario) => None,
+                        _ => search.after(rooms, outcome.met),
+                    };
                     runs.push(outcome);
                 }
                 Err(error) if runs.is_empty() => return Err(error),
+                Err(_) if is_interrupted() => {}
                 // What was learned so far stands, even if the last run left the server unreachable.
                 Err(error) => (next, failure) = (None, Some(format!("{error:#}"))),
             }
         }
         ensure!(!runs.is_empty(), "interrupted");
-        let first_miss = runs.iter().filter(|run| !run.met).min_by_key(|run| run.scenario.players.0);
-        let at = |run: &Outcome| format!("at {} players", run.scenario.players.0);
-        let (limit, limit_detail) = match (failure, first_miss) {
-            _ if crate::is_interrupted() => (Limit::Interrupted, "the search was interrupted".into()),
+        let interrupted = next.is_some();
+        let misses = runs.iter().filter(|run| run.verdict() == Verdict::Missed);
+        let (limit, limit_detail) = match (failure, misses.min_by_key(|run| run.scenario.players.0)) {
+            _ if interrupted => (Limit::Interrupted, "the search was interrupted".into()),
             (Some(why), _) => (Limit::Interrupted, format!("the search could not go on: {why}")),
-            (_, Some(run)) if run.disturbance_percent().is_some() => {
-                (Limit::OtherWork, format!("{}, {}, while other work took CPU time", at(run), run.misses[0]))
-            }
-            (_, Some(run)) if run.generator.was_the_limit => {
-                (Limit::Generator, format!("{} the generator, not the server, was the limit", at(run)))
-            }
-            (_, Some(run)) => (Limit::Server, format!("{}, {}", at(run), run.misses[0])),
+            (_, Some(run)) => (run.limit(), describe_miss(run)),
             _ if max_players <= rig.max_players => (Limit::MaxPlayers, "the search ended at --max-players".into()),
             _ => (Limit::Generator, rig.file_limit_advice()),
         };
         let (best, players) = (best(&runs), search.most_met * size);
         Ok(Self {
             met: players >= options.need.0,
+            interrupted,
             need: options.need.0,
             players,
             players_per_core: best.and_then(|run| run.server.as_ref()).map(|found| players as f64 / found.cores as f64),
@@ -124,10 +120,23 @@ impl Capacity {
         })
     }
 
+    pub fn verdict(&self) -> Verdict {
+        Verdict::new(self.met, self.interrupted)
+    }
+
     /// The largest run that met the goal, or else the last one.
     pub fn telling_run(&self) -> &Outcome {
         best(&self.runs).unwrap_or(&self.runs[self.runs.len() - 1])
     }
+}
+
+fn describe_miss(run: &Outcome) -> String {
+    let doubt = match run.limit() {
+        Limit::OtherWork => ", while other work took CPU time",
+        Limit::Generator => ", but the generator, not the server, was the limit",
+        _ => "",
+    };
+    format!("at {}, {}{doubt}", plural(run.scenario.players.0, "player"), run.misses.join("; "))
 }
 
 fn best(runs: &[Outcome]) -> Option<&Outcome> {

@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
@@ -11,7 +11,7 @@ use crate::{capacity, target};
 
 /// Finds out how many players a machine holds for your game.
 ///
-/// Exits with 0 if the goal is met, 1 if it is missed, and 2 if the test could not be run.
+/// Exits with 0 if the goal is met, 1 if it is missed, 2 if the test could not be run, and 130 after Ctrl-C.
 #[derive(Parser)]
 #[command(version)]
 pub enum Cli {
@@ -42,7 +42,7 @@ pub struct Test {
     /// Write the results as JSON; - is standard output
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub json: Option<PathBuf>,
-    /// Write a report with charts
+    /// Write a report with charts; - is standard output
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub html: Option<PathBuf>,
 }
@@ -95,9 +95,17 @@ pub struct Choice {
     /// The percentile at which both goals hold
     #[arg(long, value_name = "P")]
     percentile: Option<Percentile>,
+    /// The largest share of commands that the game's rules may refuse
+    #[arg(long, value_name = "SHARE")]
+    refused: Option<Share>,
 }
 
 impl Choice {
+    /// The scenario's file, unless it is a built-in one.
+    pub fn file(&self) -> Option<&Path> {
+        scenario::built_in(&self.scenario).is_none().then(|| Path::new(&self.scenario))
+    }
+
     pub fn load(self) -> Result<Scenario> {
         fn set<T>(field: &mut T, option: Option<T>) {
             if let Some(value) = option {
@@ -121,6 +129,7 @@ impl Choice {
         set(&mut scenario.goal.latency_ms, self.latency);
         set(&mut scenario.goal.tick_jitter_ms, self.tick_jitter.map(Some));
         set(&mut scenario.goal.percentile, self.percentile);
+        set(&mut scenario.goal.refused, self.refused);
         scenario.check().context(self.scenario)?;
         Ok(scenario)
     }

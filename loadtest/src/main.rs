@@ -1,22 +1,22 @@
 //! The load tester. `docs/load-testing.md` is its manual.
 //!
-//! A `scenario` says what `bots` do to a `target`. One `run` fills their `meter`s and gives an `outcome`; `capacity`
-//! searches by making several; `report` writes them down.
+//! A `scenario` says what `bots` do to a `target`. One `run` fills their `meter`s and gives an `outcome`, which
+//! gets a `verdict`; `capacity` searches by making several; `report` writes them down.
 
 mod bots;
 mod capacity;
 mod cli;
+mod interrupt;
 mod meter;
 mod outcome;
 mod report;
 mod run;
 mod scenario;
 mod target;
+mod verdict;
 
 use std::io::{Write, stdout};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use capacity::Capacity;
@@ -24,47 +24,43 @@ use clap::Parser;
 use cli::{Cli, Test};
 use report::{Outputs, Report};
 use scenario::Scenario;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use target::Rig;
+use verdict::Verdict;
 
 const EXAMPLES_SHOWN: usize = 8;
 
-static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-
-fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}
-
 fn main() -> ExitCode {
-    let met = match Cli::parse() {
-        Cli::Run(options) => test(options, None),
-        Cli::Capacity { test: options, search } => test(options, Some(search)),
-        Cli::Show { name } => print(scenario::built_in(&name).unwrap_or_default()).map(|()| true),
-        Cli::Check(choice) => choice.load().and_then(|scenario| explain(&scenario)).map(|()| true),
+    let status = match Cli::parse() {
+        Cli::Run(options) => test(options, None).map(exit_status),
+        Cli::Capacity { test: options, search } => test(options, Some(search)).map(exit_status),
+        Cli::Show { name } => print(scenario::built_in(&name).unwrap_or_default()).map(|()| 0),
+        Cli::Check(choice) => choice.load().and_then(|scenario| explain(&scenario)).map(|()| 0),
     };
-    match met {
-        Ok(met) => ExitCode::from(u8::from(!met)),
-        Err(error) => {
-            eprintln!("error: {}", format!("{error:#}").trim_end());
-            ExitCode::from(2)
-        }
+    ExitCode::from(status.unwrap_or_else(|error| {
+        eprintln!("error: {}", format!("{error:#}").trim_end());
+        if interrupt::is_interrupted() { interrupt::exit_status() } else { 2 }
+    }))
+}
+
+fn exit_status(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Met => 0,
+        Verdict::Missed => 1,
+        Verdict::Interrupted => interrupt::exit_status(),
     }
 }
 
-/// Returns whether the goal was met.
-fn test(options: Test, search: Option<capacity::Options>) -> Result<bool> {
+fn test(options: Test, search: Option<capacity::Options>) -> Result<Verdict> {
+    let outputs = Outputs::new(options.json, options.html, options.choice.file())?;
     let scenario = options.choice.load()?;
-    let outputs = Outputs::new(options.json, options.html)?;
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, INTERRUPTED.clone())?;
-    }
+    interrupt::listen()?;
     let rig = Rig::new(options.target);
     if let Some(search) = search {
         let capacity = Capacity::find(&rig, &scenario, &search)?;
-        outputs.write(&capacity, &Report::of_search(&capacity)).map(|()| capacity.met)
+        outputs.write(&capacity, &Report::of_search(&capacity)).map(|()| capacity.verdict())
     } else {
         let outcome = run::run(&rig, &scenario)?;
-        outputs.write(&outcome, &Report::of_run(&outcome)).map(|()| outcome.met)
+        outputs.write(&outcome, &Report::of_run(&outcome)).map(|()| outcome.verdict())
     }
 }
 

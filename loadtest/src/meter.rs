@@ -107,6 +107,12 @@ impl Tally {
         self.counts[what as usize]
     }
 
+    /// Of the commands whose answer was waited for, the share that the game's rules refused.
+    pub fn refused_share(&self) -> f64 {
+        let refused = self.refusals.total();
+        refused as f64 / (refused + self.latency.count()).max(1) as f64
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.latency.add(&other.latency);
         self.tick_jitter.add(&other.tick_jitter);

@@ -1,13 +1,14 @@
-//! The figures of one run, and whether they meet the goal. This is also the JSON output.
+//! The figures of one run. This is also the JSON output.
 
 use serde::Serialize;
 
 use crate::bots::{LACKS_FILES, LACKS_PORTS};
 use crate::meter::{Count, Reasons, Tally, Times};
-use crate::report::units::{count, ms};
+use crate::report::units::ms;
 use crate::run::{Record, Sample};
 use crate::scenario::{Goal, Protocol, Scenario};
 use crate::target::Target;
+use crate::verdict::{Limit, Verdict, misses};
 
 /// IPv4, and TCP with timestamps.
 const PACKET_HEADER_BYTES: u64 = 52;
@@ -20,10 +21,14 @@ const TELLING_OTHER_WORK_PERCENT: f64 = 15.0;
 #[derive(Serialize)]
 pub struct Outcome {
     pub met: bool,
+    /// The user ended the run early, so it neither met nor missed the goal.
+    pub interrupted: bool,
     pub misses: Vec<String>,
     pub notes: Vec<String>,
     pub scenario: Scenario,
     pub measured_s: f64,
+    /// The mean over the measured window. Figures for each player are divided by this.
+    pub players_seated: f64,
     pub latency_ms: Option<Spread>,
     pub tick_jitter_ms: Option<Spread>,
     pub join_ms: Option<Spread>,
@@ -60,8 +65,8 @@ pub struct Traffic {
     pub sent_per_s: f64,
     pub answered_per_s: f64,
     pub frames_per_s: f64,
-    pub down_bytes_per_player_s: f64,
-    pub up_bytes_per_player_s: f64,
+    pub down_bytes_per_player_s: Option<f64>,
+    pub up_bytes_per_player_s: Option<f64>,
     /// With an estimate of TCP/IP's headers.
     pub down_mbit_s: f64,
     pub up_mbit_s: f64,
@@ -83,7 +88,7 @@ pub struct Server {
     pub memory_start_mb: f64,
     pub memory_end_mb: f64,
     pub memory_peak_mb: f64,
-    pub memory_per_player_kb: f64,
+    pub memory_per_player_kb: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -99,24 +104,25 @@ pub struct Generator {
 impl Outcome {
     pub fn new(scenario: &Scenario, target: &Target, record: Record) -> Self {
         let (tally, faults) = (&record.tally, &record.attendance.faults);
-        let mut misses = misses(scenario, tally, faults);
-        misses.extend(record.cut_short.iter().map(|why| format!("the run was cut short: {why}")));
-        let traffic = Traffic::new(tally, scenario.players.0, record.measured_s);
+        let misses = misses(scenario, &record);
+        let traffic = Traffic::new(&record);
         let generator = Generator::new(&scenario.goal, &record);
         let mut outcome = Self {
-            met: misses.is_empty(),
+            met: misses.is_empty() && !record.was_interrupted(),
+            interrupted: record.was_interrupted(),
             notes: Vec::new(),
             other_work_percent: other_work_percent(target, &record),
             misses,
             scenario: scenario.clone(),
             measured_s: record.measured_s,
+            players_seated: record.players_seated,
             latency_ms: Spread::of(&tally.latency),
             tick_jitter_ms: Spread::of(&tally.tick_jitter),
             join_ms: Spread::of(&record.attendance.joins),
             goal_latency_ms: tally.latency.percentile_ms(scenario.goal.percentile.0),
             refusals: tally.refusals.clone(),
             faults: faults.clone(),
-            server: Server::new(target, &record, scenario.players.0, traffic.frames_per_s),
+            server: Server::new(target, &record, traffic.frames_per_s),
             traffic,
             generator,
             timeline: record.timeline,
@@ -144,33 +150,13 @@ pub fn latency_name(scenario: &Scenario) -> &'static str {
     }
 }
 
-fn misses(scenario: &Scenario, tally: &Tally, faults: &Reasons) -> Vec<String> {
-    let (goal, mut misses) = (&scenario.goal, Vec::new());
-    let percentile = goal.percentile.0;
-    let mut judge = |name: &str, times: &Times, limit_ms: f64, if_none: &str| match times.percentile_ms(percentile) {
-        Some(found_ms) if found_ms <= limit_ms => {}
-        Some(found_ms) => misses.push(format!("p{percentile} {name} is {}, above {limit_ms} ms", ms(found_ms))),
-        None => misses.push(if_none.into()),
-    };
-    if scenario.rate.0 > 0.0 {
-        let name = latency_name(scenario).to_lowercase();
-        judge(&name, &tally.latency, goal.latency_ms.0, "nothing was acked or delivered, so nothing was timed");
-    }
-    if let Some(limit_ms) = goal.tick_jitter_ms {
-        judge("tick jitter", &tally.tick_jitter, limit_ms.0, "no tick was seen");
-    }
-    if let unanswered @ 1.. = tally.get(Count::Unanswered) {
-        let what = if scenario.protocol == Protocol::Relay { "deliveries" } else { "acks" };
-        misses.push(format!("{} {what} never came", count(unanswered as f64)));
-    }
-    misses.extend(faults.commonest_first().iter().map(|(what, times)| format!("{} × {what}", count(*times as f64))));
-    misses
-}
-
 fn notes(outcome: &Outcome, target: &Target) -> Vec<String> {
-    let (&Outcome { met, ref generator, .. }, mut notes) = (outcome, Vec::new());
+    let (generator, mut notes) = (&outcome.generator, Vec::new());
     if generator.was_the_limit {
-        let so = if met { "the server is quicker than it looks here" } else { "this miss may not be the server's" };
+        let so = match (outcome.verdict(), outcome.limit()) {
+            (Verdict::Missed, Limit::Generator | Limit::OtherWork) => "this miss may not be the server's",
+            _ => "the server is quicker than it looks here",
+        };
         notes.push(format!(
             "The generator was the limit (CPU {:.0}%, {} behind), so {so}. Give it more CPUs, or a machine of its own.",
             generator.cpu_percent,
@@ -203,7 +189,8 @@ impl Spread {
 }
 
 impl Traffic {
-    fn new(tally: &Tally, players: usize, measured_s: f64) -> Self {
+    fn new(record: &Record) -> Self {
+        let (tally, measured_s) = (&record.tally, record.measured_s);
         let per_s = |total: u64| if measured_s > 0.0 { total as f64 / measured_s } else { 0.0 };
         let mbit_s = |bytes, messages| {
             let packets = tally.get(messages) + tally.get(bytes) / SEGMENT_BYTES;
@@ -216,8 +203,8 @@ impl Traffic {
             sent_per_s: per_s(tally.get(Count::Sent)),
             answered_per_s: per_s(tally.get(Count::Answered)),
             frames_per_s: per_s(tally.get(Count::Frames)),
-            down_bytes_per_player_s: per_s(tally.get(Count::BytesIn)) / players as f64,
-            up_bytes_per_player_s: per_s(tally.get(Count::BytesOut)) / players as f64,
+            down_bytes_per_player_s: record.per_player(per_s(tally.get(Count::BytesIn))),
+            up_bytes_per_player_s: record.per_player(per_s(tally.get(Count::BytesOut))),
             down_mbit_s: mbit_s(Count::BytesIn, Count::MessagesIn),
             up_mbit_s: mbit_s(Count::BytesOut, Count::MessagesOut),
             checked: tally.get(Count::Checked),
@@ -230,7 +217,7 @@ impl Traffic {
 }
 
 impl Server {
-    fn new(target: &Target, record: &Record, players: usize, frames_per_s: f64) -> Option<Self> {
+    fn new(target: &Target, record: &Record, frames_per_s: f64) -> Option<Self> {
         let [_, first, last] = &record.readings;
         let cpu_percent = last.cpu_percent_since(first, |reading| reading.server)?;
         let [empty, start, end] = record.readings.map(|reading| Some(reading.server?.resident_bytes as f64 / 1e6));
@@ -243,7 +230,7 @@ impl Server {
             memory_start_mb: start?,
             memory_end_mb: end?,
             memory_peak_mb: record.timeline.iter().filter_map(|sample| sample.server_memory_mb).fold(end?, f64::max),
-            memory_per_player_kb: (end? - empty?).max(0.0) * 1e3 / players as f64,
+            memory_per_player_kb: record.per_player((end? - empty?).max(0.0) * 1e3),
         })
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::bots::{Crowd, Plan};
+use crate::interrupt::is_interrupted;
 use crate::meter::{Attendance, Count, Tally};
 use crate::outcome::Outcome;
 use crate::report::progress::Progress;
@@ -72,8 +73,26 @@ pub struct Record {
     /// Before the first join, and at each end of the measured window.
     pub readings: [Reading; 3],
     pub measured_s: f64,
+    /// The mean over the measured window.
+    pub players_seated: f64,
     pub timeline: Vec<Sample>,
-    pub cut_short: Option<String>,
+    pub early_end: Option<EarlyEnd>,
+}
+
+pub enum EarlyEnd {
+    Interrupted,
+    Failed(String),
+}
+
+impl Record {
+    /// Nothing, if nobody was seated.
+    pub fn per_player(&self, total: f64) -> Option<f64> {
+        (self.players_seated > 0.0).then(|| total / self.players_seated)
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        matches!(self.early_end, Some(EarlyEnd::Interrupted))
+    }
 }
 
 pub fn run(rig: &Rig, scenario: &Scenario) -> Result<Outcome> {
@@ -84,7 +103,11 @@ pub fn run(rig: &Rig, scenario: &Scenario) -> Result<Outcome> {
     let record = Watch::start(&target, plan)?.follow()?;
     if record.attendance.joins.count() == 0 {
         let commonest = record.attendance.faults.commonest_first().first().map(|&(reason, _)| reason);
-        bail!("nobody got in: {}", commonest.or(record.cut_short.as_deref()).unwrap_or_default());
+        match (commonest, &record.early_end) {
+            (Some(why), _) => bail!("nobody got in: {why}"),
+            (None, Some(EarlyEnd::Failed(why))) => bail!("nobody got in: {why}"),
+            (None, _) => bail!("interrupted"),
+        }
     }
     Ok(Outcome::new(scenario, &target, record))
 }
@@ -97,7 +120,9 @@ struct Watch<'a> {
     progress: Progress,
     last_sampled: Reading,
     timeline: Vec<Sample>,
-    cut_short: Option<String>,
+    /// How many were seated, at each poll of the measured window.
+    seated_counts: Vec<usize>,
+    early_end: Option<EarlyEnd>,
 }
 
 impl<'a> Watch<'a> {
@@ -106,7 +131,17 @@ impl<'a> Watch<'a> {
         let last_sampled = read(&plan, target, &generator);
         let crowd = Crowd::start(&plan, target.generator_cpus.len())?;
         let progress = Progress::new(&plan.scenario);
-        Ok(Self { target, plan, crowd, generator, progress, last_sampled, timeline: Vec::new(), cut_short: None })
+        Ok(Self {
+            target,
+            plan,
+            crowd,
+            generator,
+            progress,
+            last_sampled,
+            timeline: Vec::new(),
+            seated_counts: Vec::new(),
+            early_end: None,
+        })
     }
 
     fn follow(mut self) -> Result<Record> {
@@ -129,18 +164,23 @@ impl<'a> Watch<'a> {
             tally: self.crowd.finish()?,
             readings: [empty, first, last],
             measured_s: until_us.saturating_sub(from_us) as f64 / 1e6,
+            players_seated: self.seated_counts.iter().sum::<usize>() as f64 / self.seated_counts.len().max(1) as f64,
             timeline: self.timeline,
-            cut_short: self.cut_short,
+            early_end: self.early_end,
         })
     }
 
     fn pass(&mut self, phase: Phase, until_us: u64, is_over: impl Fn(&Crowd) -> bool) {
         while self.plan.now_us() < until_us && !is_over(&self.crowd) {
+            let attendance = self.crowd.attendance();
             if phase != Phase::Leave {
-                self.cut_short = self.cut_short.take().or_else(|| self.reason_to_stop());
-                if self.cut_short.is_some() {
+                self.early_end = self.early_end.take().or_else(|| self.reason_to_stop(&attendance));
+                if self.early_end.is_some() {
                     return;
                 }
+            }
+            if phase == Phase::Measure {
+                self.seated_counts.push(attendance.seated);
             }
             let sample_due_us = self.last_sampled.at_us + SAMPLE_US;
             let wait_us = until_us.min(sample_due_us).saturating_sub(self.plan.now_us()).min(POLL_US);
@@ -151,15 +191,15 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn reason_to_stop(&self) -> Option<String> {
-        let attendance = self.crowd.attendance();
-        if crate::is_interrupted() {
-            Some("interrupted".into())
+    fn reason_to_stop(&self, attendance: &Attendance) -> Option<EarlyEnd> {
+        if is_interrupted() {
+            Some(EarlyEnd::Interrupted)
         } else if let (Some(server), None) = (&self.target.launched, self.last_sampled.server) {
-            Some(format!("the server ended. Its log:\n{}", server.last_words()))
+            Some(EarlyEnd::Failed(format!("the server ended. Its log:\n{}", server.last_words())))
         } else {
             let tried_enough = attendance.settled >= HOPELESS_JOINS.min(self.plan.scenario.players.0);
-            (tried_enough && attendance.joins.count() == 0).then(|| "the first players could not join".into())
+            let is_hopeless = tried_enough && attendance.joins.count() == 0;
+            is_hopeless.then(|| EarlyEnd::Failed("the first players could not join".into()))
         }
     }
 

@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Chart, Point};
 use super::units::{count, figure};
-use super::{Report, SPREAD_HEADINGS, verdict};
+use super::{Report, SPREAD_HEADINGS, step_verdict};
 use crate::capacity::Capacity;
 use crate::meter::Times;
 use crate::outcome::{Outcome, latency_name};
@@ -23,7 +23,7 @@ pub fn page(report: &Report) -> Markup {
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
-                header.met[report.met].missed[!report.met] {
+                header class=(report.verdict.word()) {
                     p { "tickshard load test" }
                     h1 { (report.headline) }
                     p { (report.subject()) }
@@ -97,11 +97,12 @@ fn search_section(search: &Capacity) -> Markup {
                 @for run in &runs {
                     tr {
                         th { (count(run.scenario.players.0 as f64)) }
-                        td.met[run.met].missed[!run.met] title=(run.misses.join("\n")) { (verdict(run)) }
+                        td class=(run.verdict().word()) { (step_verdict(run)) }
                         @for value in [run.goal_latency_ms, server_cpu(run), Some(run.traffic.down_mbit_s)] {
                             td { (value.map_or("unknown".into(), figure)) }
                         }
                     }
+                    @for miss in &run.misses { tr.reason { td colspan="5" { (miss) } } }
                 }
             }
         }

@@ -2,25 +2,24 @@
 
 mod chart;
 mod html;
+mod outputs;
 pub mod progress;
 pub mod units;
 
 use std::fmt;
-use std::fs::{self, OpenOptions};
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde::Serialize;
+pub use outputs::Outputs;
 use units::{count, figure, ms, plural};
 
-use crate::capacity::{Capacity, Limit};
+use crate::capacity::Capacity;
 use crate::outcome::{Outcome, Spread, latency_name};
 use crate::scenario::{Protocol, Scenario};
+use crate::verdict::{Limit, Verdict};
 
 const SPREAD_HEADINGS: [&str; 5] = ["p50", "p90", "p99", "p99.9", "max"];
 
 pub struct Report<'a> {
-    met: bool,
+    verdict: Verdict,
     headline: String,
     /// What follows from the headline, or explains it.
     findings: Vec<String>,
@@ -31,13 +30,18 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     pub fn of_run(run: &'a Outcome) -> Self {
         let players = plural(run.scenario.players.0, "player");
-        let headline = format!("Goal {} with {players}", if run.met { "met" } else { "missed" });
-        Self { met: run.met, headline, findings: run.misses.clone(), run, search: None }
+        let headline = match run.verdict() {
+            Verdict::Interrupted => format!("Interrupted with {players}"),
+            verdict => format!("Goal {} with {players}", verdict.word()),
+        };
+        let findings = run.misses.iter().cloned().chain(refusal_finding(run)).collect();
+        Self { verdict: run.verdict(), headline, findings, run, search: None }
     }
 
     pub fn of_search(search: &'a Capacity) -> Self {
         let players = plural(search.players, "player");
         let headline = match (search.players, search.limit) {
+            (0, _) if search.interrupted => "Interrupted before any run met the goal".into(),
             (0, _) => "No run met the goal".into(),
             (_, Limit::Server) => format!("The server holds {players}"),
             _ => format!("The server holds at least {players}"),
@@ -48,16 +52,20 @@ impl<'a> Report<'a> {
             search.down_mbit_s.zip(search.up_mbit_s).map(|(down, up)| {
                 format!("they need {} Mbit/s from the server and {} Mbit/s to it", figure(down), figure(up))
             }),
+            refusal_finding(search.telling_run()),
             Some(search.limit_detail.clone()),
         ];
         let findings = findings.into_iter().flatten().collect();
-        Self { met: search.met, headline, findings, run: search.telling_run(), search: Some(search) }
+        Self { verdict: search.verdict(), headline, findings, run: search.telling_run(), search: Some(search) }
     }
 
     fn subject(&self) -> String {
         let scenario = &self.run.scenario;
+        let seated = self.run.players_seated.round();
+        let is_short = self.run.measured_s > 0.0 && seated < scenario.players.0 as f64;
+        let shortfall = if is_short { format!(", with {} seated on average", count(seated)) } else { String::new() };
         format!(
-            "{}: {} in {}, measured for {:.0} s",
+            "{}: {} in {}, measured for {:.0} s{shortfall}",
             scenario.game.0,
             plural(scenario.players.0, "player"),
             plural(scenario.rooms(), if scenario.protocol == Protocol::Relay { "relay room" } else { "room" }),
@@ -85,12 +93,14 @@ impl<'a> Report<'a> {
         let refusals = self.run.refusals.commonest_first().into_iter();
         facts.extend(refusals.map(|(reason, times)| ("Refused", format!("{} × {reason}", count(times as f64)))));
         let (checked, compared) = (count(traffic.checked as f64), count(traffic.compared as f64));
-        let (down, up) = (count(traffic.down_bytes_per_player_s), count(traffic.up_bytes_per_player_s));
+        let each_player = traffic.down_bytes_per_player_s.zip(traffic.up_bytes_per_player_s);
+        let each_player =
+            each_player.map(|(down, up)| format!("gets {} and sends {} bytes a second", count(down), count(up)));
         let (down_mbit, up_mbit) = (figure(traffic.down_mbit_s), figure(traffic.up_mbit_s));
         facts.extend([
             ("Frames", format!("{} a second", count(traffic.frames_per_s))),
             ("Checked", format!("{checked} messages decoded, {compared} compared")),
-            ("Each player", format!("gets {down} and sends {up} bytes a second")),
+            ("Each player", each_player.unwrap_or("unknown".into())),
             ("Bandwidth", format!("{down_mbit} Mbit/s from the server and {up_mbit} to it, with TCP/IP headers")),
         ]);
         let turnover = [
@@ -112,11 +122,12 @@ impl<'a> Report<'a> {
         let per_frame = server.cpu_us_per_frame.map(|us| format!(", {} µs a frame", figure(us))).unwrap_or_default();
         let [empty, start, end, peak] =
             [server.memory_empty_mb, server.memory_start_mb, server.memory_end_mb, server.memory_peak_mb].map(figure);
-        let per_player = figure(server.memory_per_player_kb);
+        let per_player =
+            server.memory_per_player_kb.map(|kb| format!("; {} KB a player", figure(kb))).unwrap_or_default();
         vec![
             ("Server", format!("{}, on {}", server.process, plural(server.cores, "core"))),
             ("CPU", format!("{}% of a core{per_frame}", figure(server.cpu_percent))),
-            ("Memory", format!("{empty} MB empty, {start} to {end} measured, {peak} peak; {per_player} KB a player")),
+            ("Memory", format!("{empty} MB empty, {start} to {end} measured, {peak} peak{per_player}")),
         ]
     }
 }
@@ -128,16 +139,26 @@ fn goal(scenario: &Scenario) -> String {
         (scenario.rate.0 > 0.0).then(|| within(&latency_name(scenario).to_lowercase(), goal.latency_ms.0)),
         goal.tick_jitter_ms.map(|limit_ms| within("tick jitter", limit_ms.0)),
         Some("nothing lost".into()),
+        (scenario.rate.0 > 0.0 && scenario.protocol == Protocol::Rooms)
+            .then(|| format!("at most {}% refused", count(goal.refused.0 * 100.0))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn verdict(run: &Outcome) -> &'static str {
-    match (run.met, run.generator.was_the_limit) {
-        (true, _) => "met",
-        (false, false) => "missed",
-        (false, true) => "missed (generator)",
+/// One run of a search, in a word or three.
+fn step_verdict(run: &Outcome) -> &'static str {
+    match (run.verdict(), run.limit()) {
+        (Verdict::Missed, Limit::Generator) => "missed (generator)",
+        (Verdict::Missed, Limit::OtherWork) => "missed (other work)",
+        (verdict, _) => verdict.word(),
     }
+}
+
+/// A goal that was met says less about the server when part of the load was refused.
+fn refusal_finding(run: &Outcome) -> Option<String> {
+    let share = run.tally.refused_share();
+    let finding = format!("the game refused {}% of the commands, which were not timed", figure(share * 100.0));
+    (run.met && share > 0.0).then_some(finding)
 }
 
 impl fmt::Display for Report<'_> {
@@ -152,44 +173,4 @@ impl fmt::Display for Report<'_> {
         writeln!(out, "{}", self.headline)?;
         self.findings.iter().try_for_each(|finding| writeln!(out, "  - {finding}"))
     }
-}
-
-pub struct Outputs {
-    json: Option<PathBuf>,
-    html: Option<PathBuf>,
-}
-
-impl Outputs {
-    /// Fails now, and not after a long run, if a file cannot be written.
-    pub fn new(json: Option<PathBuf>, html: Option<PathBuf>) -> Result<Self> {
-        for path in json.iter().filter(|path| !is_stdout(path)).chain(&html) {
-            let is_new = fs::symlink_metadata(path).is_err();
-            OpenOptions::new().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
-            if is_new {
-                fs::remove_file(path)?;
-            }
-        }
-        Ok(Self { json, html })
-    }
-
-    pub fn write(&self, figures: &impl Serialize, report: &Report) -> Result<()> {
-        let json = serde_json::to_string_pretty(figures)? + "\n";
-        if let Some(path) = &self.html {
-            fs::write(path, html::page(report).0).with_context(|| cannot_write(path))?;
-        }
-        match &self.json {
-            Some(path) if is_stdout(path) => return crate::print(&json),
-            Some(path) => fs::write(path, json).with_context(|| cannot_write(path))?,
-            None => {}
-        }
-        crate::print(&report.to_string())
-    }
-}
-
-fn is_stdout(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

@@ -67,8 +67,9 @@ impl Drop for Progress {
 pub fn show_step(run: &Outcome) {
     let players = count(run.scenario.players.0 as f64);
     let latency = run.goal_latency_ms.map(|found| format!("p{} {}", run.scenario.goal.percentile.0, ms(found)));
-    let detail = run.misses.first().cloned().or(latency).unwrap_or_default();
-    say(&format!("{players:>9} players  {}: {detail}\n", super::verdict(run)));
+    let detail = if run.misses.is_empty() { latency } else { Some(run.misses.join("; ")) };
+    let detail = detail.map(|text| format!(": {text}")).unwrap_or_default();
+    say(&format!("{players:>9} players  {}{detail}\n", super::step_verdict(run)));
 }
 
 /// A terminal that has gone away must not stop the report from being written.

@@ -82,6 +82,8 @@ pub struct Goal {
     pub percentile: Percentile,
     pub latency_ms: Millis,
     pub tick_jitter_ms: Option<Millis>,
+    /// The largest share of commands that the game's rules may refuse.
+    pub refused: Share,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -94,7 +96,7 @@ struct Command {
 
 impl Default for Goal {
     fn default() -> Self {
-        Self { percentile: Number(99.0), latency_ms: Number(100.0), tick_jitter_ms: None }
+        Self { percentile: Number(99.0), latency_ms: Number(100.0), tick_jitter_ms: None, refused: Number(0.5) }
     }
 }
 

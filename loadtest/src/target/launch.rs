@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 use super::http_agent;
 use super::identity::SECRET_VARIABLE;
+use crate::interrupt::is_interrupted;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const LOG_LINES_SHOWN: usize = 10;
@@ -58,7 +59,7 @@ impl Launched {
             if let Some(status) = self.child.try_wait()? {
                 bail!("the server ended with {status}\n{}", self.last_words());
             }
-            ensure!(!crate::is_interrupted(), "interrupted");
+            ensure!(!is_interrupted(), "interrupted");
             ensure!(began.elapsed() < START_TIMEOUT, "the server did not get ready\n{}", self.last_words());
             thread::sleep(Duration::from_millis(20));
         }

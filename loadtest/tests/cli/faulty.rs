@@ -1,11 +1,10 @@
 //! Stand-ins for a server with a bug, which the tester must catch.
 
-use std::fs;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use async_tungstenite::tungstenite::protocol::Role;
+use async_tungstenite::tungstenite::protocol::{CloseFrame, Role};
 use async_tungstenite::tungstenite::{Message, WebSocket, accept};
 use serde_json::{Value, json};
 
@@ -114,6 +113,15 @@ fn lost_messages() {
 }
 
 #[test]
+fn a_game_that_sends_everyone_away() {
+    let server = serve(welcome, |request| {
+        let dismissal = Message::Close(Some(CloseFrame { code: 4003.into(), reason: "match_over".into() }));
+        room(request, &[text(json!({ "t": "ack", "id": request["id"] })), dismissal])
+    });
+    two_checkers(EASY).against(server).exits_with(1).assert_says("fewer than half were seated");
+}
+
+#[test]
 fn the_servers_words_stay_text() {
     let server = serve(welcome, |request| {
         let reason = "<script>alert(1)</script>\u{1b}[2J";
@@ -122,6 +130,6 @@ fn the_servers_words_stay_text() {
     let run = two_checkers("--ramp-up 0 --warm-up 0 --duration 1 --html report.html").against(server).exits_with(1);
     run.assert_says("<script>alert(1)</script> [2J");
     run.assert_says("nothing was acked");
-    let page = fs::read_to_string(run.dir.path().join("report.html")).unwrap();
+    let page = run.file("report.html");
     assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains("<script"));
 }

@@ -1,6 +1,8 @@
 //! The tester against real servers, with small loads. Nothing here depends on how fast the machine is.
 
+mod capacity;
 mod faulty;
+mod report;
 mod support;
 
 use std::time::Duration;
@@ -109,15 +111,6 @@ fn a_killed_server_misses_the_goal() {
 }
 
 #[test]
-fn an_interrupted_run_reports_and_cleans_up() {
-    let run = tester("run --players 4 --warm-up 0 --duration 600").own_server().until_measuring();
-    run.signal(Signal::INT);
-    let run = run.exits_with(1);
-    run.assert_says("cut short: interrupted");
-    assert_eq!(fs::read_dir(run.dir.path()).unwrap().count(), 0);
-}
-
-#[test]
 fn identity_from_the_data_directory_and_process_from_the_port() {
     let server = Server::start(None);
     let mut run = tester(&format!("run --players 3 --rate 0 {EASY}"));
@@ -145,37 +138,18 @@ fn an_authors_scenario() {
         game = "tic-tac-toe"
         players = 4
         room_size = 2
-        rate = 10
+        rate = 20
         on_join = [{ type = "name", name = "Ann" }]
-        command = [{ data = { type = "name", name = "$text(3)" } }, { data = { type = "play", cell = "$int(9, 20)" } }]
+        command = [
+            { weight = 4, data = { type = "name", name = "$text(3)" } },
+            { data = { type = "play", cell = "$int(9, 20)" } },
+        ]
     "#;
     let run = |text: &str| tester(&format!("run mine.toml {EASY}")).file("mine.toml", text).own_server();
     assert!(run(scenario).exits_with(0).number("/refusals/no_such_cell") > 0.0);
     run(&scenario.replace("\"play\"", "\"pley\"")).exits_with(1).assert_says("refused: invalid_command");
     run(&scenario.replace("tic-tac-toe", "chess")).exits_with(2).assert_says("no such game");
     run(&scenario.replace("rate", "rat")).exits_with(2).assert_says("mine.toml: TOML parse error at line 5");
-}
-
-#[test]
-fn capacity_stops_at_what_the_server_refuses() {
-    // Rooms of three never fit.
-    let run = tester(&format!("capacity events --room-size 3 --players 6 {EASY}")).own_server().exits_with(1);
-    assert_eq!([run.number("/players"), run.number("/runs/1/scenario/players")], [0.0, 3.0]);
-    run.assert_says("4001 room_full");
-}
-
-#[test]
-fn capacity_says_when_it_found_no_limit() {
-    let search = |need| {
-        let options = format!("--players 4 --max-players 7 --rate 5 --need {need} --html report.html {EASY}");
-        tester(&format!("capacity events {options}")).own_server()
-    };
-    let [enough, too_few] = [6, 7].map(search);
-    let run = enough.exits_with(0);
-    assert_eq!([run.number("/players"), run.number("/players_per_core")], [6.0; 2]);
-    assert!(run.json["limit"] == "max_players" && run.number("/down_mbit_s") > 0.0);
-    assert!(fs::read_to_string(run.dir.path().join("report.html")).unwrap().contains("holds at least 6 players"));
-    too_few.exits_with(1);
 }
 
 #[test]

@@ -14,6 +14,15 @@ pub const SECRET_VARIABLE: &str = "TICKSHARD_TOKEN_SECRET";
 /// A short run, with a goal that any machine meets.
 pub const EASY: &str = "--ramp-up 0 --warm-up 0 --duration 2 --timeout 60 --latency 50000 --json -";
 
+/// A scenario of which the game's rules refuse nine commands in ten.
+pub const MOSTLY_REFUSED: &str = r#"
+    game = "tic-tac-toe"
+    players = 8
+    room_size = 2
+    rate = 15
+    command = [{ data = { type = "name", name = "Ann" } }, { weight = 9, data = { type = "play", cell = 9 } }]
+"#;
+
 /// `cargo test --workspace` builds it beside the tester.
 pub fn server_binary() -> PathBuf {
     let path = Path::new(TESTER).with_file_name("tickshard");
@@ -88,6 +97,12 @@ impl Tester {
         self
     }
 
+    /// Has the server that the tester starts refuse relay rooms past this many.
+    pub fn with_room_limit(mut self, rooms: usize) -> Self {
+        self.command.env("TICKSHARD_RELAY__OPEN", "true").env("TICKSHARD_RELAY__LIMITS__ROOMS", rooms.to_string());
+        self
+    }
+
     pub fn own_server(mut self) -> Running {
         self.command.arg("--server").arg(server_binary()).args(["--cores", "1"]);
         self.start()
@@ -111,8 +126,12 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn until_measuring(mut self) -> Self {
-        assert!((&mut self.progress).lines().any(|line| line.unwrap().starts_with("measuring")), "it never measured");
+    pub fn until_measuring(self) -> Self {
+        self.until_it_says("measuring")
+    }
+
+    pub fn until_it_says(mut self, words: &str) -> Self {
+        assert!((&mut self.progress).lines().any(|line| line.unwrap().contains(words)), "it never said {words:?}");
         self
     }
 
@@ -138,6 +157,10 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn file(&self, name: &str) -> String {
+        fs::read_to_string(self.dir.path().join(name)).unwrap()
+    }
+
     #[track_caller]
     pub fn number(&self, pointer: &str) -> f64 {
         self.json.pointer(pointer).and_then(Value::as_f64).unwrap_or_else(|| panic!("no {pointer} in {}", self.out))
