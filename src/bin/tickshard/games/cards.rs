@@ -12,6 +12,8 @@ pub struct Cards {
     /// An index of `seats`, during a round.
     turn: Option<usize>,
     winner: Option<String>,
+    /// The winner's name, kept here once they have given up their seat.
+    departed_winner: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,6 +56,7 @@ struct View<'a> {
     deck: usize,
     turn: Option<&'a str>,
     winner: Option<&'a str>,
+    departed_winner: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +74,7 @@ impl Game for Cards {
         if room.turn.is_some() {
             return room.refuse("in_progress");
         }
-        let name = who.name.clone().unwrap_or_else(|| format!("Player {}", room.seats.len() + 1));
+        let name = who.name.clone().unwrap_or_else(|| room.unused_name());
         room.accept(|game, _| game.seats.push(Seat { id: who.id.clone(), name, hand: Vec::new() }))
     }
 
@@ -93,7 +96,11 @@ impl Game for Cards {
 
     fn leave(&mut self, _: &mut Cx, who: &Player) {
         let seat = self.seat_of(who);
-        self.deck.splice(..0, self.seats.remove(seat).hand);
+        let Seat { id, name, hand } = self.seats.remove(seat);
+        self.deck.splice(..0, hand);
+        if self.winner == Some(id) {
+            self.departed_winner.get_or_insert(name);
+        }
         match (self.turn, &self.seats[..]) {
             (Some(_), [last]) => (self.turn, self.winner) = (None, Some(last.id.clone())),
             (Some(turn), seats) => self.turn = Some((turn - usize::from(seat < turn)) % seats.len()),
@@ -118,6 +125,7 @@ impl Game for Cards {
             deck: game.deck.len(),
             turn: game.turn.map(|seat| game.seats[seat].id.as_str()),
             winner: game.winner.as_deref(),
+            departed_winner: game.departed_winner.as_deref(),
         }
     }
 }
@@ -125,6 +133,13 @@ impl Game for Cards {
 impl Cards {
     fn seat_of(&self, who: &Player) -> usize {
         self.seats.iter().position(|seat| seat.id == who.id).expect("joining gave them a seat")
+    }
+
+    /// The first "Player N" that the table does not show already.
+    fn unused_name(&self) -> String {
+        let shown = || self.seats.iter().map(|seat| &seat.name).chain(&self.departed_winner);
+        let mut names = (1..).map(|number| format!("Player {number}"));
+        names.find(|name| shown().all(|taken| taken != name)).expect("there are more numbers than seats")
     }
 
     fn deal(&mut self, cx: &mut Cx) {
@@ -135,7 +150,7 @@ impl Cards {
             seat.hand = self.deck.drain(..HAND_SIZE).collect();
         }
         self.pile = self.deck.drain(..1).collect();
-        (self.turn, self.winner) = (Some(0), None);
+        (self.turn, self.winner, self.departed_winner) = (Some(0), None, None);
     }
 
     fn draw(&mut self, cx: &mut Cx, seat: usize) {

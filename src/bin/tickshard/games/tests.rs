@@ -1,3 +1,4 @@
+use tickshard::Data;
 use tickshard::testing::{TestRoom, json};
 
 use super::{Arena, Cards, Ranked, TicTacToe};
@@ -62,6 +63,68 @@ fn a_round_of_cards_ends_and_hands_stay_hidden() {
         }
         assert_eq!(room.view(room.view("ann")["winner"].as_str().unwrap())["hand"], json!([]));
     }
+}
+
+#[test]
+fn tic_tac_toe_remembers_a_winner_who_leaves_until_the_next_game() {
+    let mut room = seated::<TicTacToe>(0);
+    room.send("bob", json!({ "type": "name", "name": "Bob" })).unwrap();
+    room.advance_ms(30_000);
+    room.leave("bob").unwrap();
+    room.crash();
+    assert_eq!(room.view("ann")["departed_winner"], json!({ "id": "bob", "name": "Bob" }));
+    room.join("cy").unwrap();
+    assert_eq!(room.view("ann")["departed_winner"], json!(null));
+}
+
+fn card_players(room: &TestRoom<Cards>, viewer: &str) -> Vec<String> {
+    let players = room.view(viewer)["players"].as_array().unwrap();
+    players.iter().map(|player| player["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_new_card_player_gets_a_name_that_nobody_has() {
+    let mut room = seated::<Cards>(0);
+    room.join("cy").unwrap();
+    room.leave("ann").unwrap();
+    room.join("di").unwrap();
+    room.send("bob", json!({ "type": "name", "name": "Player 4" })).unwrap();
+    room.join("ed").unwrap();
+    assert_eq!(card_players(&room, "bob"), ["Player 4", "Player 3", "Player 1", "Player 2"]);
+}
+
+#[test]
+fn a_card_winner_who_leaves_keeps_their_name_until_the_next_deal() {
+    let mut room = seated::<Cards>(0);
+    room.send("ann", json!({ "type": "deal" })).unwrap();
+    room.leave("bob").unwrap();
+    room.join("cy").unwrap();
+    room.leave("ann").unwrap();
+    room.join("di").unwrap();
+    room.crash();
+    assert_eq!(room.view("cy")["departed_winner"], "Player 1");
+    assert_eq!(card_players(&room, "cy"), ["Player 2", "Player 3"]);
+    room.send("cy", json!({ "type": "deal" })).unwrap();
+    assert_eq!(room.view("cy")["departed_winner"], json!(null));
+}
+
+#[test]
+fn states_saved_by_version_0_1_load_whole() {
+    fn assert_loads<G: tickshard::Game>(mut saved: serde_json::Value) {
+        assert_eq!(G::VERSION, 1);
+        let game: G = Data::new(&saved).unwrap().read().unwrap();
+        saved["departed_winner"] = json!(null);
+        assert_eq!(serde_json::to_value(game).unwrap(), saved);
+    }
+    let card = json!({ "suit": "hearts", "rank": 12 });
+    assert_loads::<Cards>(json!({
+        "seats": [{ "id": "ann", "name": "Player 3", "hand": [card] }, { "id": "bob", "name": "Player 3", "hand": [] }],
+        "deck": [card], "pile": [card], "turn": null, "winner": "bob",
+    }));
+    assert_loads::<TicTacToe>(json!({
+        "board": ["X", "X", "X", "O", "O", null, null, null, null],
+        "marks": { "ann": "X", "bob": "O" }, "names": { "ann": "Ann" }, "turn": null, "deadline": null, "winner": "X",
+    }));
 }
 
 #[test]

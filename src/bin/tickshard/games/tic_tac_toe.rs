@@ -15,6 +15,14 @@ pub struct TicTacToe {
     turn: Option<Mark>,
     deadline: Option<u64>,
     winner: Option<Outcome>,
+    /// Who won, kept here once they have given up their seat.
+    departed_winner: Option<Departed>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Departed {
+    id: String,
+    name: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -23,7 +31,7 @@ enum Mark {
     O,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Outcome {
     #[serde(rename = "draw")]
     Draw,
@@ -75,9 +83,12 @@ impl Game for TicTacToe {
     }
 
     fn leave(&mut self, cx: &mut Cx, who: &Player) {
-        self.names.remove(&who.id);
-        if let Some(mark) = self.marks.remove(&who.id).filter(|_| self.turn.is_some()) {
+        let name = self.names.remove(&who.id);
+        let Some(mark) = self.marks.remove(&who.id) else { return };
+        if self.turn.is_some() {
             self.end(cx, Outcome::Win(mark.other()));
+        } else if self.winner == Some(Outcome::Win(mark)) {
+            self.departed_winner = Some(Departed { id: who.id.clone(), name });
         }
     }
 
@@ -96,7 +107,7 @@ impl Game for TicTacToe {
 
 impl TicTacToe {
     fn start(&mut self, cx: &mut Cx) {
-        (self.board, self.winner) = Default::default();
+        (self.board, self.winner, self.departed_winner) = Default::default();
         if self.marks.len() == 2 {
             self.pass_turn(cx, Mark::X);
         }
