@@ -50,6 +50,11 @@ impl Traveller {
         self.slot
     }
 
+    /// What to send before closing the connection with [`Close::Shutdown`] while no hub has it.
+    pub fn going_away(&mut self, now_ms: u64) -> Option<Rc<Frame>> {
+        self.session.going_away(now_ms).map(|notice| Frame::control(&notice, now_ms))
+    }
+
     /// It is back from another machine, and takes up the permit that it left here.
     pub fn inherit(&mut self, left: Self) {
         self.permit = left.permit;

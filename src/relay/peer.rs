@@ -29,6 +29,15 @@ impl Place {
     }
 }
 
+/// Proof that a `Reconnected` has arrived: the Pong for a WebSocket Ping that was written after it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Receipt {
+    /// The Ping goes out once the outbox is empty, so that it cannot overtake the message.
+    ToAsk,
+    /// The Ping has gone out with this payload.
+    Asked([u8; 8]),
+}
+
 pub struct Peer {
     pub session: Session,
     pub permit: Permit,
@@ -51,6 +60,8 @@ pub struct Peer {
     /// The driver was told to write, and has not yet found the outbox empty.
     pub writing: bool,
     pub closing: Option<Close>,
+    /// Set from a reconnect until the client is known to have its new token.
+    pub receipt: Option<Receipt>,
     /// Senders of unreadable data that it was warned of in the last second, and when.
     pub warned_of: Vec<(Uuid, u64)>,
     pub armed_ms: u64,
@@ -72,6 +83,7 @@ impl Peer {
             paused: false,
             writing: false,
             closing: None,
+            receipt: None,
             warned_of: Vec::new(),
             armed_ms: NEVER,
         }

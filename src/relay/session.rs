@@ -7,7 +7,10 @@ use uuid::Uuid;
 
 use super::Config;
 use super::liveness::Liveness;
-use super::wire::{Encoding, Topology, Transport, Version};
+use super::wire::{Encoding, Notice, Topology, Transport, Version};
+
+/// How soon clients are told to come back after a shutdown.
+const RETRY_AFTER_SECS: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct Session {
@@ -46,6 +49,15 @@ impl Session {
 
     pub fn authenticate_by_ms(&self, config: &Config) -> Option<u64> {
         (!self.negotiated && config.must_authenticate()).then_some(self.opened_ms + config.timing.authenticate_ms)
+    }
+
+    /// The warning that the connection will be closed at `deadline_ms`. A v3 client gets it once.
+    pub fn going_away(&mut self, deadline_ms: u64) -> Option<Notice> {
+        let is_news = !std::mem::replace(&mut self.told_going_away, true);
+        self.profile
+            .version
+            .v3(Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS })
+            .filter(|_| is_news)
     }
 
     pub fn stats_due_ms(&self, config: &Config) -> Option<u64> {

@@ -16,6 +16,16 @@ function clientsOf(t, nodes) {
   return context;
 }
 
+/**
+ * The node that has a lobby. That need not be its maker's node: a node begins to serve its slots a moment after the
+ * database shows them as its own, and until then it makes its lobbies on the other nodes.
+ */
+async function ownerOf(cluster, { room_id }) {
+  const [address] = await cluster.sql(`SELECT address FROM tickshard.records JOIN tickshard.slots USING (slot)
+    JOIN tickshard.nodes ON id = node WHERE encode(name, 'hex') = '${room_id.replaceAll('-', '')}'`);
+  return cluster.nodes.find((node) => node.link === address);
+}
+
 const startOpen = (t, toml = '') =>
   startCluster(t, 'tickshard', {
     args: writeConfig(t, `[relay]\nopen = true\n[relay.budgets]\njoins = 1000\n${toml}`),
@@ -53,13 +63,15 @@ test('a connection follows its rooms from node to node, with pipelined messages 
 for (const signal of ['SIGTERM', 'SIGKILL']) {
   test(`a party outlives ${signal} of its node`, async (t) => {
     const cluster = await startOpen(t);
-    const [victim, ...others] = cluster.nodes;
-    // A room without a code is made on its maker's node.
-    const [a, b, c] = await clientsOf(t, cluster.nodes).room([3, 3, 2]);
+    const party = await clientsOf(t, cluster.nodes).room([3, 3, 2]);
+    const [a, b] = party;
+    const victim = await ownerOf(cluster, a.room);
     await victim.stop(signal);
-    if (signal === 'SIGTERM') await b.take('GoingAway');
-    for (const forwarded of [b, c]) await forwarded.closed(4000, 'server_shutdown');
+    if (signal === 'SIGTERM') for (const member of [a, b]) await member.take('GoingAway');
+    const forwarded = party.filter((_, i) => cluster.nodes[i] !== victim);
+    for (const member of forwarded) await member.closed(4000, 'server_shutdown');
 
+    const others = cluster.nodes.filter((node) => node !== victim);
     const clients = clientsOf(t, others);
     const [backA, backB] = [await clients.v3(), await clients.v3()];
     // The first of these waits for the slot to have an owner.
@@ -73,10 +85,12 @@ for (const signal of ['SIGTERM', 'SIGKILL']) {
 
 test('the seats of players behind a frozen node are free for them to come back', async (t) => {
   const cluster = await startOpen(t, '[relay.timing]\nprobe_interval_ms = 0');
-  const [a, b] = await clientsOf(t, cluster.nodes).room([3, 3]);
-  process.kill(cluster.nodes[1].pid, 'SIGSTOP');
-  has(await a.take('PlayerLeft', 20_000), { player_id: b.id });
-  await (await clientsOf(t, [cluster.nodes[2]]).v3()).reconnect(b);
+  const party = await clientsOf(t, cluster.nodes).room([3, 3, 3]);
+  const owner = cluster.nodes.indexOf(await ownerOf(cluster, party[0].room));
+  const [frozen, third] = [(owner + 1) % 3, (owner + 2) % 3];
+  process.kill(cluster.nodes[frozen].pid, 'SIGSTOP');
+  has(await party[owner].take('PlayerLeft', 20_000), { player_id: party[frozen].id });
+  await (await clientsOf(t, [cluster.nodes[third]]).v3()).reconnect(party[frozen]);
 });
 
 test('a lobby starts a match on any node', async (t) => {

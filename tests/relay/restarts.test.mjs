@@ -30,6 +30,28 @@ for (const signal of ['SIGTERM', 'SIGKILL']) {
   });
 }
 
+test('a Reconnected that is lost costs nobody their id, also through a restart', async (t) => {
+  const server = await startRelay(t, { security: OPEN });
+  const [a, b] = await server.clients().room([3, 3]);
+  const claimUnheard = async (witness) => {
+    const deaf = await server.clients().v3();
+    deaf.ws.pause();
+    deaf.send('Reconnect', b.claim);
+    has(await witness.take('PlayerReconnected'), { player_id: b.id });
+    return deaf;
+  };
+  b.drop();
+  await a.take('PlayerLeft');
+  (await claimUnheard(a)).drop();
+  await a.take('PlayerLeft');
+  await claimUnheard(a);
+  await server.restart('SIGTERM');
+
+  const [backA, backB] = [await server.clients().v3(), await server.clients().v3()];
+  sameIds((await backA.reconnect(a)).away_players, [b]);
+  has(entry(await backB.reconnect(b), b), { epoch: 4 });
+});
+
 test('a drain warns, keeps relaying, refuses new rooms, and closes 4000', async (t) => {
   const server = await startRelay(t, { security: OPEN, server: { drain_grace_secs: 3 } });
   const clients = server.clients();
@@ -59,6 +81,17 @@ async function enter(server, path, token) {
   socket.terminate();
   return answer;
 }
+
+test('a friend who is slow to come back after a restart can still enter the match', async (t) => {
+  const server = await startRelay(t, { security: OPEN }, { toml: `[relay.games.${GAME.relay}]\nstarts = "arena"` });
+  const [a, b] = await server.clients().room([3, 3]);
+  await server.restart('SIGTERM');
+  const host = await server.clients().v3();
+  await host.reconnect(a);
+  await host.send('PlayerReady').send('StartGame').take('GameStarting');
+  const { path, token } = (await (await server.clients().v3()).reconnect(b)).match;
+  has(await enter(server, path, token), { t: 'welcome', you: `lobby-${b.id}` });
+});
 
 test('a lobby starts a match that is reserved for its players, also through a crash', async (t) => {
   const server = await startRelay(t, { security: OPEN }, { toml: `[relay.games.${GAME.relay}]\nstarts = "arena"` });

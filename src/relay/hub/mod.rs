@@ -19,7 +19,7 @@ use super::context::{Context, Setup};
 use super::frame::Frame;
 use super::lobby::{Lobby, Unreadable};
 use super::outbox::Totals;
-use super::peer::Peer;
+use super::peer::{Peer, Receipt};
 use super::session::Session;
 use super::timers::{NEVER, Timer};
 use super::wire::{Close, Notice, Version};
@@ -152,6 +152,11 @@ impl Hub {
             peer.session.liveness.wrote();
         } else {
             peer.writing = false;
+            if peer.receipt == Some(Receipt::ToAsk) {
+                let nonce = cx.random.bytes();
+                peer.receipt = Some(Receipt::Asked(nonce));
+                cx.actions.push_back(Action::Probe(conn, nonce));
+            }
             if let Some(due_ms) = peer.outbox.report_due_ms() {
                 cx.timers.arm(Timer::Peer(conn), &mut peer.armed_ms, due_ms);
             }

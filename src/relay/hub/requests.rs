@@ -12,7 +12,7 @@ use crate::relay::frame::json;
 use crate::relay::handshake;
 use crate::relay::input::{self, Input};
 use crate::relay::lobby::{Lobby, Sanction};
-use crate::relay::peer::Place;
+use crate::relay::peer::{Place, Receipt};
 use crate::relay::wire::{Class, Close, Encoding, ErrorCode, Moderation, Notice, Operation, Refusal, Request, Version};
 
 impl Hub {
@@ -22,7 +22,18 @@ impl Hub {
         self.cx.actor = Some(conn);
         let liveness = &mut peer.session.liveness;
         let outcome = match message {
-            Inbound::Pong(payload) => return liveness.heard_pong(payload, now_ms),
+            Inbound::Pong(payload) => {
+                liveness.heard_pong(payload, now_ms);
+                if peer
+                    .receipt
+                    .take_if(|receipt| matches!(receipt, Receipt::Asked(nonce) if nonce == payload))
+                    .is_some()
+                {
+                    // A player who has left the room since then has no token to void.
+                    _ = self.seated(conn, |lobby, cx| lobby.void_old_token(cx, conn));
+                }
+                return;
+            }
             Inbound::Ping => return liveness.heard(true, now_ms),
             Inbound::TooLarge => {
                 liveness.heard(false, now_ms);

@@ -9,12 +9,10 @@ use crate::relay::census::Counted;
 use crate::relay::liveness::Verdict;
 use crate::relay::lobby::Lobby;
 use crate::relay::timers::{NEVER, Timer};
-use crate::relay::wire::{Close, Notice, Version};
+use crate::relay::wire::{Close, Notice};
 
 /// While draining, how often a core looks whether the last player has left the server.
 const DRAIN_POLL_MS: u64 = 50;
-/// How soon clients are told to come back.
-const RETRY_AFTER_SECS: u64 = 1;
 
 impl Hub {
     pub fn poll_timeout(&self) -> Option<u64> {
@@ -60,9 +58,8 @@ impl Hub {
     }
 
     pub(super) fn tell_going_away(&mut self, conn: ConnId, deadline_ms: u64) {
-        let session = &mut self.cx.peer(conn).session;
-        if !std::mem::replace(&mut session.told_going_away, true) && session.profile.version == Version::V3 {
-            self.cx.send(conn, &Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS });
+        if let Some(notice) = self.cx.peer(conn).session.going_away(deadline_ms) {
+            self.cx.send(conn, &notice);
         }
     }
 
@@ -127,7 +124,7 @@ impl Hub {
         } else if let Some(lobby) = self.lobbies.remove(id) {
             cx.timers.disarm(Timer::Lobby(id), lobby.armed_ms);
             cx.actions.push_back(Action::Delete { lobby: id, slot: lobby.slot });
-            lobby.dissolve(cx);
+            lobby.dissolve(cx, Close::RoomInactive);
         }
     }
 }

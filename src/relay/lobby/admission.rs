@@ -8,9 +8,10 @@ use uuid::Uuid;
 
 use super::saving::Waiter;
 use super::{Facts, Lobby, Player, Seat};
+use crate::ConnId;
 use crate::relay::census::Counted;
 use crate::relay::context::{Asker, Context};
-use crate::relay::peer::Place;
+use crate::relay::peer::{Place, Receipt};
 use crate::relay::secrets::Hashed;
 use crate::relay::session::Profile;
 use crate::relay::wire::{ErrorCode, Event, JoinRoom, LobbyState, Membership, OperationResult, Reconnect, Refusal};
@@ -35,9 +36,11 @@ impl Lobby {
     pub fn create(cx: &mut Context, asker: Asker, request: JoinRoom, code: String) -> Result<Self, Refusal> {
         let (config, app_id) = (cx.config.clone(), cx.peer(asker.conn).session.app.clone());
         let app = config.app(app_id.as_deref());
-        let most = app.and_then(|app| app.players_per_room).unwrap_or(u8::MAX);
+        let most = app.and_then(|app| app.players_per_room).map_or(u8::MAX, u8::from);
         let max_players = request.max_players.unwrap_or(config.default_max_players.min(most));
-        ErrorCode::InvalidMaxPlayers.unless(max_players <= most, "this app's rooms have fewer seats")?;
+        if max_players > most {
+            return Err(ErrorCode::InvalidMaxPlayers.because(format!("max_players is from 1 to {most} for this app")));
+        }
         let slot = address::slot_of_code(&cx.placement, &request.game_name, &code);
         let facts = Facts {
             id: address::mint_id(&cx.placement, slot, &mut cx.random),
@@ -81,13 +84,19 @@ impl Lobby {
         check_not_kicked(away.kicked)?;
         let token = away.seat.tokens.iter().find(|token| token.matches(&request.auth_token));
         let token = token.ok_or_else(|| ErrorCode::ReconnectionTokenInvalid.because("that is not the latest token"))?;
-        let in_time = cx.now_ms < away.left_ms + cx.config.timing.reconnect_window_ms;
-        ErrorCode::ReconnectionExpired.unless(in_time, "it is too late; join by code")?;
+        ErrorCode::ReconnectionExpired.unless(away.window_left_ms(cx) > 0, "it is too late; join by code")?;
         self.check_app(cx, asker)?;
         let seat = Seat { epoch: away.seat.epoch + 1, tokens: vec![token.clone()], ..away.seat.clone() };
         self.check_vacancy(&seat, cx.peer(asker.conn).session.profile, true)?;
         self.issue_ticket(cx, asker, seat, true);
         Ok(())
+    }
+
+    /// The player's `Reconnected` has arrived, so the token that they came back with is no longer needed.
+    pub fn void_old_token(&mut self, cx: &mut Context, conn: ConnId) {
+        let index = self.index_of(conn);
+        self.players[index].seat.tokens.remove(0);
+        self.saves.soon(cx.now_ms);
     }
 
     pub fn no_such_room() -> Refusal {
@@ -164,12 +173,12 @@ impl Lobby {
         let was_away = self.away.extract_if(.., |away| away.seat.id == seat.id).next().filter(|_| returning);
         if let Some(away) = &was_away {
             seat.ready = away.seat.ready;
-            seat.tokens.remove(0);
             self.saves.soon(cx.now_ms);
         }
         seat.authority &= self.authority().is_none();
         let peer = cx.peer(asker.conn);
         peer.place = Place::Seated(self.facts.id);
+        peer.receipt = returning.then_some(Receipt::ToAsk);
         (peer.session.player_id, peer.session.epoch) = (seat.id, seat.epoch);
         let regains_authority = returning && seat.authority;
         let player = Player { conn: asker.conn, profile, seat, seq: 0, connection_info: None, transport_status: None };
@@ -224,5 +233,5 @@ fn new_seat(cx: &mut Context, asker: Asker, name: String) -> Seat {
 }
 
 fn check_not_kicked(kicked: bool) -> Result<(), Refusal> {
-    ErrorCode::Kicked.unless(!kicked, "the room's authority removed you")
+    ErrorCode::Kicked.unless(!kicked, "you were removed from the room")
 }

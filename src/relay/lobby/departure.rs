@@ -4,6 +4,7 @@ use super::{Away, Lobby, Seat};
 use crate::ConnId;
 use crate::relay::context::{Asker, Context};
 use crate::relay::frame::Stream;
+use crate::relay::names::same_name;
 use crate::relay::peer::Place;
 use crate::relay::timers::NEVER;
 use crate::relay::wire::{Close, Event, Membership, SpectatorReason};
@@ -11,10 +12,16 @@ use crate::relay::wire::{Close, Event, Membership, SpectatorReason};
 /// Past this many players who may still reconnect, a room forgets the one who left first.
 const MAX_AWAY: usize = 512;
 
+impl Away {
+    pub(super) fn window_left_ms(&self, cx: &Context) -> u64 {
+        (self.left_ms + cx.config.timing.reconnect_window_ms).saturating_sub(cx.now_ms)
+    }
+}
+
 impl Lobby {
     pub fn leave(&mut self, cx: &mut Context, asker: Asker) {
         cx.see_off(asker, Membership::RoomLeft);
-        self.unseat(cx, self.index_of(asker.conn));
+        self.unseat(cx, self.index_of(asker.conn), false);
     }
 
     /// The connection has ended.
@@ -29,19 +36,40 @@ impl Lobby {
 
     /// Unseats a player, and keeps what it takes to answer their `Reconnect`.
     pub(super) fn send_away(&mut self, cx: &mut Context, index: usize, kicked: bool) {
-        let seat = self.unseat(cx, index);
+        let seat = self.unseat(cx, index, !kicked);
         if self.away.len() >= MAX_AWAY {
             self.away.remove(0);
         }
         self.away.push(Away { seat, left_ms: cx.now_ms, kicked, missed_from: Some(self.history.next) });
     }
 
-    fn unseat(&mut self, cx: &mut Context, index: usize) -> Seat {
+    /// The absent players who could all take a seat back now, the latest to leave first.
+    pub(super) fn expected_back(&self, cx: &Context) -> Vec<&Away> {
+        let free_seats = usize::from(self.facts.max_players).saturating_sub(self.players.len());
+        let mut expected = Vec::<&Away>::new();
+        for away in self.away.iter().rev().filter(|away| away.window_left_ms(cx) > 0) {
+            if expected.len() == free_seats {
+                break;
+            }
+            let present = self.players.iter().map(|player| &player.seat);
+            let mut rivals = present.chain(expected.iter().map(|other| &other.seat));
+            if !away.kicked && away.seat.has_token() && !rivals.any(|seat| same_name(&seat.name, &away.seat.name)) {
+                expected.push(away);
+            }
+        }
+        expected
+    }
+
+    fn unseat(&mut self, cx: &mut Context, index: usize, may_return: bool) -> Seat {
         let player = self.players.remove(index);
         // A start that still waits for its reservation ends when that is answered.
         self.starting.take_if(|starting| starting.reserved && starting.conn == player.conn);
         let Seat { id, epoch, authority, .. } = player.seat;
-        self.announce(cx, Event::PlayerLeft { player_id: id, epoch: Some(epoch), final_seq: Some(player.seq) }, None);
+        let window_ms = cx.config.timing.reconnect_window_ms;
+        let reconnect_within_ms = (may_return && player.seat.has_token() && window_ms > 0).then_some(window_ms);
+        let left =
+            Event::PlayerLeft { player_id: id, epoch: Some(epoch), final_seq: Some(player.seq), reconnect_within_ms };
+        self.announce(cx, left, None);
         self.members().for_each(|(conn, ..)| cx.end_stream(conn, Stream { sender: id, epoch }));
         if authority {
             self.announce_authority(cx);
@@ -71,10 +99,10 @@ impl Lobby {
     }
 
     /// Sends away whoever is still here.
-    pub fn dissolve(self, cx: &mut Context) {
+    pub fn dissolve(self, cx: &mut Context, why: Close) {
         for player in &self.players {
             cx.peer(player.conn).place = Place::Nowhere;
-            cx.close(player.conn, Close::RoomInactive);
+            cx.close(player.conn, why);
         }
         for spectator in &self.spectators {
             let message = self.spectator_left(SpectatorReason::RoomClosed, Vec::new());

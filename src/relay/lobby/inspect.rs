@@ -44,11 +44,11 @@ impl Lobby {
     /// Returns false if there is no such player or spectator.
     pub fn kick(&mut self, cx: &mut Context, id: Uuid) -> bool {
         if let Some(spectator) = self.spectators.iter().find(|spectator| spectator.info.id == id) {
-            cx.close(spectator.conn, Close::Kicked);
+            cx.close(spectator.conn, Close::KickedByOperator);
             return true;
         }
         self.saves.now();
-        self.throw_out(cx, id)
+        self.throw_out(cx, id, Close::KickedByOperator)
     }
 
     /// Unlike expiry, this does not wait for a save, so some may still be on their way in.
@@ -56,9 +56,9 @@ impl Lobby {
         for conn in self.saves.tickets().map(|ticket| ticket.asker.conn) {
             if let Some(peer) = cx.peers.get_mut(&conn) {
                 peer.place = Place::Nowhere;
-                cx.close(conn, Close::RoomInactive);
+                cx.close(conn, Close::DeletedByOperator);
             }
         }
-        self.dissolve(cx);
+        self.dissolve(cx, Close::DeletedByOperator);
     }
 }

@@ -1,6 +1,7 @@
 //! Starting an authoritative room. It is reserved, then the lobby is saved as started, and only then are the players
 //! told. The lobby goes on meanwhile, so the checks of `StartGame` run again after each step.
 
+use unicode_normalization::UnicodeNormalization;
 use uuid::Uuid;
 
 use super::Lobby;
@@ -15,13 +16,15 @@ pub struct Starting {
     pub conn: ConnId,
     pub room: Match,
     pub reserved: bool,
-    players: Vec<Uuid>,
+    /// Whom the room is reserved for: those who are present, and those who are expected back.
+    pub players: Vec<Uuid>,
 }
 
 impl Lobby {
     pub(super) fn reserve(&mut self, cx: &mut Context, conn: ConnId, game: String) {
         let room = Match { game, id: cx.random.uuid().simple().to_string() };
-        let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).collect();
+        let absent = self.expected_back(cx).into_iter().map(|away| away.seat.id);
+        let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).chain(absent).collect();
         let players = ids.iter().copied().map(match_player_id).collect();
         cx.actions.push_back(Action::Reserve { lobby: self.facts.id, slot: self.slot, room: room.clone(), players });
         cx.peer(conn).awaits_answer = true;
@@ -46,13 +49,12 @@ impl Lobby {
                 return self.reserve(cx, conn, starting.room.game);
             }
             Ok(()) if !starting.reserved => {
-                self.unready_the_absent();
                 self.starting = Some(Starting { reserved: true, ..starting });
                 return self.saves.after_next(Waiter::Start(conn));
             }
             Ok(()) => {
                 self.facts.r#match = Some(starting.room);
-                self.finalize(cx);
+                self.finalize(cx, &starting.players);
             }
         }
         cx.peer(conn).awaits_answer = false;
@@ -61,7 +63,9 @@ impl Lobby {
 
     pub(super) fn match_ticket(&self, cx: &Context, player: Uuid) -> Option<MatchTicket> {
         let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
-        let token = (cx.mint_token)(room, &player_id, &self.player(player)?.seat.name);
+        // A room limits a name's code points, and a decomposed name has up to three times as many.
+        let name: String = self.player(player)?.seat.name.nfc().collect();
+        let token = (cx.mint_token)(room, &player_id, &name);
         Some(MatchTicket { path: format!("/rooms/{}/{}", room.game, room.id), token, player_id })
     }
 }

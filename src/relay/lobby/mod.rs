@@ -63,7 +63,7 @@ struct Seat {
     /// The order of joining, which a reconnect keeps.
     rank: u64,
     epoch: u32,
-    /// Any of them reconnects. There are two only in the record that precedes `Reconnected`, which a crash may cut off.
+    /// Any of these reconnects. After a `Reconnect`, the token that it used comes first, until the answer has arrived.
     tokens: Vec<Hashed>,
     /// In a finalized room: this player started the game.
     ready: bool,
@@ -193,6 +193,13 @@ impl Lobby {
             Event::AuthorityChanged { authority_player: self.authority(), you_are_authority: false },
             None,
         );
+    }
+}
+
+impl Seat {
+    /// A v2 player gets none, and so cannot reconnect.
+    fn has_token(&self) -> bool {
+        !self.tokens.is_empty()
     }
 }
 

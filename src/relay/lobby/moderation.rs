@@ -36,7 +36,8 @@ impl Lobby {
 
     pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, Refusal> {
         self.check_other(player_id)?;
-        ErrorCode::KickTargetNotFound.unless(self.throw_out(cx, player_id), "no such player")?;
+        let found = self.throw_out(cx, player_id, Close::KickedByAuthority);
+        ErrorCode::KickTargetNotFound.unless(found, "no such player")?;
         if sanction == Sanction::Kick {
             return Ok(Moderation::PlayerKicked { player_id });
         }
@@ -49,19 +50,16 @@ impl Lobby {
     }
 
     /// Returns false if the player is neither here nor able to come back.
-    pub(super) fn throw_out(&mut self, cx: &mut Context, player_id: Uuid) -> bool {
+    pub(super) fn throw_out(&mut self, cx: &mut Context, player_id: Uuid, why: Close) -> bool {
         if let Some(index) = self.players.iter().position(|player| player.seat.id == player_id) {
             let conn = self.players[index].conn;
             cx.peer(conn).place = Place::Nowhere;
-            cx.close(conn, Close::Kicked);
+            cx.close(conn, why);
             self.send_away(cx, index, true);
             return true;
         }
-        let (now_ms, window_ms) = (cx.now_ms, cx.config.timing.reconnect_window_ms);
-        let away = self
-            .away
-            .iter_mut()
-            .find(|away| away.seat.id == player_id && !away.kicked && now_ms < away.left_ms + window_ms);
+        let away =
+            self.away.iter_mut().find(|away| away.seat.id == player_id && !away.kicked && away.window_left_ms(cx) > 0);
         away.map(|away| away.kicked = true).is_some()
     }
 

@@ -1,5 +1,7 @@
 //! From readiness to the start of the game, and the authority that may start it.
 
+use uuid::Uuid;
+
 use super::{Lobby, Player};
 use crate::ConnId;
 use crate::relay::context::Context;
@@ -11,7 +13,7 @@ impl Lobby {
         self.check_not_started()?;
         let index = self.index_of(conn);
         self.players[index].seat.ready ^= true;
-        self.unready_the_absent();
+        self.away.iter_mut().for_each(|away| away.seat.ready = false);
         self.announce_readiness(cx);
         self.saves.soon(cx.now_ms);
         Ok(())
@@ -21,10 +23,6 @@ impl Lobby {
         let ready_players = self.ready_players();
         let all_ready = ready_players.len() == self.players.len();
         self.announce(cx, Event::LobbyStateChanged { lobby_state: LobbyState::Lobby, ready_players, all_ready }, None);
-    }
-
-    pub(super) fn unready_the_absent(&mut self) {
-        self.away.iter_mut().for_each(|away| away.seat.ready = false);
     }
 
     fn check_not_started(&self) -> Result<(), Refusal> {
@@ -50,7 +48,7 @@ impl Lobby {
         self.check_start(conn)?;
         match cx.config.games.get(&self.facts.game).and_then(|game| game.starts.clone()) {
             Some(game) => self.reserve(cx, conn, game),
-            None => self.finalize(cx),
+            None => self.finalize(cx, &[]),
         }
         Ok(())
     }
@@ -64,9 +62,10 @@ impl Lobby {
         ErrorCode::GameStartNotReady.unless(all_ready, "a player is not ready")
     }
 
-    pub(super) fn finalize(&mut self, cx: &mut Context) {
+    /// Starts the game. An absent player counts as a starter if a match is reserved for them.
+    pub(super) fn finalize(&mut self, cx: &mut Context, reserved_for: &[Uuid]) {
         self.facts.state = LobbyState::Finalized;
-        self.unready_the_absent();
+        self.away.iter_mut().for_each(|away| away.seat.ready = reserved_for.contains(&away.seat.id));
         let relay_type = cx.config.relay_type_of(&self.facts.game);
         let describe = |player: &Player| PeerConnection {
             player_id: player.seat.id,

@@ -44,12 +44,6 @@ struct SavedSeat {
 
 impl Lobby {
     pub(super) fn record(&self, cx: &Context, refresh_ms: Option<u64>) -> Vec<u8> {
-        let mut facts = self.facts.clone();
-        if let Some(starting) = self.starting.as_ref().filter(|starting| starting.reserved) {
-            facts.state = LobbyState::Finalized;
-            facts.shape = Some(self.choose_shape(&cx.config));
-            facts.r#match = Some(starting.room.clone());
-        }
         // A ticket replaces the seat that it claims, unless a kick has overtaken it.
         let is_kicked = |id| self.away.iter().any(|away| away.seat.id == id && away.kicked);
         let tickets: Vec<_> =
@@ -59,11 +53,19 @@ impl Lobby {
             away.map(|away| SavedSeat { seat: away.seat.clone(), left_ms: Some(away.left_ms), kicked: away.kicked });
         let present = tickets.iter().copied().chain(self.players.iter().map(|player| &player.seat));
         let present = present.map(|seat| SavedSeat { seat: seat.clone(), left_ms: None, kicked: false });
+        let (mut facts, mut seats) = (self.facts.clone(), away.chain(present).collect::<Vec<_>>());
+        // A match is saved as started before its players are told of it.
+        if let Some(starting) = self.starting.as_ref().filter(|starting| starting.reserved) {
+            facts.state = LobbyState::Finalized;
+            facts.shape = Some(self.choose_shape(&cx.config));
+            facts.r#match = Some(starting.room.clone());
+            seats.iter_mut().for_each(|saved| saved.seat.ready = starting.players.contains(&saved.seat.id));
+        }
         let record = Record {
             format: FORMAT,
             saved_ms: cx.now_ms,
             facts,
-            seats: away.chain(present).collect(),
+            seats,
             empty_by_ms: refresh_ms.unwrap_or(self.emptied_ms),
         };
         rmp_serde::to_vec_named(&record).expect("a Vec takes every write")

@@ -1,11 +1,11 @@
 //! The room as a player finds it on taking a seat.
 
 use super::admission::Ticket;
-use super::{Lobby, Player};
+use super::{Away, Lobby, Player};
 use crate::relay::context::Context;
 use crate::relay::frame::json;
 use crate::relay::ice;
-use crate::relay::wire::{Event, Reconnected, Replay, Snapshot, Topology, Version, Watermark};
+use crate::relay::wire::{AwayPlayer, Event, Reconnected, Replay, Snapshot, Topology, Version, Watermark};
 
 /// Enough for the `RoomOperationResult` around a snapshot.
 const WRAPPER_BYTES: usize = 192;
@@ -16,6 +16,11 @@ impl Lobby {
         let ceiling = config.topology_of(&facts.game);
         let may_gather = config.p2p.webrtc && config.p2p.ice_at_join && !self.is_finalized();
         let gathers = may_gather && ceiling != Topology::Relay && profile.webrtc && profile.has_topology(ceiling);
+        let describe = |away: &Away| AwayPlayer {
+            id: away.seat.id,
+            name: away.seat.name.clone(),
+            reconnect_within_ms: away.window_left_ms(cx),
+        };
         Snapshot {
             room_id: facts.id,
             room_code: facts.code.clone(),
@@ -29,6 +34,7 @@ impl Lobby {
             ready_players: self.ready_players(),
             relay_type: config.relay_type_of(&facts.game).to_owned(),
             current_spectators: self.spectator_infos(profile.version),
+            away_players: self.expected_back(cx).into_iter().map(describe).collect(),
             reconnection_token: ticket.token.clone(),
             ice_servers: gathers.then(|| ice::servers(&config.p2p, id, cx.wall_ms())).flatten(),
         }

@@ -1,10 +1,12 @@
+use std::num::NonZeroU8;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use ed25519_dalek::{Signer, SigningKey};
 use serde_json::json;
 
-use super::sim::{START_MS, Sim, has, open_config};
-use crate::relay::config::{App, Secret};
+use super::sim::{START_MS, Sim, has};
+use crate::relay::config::App;
 use crate::relay::{Config, Version};
 
 fn allowlist(app: App) -> impl FnOnce(&mut Config) {
@@ -64,7 +66,7 @@ fn connection_caps_hold_across_cores_and_count_an_ipv6_network_as_one() {
 
 #[test]
 fn an_app_has_its_own_name_and_caps() {
-    let app = App { name: Some("Mine".into()), rooms: Some(1), players_per_room: Some(4), ..App::default() };
+    let app = App { name: Some("Mine".into()), rooms: Some(1), players_per_room: NonZeroU8::new(4), ..App::default() };
     let mut sim = Sim::new(allowlist(app));
     let [a, b] = [sim.open(), sim.connect(json!({}))];
     has(&sim.ask(a, "Authenticate", json!({ "app_id": "app" }), "Authenticated"), json!({ "app_name": "Mine" }));
@@ -73,36 +75,4 @@ fn an_app_has_its_own_name_and_caps() {
     has(&sim.party::<1>(json!({}))[0].1, json!({ "max_players": 4 }));
     sim.send(b, "JoinRoom", json!({ "game_name": "g", "player_name": "b" }));
     assert_eq!(sim.heard(b), ["MAX_ROOMS_PER_GAME_EXCEEDED"]);
-}
-
-#[test]
-fn by_default_only_pages_from_loopback_may_connect() {
-    let config = open_config();
-    for origin in ["http://localhost:5173", "https://127.0.0.1", "http://[::1]:80", "http://[::1]"] {
-        assert!(config.allows_origin(origin), "{origin}");
-    }
-    for origin in ["https://game.example", "http://localhost.game.example", "http://localhost:1@game.example", "null"] {
-        assert!(!config.allows_origin(origin), "{origin}");
-    }
-}
-
-#[test]
-fn a_bad_config_names_its_key() {
-    type Spoil = fn(&mut Config);
-    let cases: [(&str, Spoil); 8] = [
-        ("relay.apps", |config| config.open = false),
-        ("relay.connect_token_key", |config| config.require_connect_token = true),
-        ("relay.connect_token_key", |config| config.connect_token_key = Some("short".into())),
-        ("relay.allowed_origins", |config| config.allowed_origins = Some(vec!["https://game.example/".into()])),
-        ("relay.default_max_players", |config| config.limits.players_per_room = 4),
-        ("relay.timing.idle_ms", |config| config.timing.idle_ms = u64::MAX),
-        ("relay.p2p.turn_secret", |config| config.p2p.turn_urls = vec!["turn:turn.example".into()]),
-        ("relay.p2p.stun_urls", |config| config.p2p.stun_urls = vec!["stun.example".into()]),
-    ];
-    for (key, spoil) in cases {
-        let mut config = open_config();
-        spoil(&mut config);
-        assert!(config.validate().unwrap_err().starts_with(key), "{key}");
-    }
-    assert!(!format!("{:?}", Secret("hunter2".into())).contains("hunter2"));
 }

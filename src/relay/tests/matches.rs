@@ -81,6 +81,54 @@ fn a_start_ends_with_its_starter() {
     sim.cut(a);
     sim.stall_disk(false);
     sim.say(b, "StartGame");
-    assert_eq!(sim.answer_reservation(true).1.len(), 1);
+    assert_eq!(sim.answer_reservation(true).1.len(), 2, "the starter is expected back");
     assert_eq!(sim.heard(b), ["PlayerLeft", "AuthorityChanged", "GameStarting", "SessionPlan"]);
+}
+
+#[test]
+fn a_friend_who_is_still_reconnecting_is_listed_and_gets_the_match() {
+    for (crashes_first, crashes_after) in [(true, false), (false, true), (false, false)] {
+        let mut sim = Sim::new(|config| config.games.entry("game".into()).or_default().starts = Some("arena".into()));
+        let [(mut host, host_seat), (friend, seat)] = sim.party(json!({}));
+        if crashes_first {
+            sim.restart(3, 0);
+            sim.wait(1000);
+            host = sim.connect(json!({}));
+            let snapshot = sim.ask(host, "Reconnect", claim(&host_seat), "Reconnected");
+            let away = json!({ "id": seat["player_id"], "name": "p1", "reconnect_within_ms": 299_000 });
+            assert_eq!(snapshot["away_players"], json!([away]));
+        } else {
+            sim.cut(friend);
+            assert_eq!(sim.expect(host, "PlayerLeft")["reconnect_within_ms"], 300_000);
+        }
+        sim.say(host, "PlayerReady");
+        sim.say(host, "StartGame");
+        sim.stall_disk(crashes_after);
+        let (room, players) = sim.answer_reservation(true);
+        if crashes_after {
+            sim.sync_one();
+            sim.restart(3, 0);
+        }
+        let back = sim.connect(json!({}));
+        let ticket = sim.ask(back, "Reconnect", claim(&seat), "Reconnected")["match"].take();
+        assert_eq!(ticket["path"], format!("/rooms/arena/{}", room.id));
+        assert_eq!(ticket["player_id"], players[1]);
+    }
+}
+
+#[test]
+fn a_start_that_fails_makes_no_absent_player_ready() {
+    let mut sim = Sim::new(|config| config.games.entry("game".into()).or_default().starts = Some("arena".into()));
+    let [(host, _), (friend, seat), (other, _)] = sim.party(json!({}));
+    sim.cut(friend);
+    [host, other].into_iter().for_each(|who| sim.say(who, "PlayerReady"));
+    sim.wait(1000);
+    sim.say(host, "StartGame");
+    sim.stall_disk(true);
+    sim.answer_reservation(true);
+    sim.say(other, "PlayerReady");
+    sim.stall_disk(false);
+    let back = sim.connect(json!({}));
+    let snapshot = sim.ask(back, "Reconnect", claim(&seat), "Reconnected");
+    assert_eq!((&snapshot["lobby_state"], snapshot["ready_players"].as_array().unwrap().len()), (&json!("lobby"), 1));
 }

@@ -47,3 +47,33 @@ fn a_player_who_is_kicked_while_away_stays_out_after_a_crash() {
     let back = sim.connect(json!({}));
     sim.ask(back, "Reconnect", claim(&away_seat), "ReconnectionFailed");
 }
+
+#[test]
+fn clients_are_told_that_it_was_an_operator() {
+    let mut sim = Sim::new(|_| {});
+    let [(host, seat), (guest, guest_seat), (rival, rival_seat)] = sim.party(json!({}));
+    let watcher = sim.connect(json!({}));
+    let request = json!({ "game_name": "game", "room_code": "PARTY1", "spectator_name": "w" });
+    let watching = sim.ask(watcher, "JoinAsSpectator", request, "SpectatorJoined");
+    let lobby = id(&seat, "room_id");
+    sim.operate(host, "KickPlayer", json!({ "player_id": rival_seat["player_id"] }));
+    for member in [id(&guest_seat, "player_id"), id(&watching, "spectator_id")] {
+        order(&mut sim, lobby, |hub, now_ms| hub.handle_kick(lobby, member, now_ms));
+    }
+    let back = sim.connect(json!({}));
+    let refusal = sim.ask(back, "Reconnect", claim(&guest_seat), "ReconnectionFailed");
+    assert_eq!(refusal, json!({ "error_code": "KICKED", "reason": "you were removed from the room" }));
+    order(&mut sim, lobby, |hub, now_ms| hub.handle_delete(lobby, now_ms));
+
+    let endings = [
+        (rival, 4007, "KICKED", "the room's authority removed you"),
+        (guest, 4007, "KICKED", "an operator removed you from the room"),
+        (watcher, 4007, "KICKED", "an operator removed you from the room"),
+        (host, 4005, "ROOM_NOT_FOUND", "an operator deleted the room"),
+    ];
+    for (who, close_code, error_code, message) in endings {
+        let client = sim.client(who);
+        assert_eq!(client.inbox.back().unwrap()["data"], json!({ "error_code": error_code, "message": message }));
+        assert_eq!(client.close_code, Some(close_code));
+    }
+}

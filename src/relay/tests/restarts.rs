@@ -51,6 +51,54 @@ fn a_crash_during_a_reconnect_leaves_both_tokens_good_and_the_epoch_spent() {
 }
 
 #[test]
+fn a_token_is_good_until_its_successor_has_arrived() {
+    for ending in ["cut", "crash", "shutdown"] {
+        let mut sim = Sim::new(|_| {});
+        let [(who, old)] = sim.party(json!({}));
+        sim.cut(who);
+        for _ in 0..3 {
+            let deaf = sim.connect(json!({}));
+            sim.client(deaf).answers_probes = false;
+            sim.ask(deaf, "Reconnect", claim(&old), "Reconnected");
+            // What a client sends proves nothing about what it has received.
+            sim.say(deaf, "Ping");
+            sim.wait(2000);
+            match ending {
+                "cut" => sim.cut(deaf),
+                "crash" => sim.restart(2, 0),
+                _ => {
+                    sim.shut_down();
+                    sim.wait(500);
+                    sim.restart(2, 0);
+                }
+            }
+        }
+        let back = sim.connect(json!({}));
+        let new = sim.ask(back, "Reconnect", claim(&old), "Reconnected");
+        sim.cut(back);
+        assert_eq!(reconnect(&mut sim, &old)["error_code"], "RECONNECTION_TOKEN_INVALID", "{ending}");
+        assert_eq!(reconnect(&mut sim, &new)["player_id"], old["player_id"], "{ending}");
+    }
+}
+
+#[test]
+fn the_ping_that_voids_a_token_never_overtakes_its_successor() {
+    let mut sim = Sim::new(|_| {});
+    let [(who, old)] = sim.party(json!({}));
+    sim.cut(who);
+    let slow = sim.connect(json!({}));
+    // The first claim only takes the connection to the lobby's core.
+    let wrong = json!({ "player_id": old["player_id"], "room_id": old["room_id"], "auth_token": "wrong" });
+    sim.ask(slow, "Reconnect", wrong, "ReconnectionFailed");
+    sim.set_window(slow, 0);
+    sim.send(slow, "Reconnect", claim(&old));
+    sim.wait(20_000);
+    assert!(sim.client(slow).close_code.is_some());
+    let back = reconnect(&mut sim, &old);
+    assert_eq!(back["current_players"][0]["epoch"], 3);
+}
+
+#[test]
 fn restarts_do_not_stretch_a_window() {
     let mut sim = Sim::new(|_| {});
     let [(early, first), (_, second), (_, third)] = sim.party(json!({}));

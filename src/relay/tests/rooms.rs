@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
 
 use super::sim::{Sim, claim, has};
-use crate::relay::names::same_name;
 
 #[test]
 fn pipelined_requests_follow_the_room_from_core_to_core() {
@@ -141,6 +140,29 @@ fn a_player_who_returns_without_webrtc_is_left_out_of_the_plan() {
 }
 
 #[test]
-fn names_are_compared_by_unicode_rules() {
-    assert!(same_name("Straße", "STRASSE") && same_name("\u{212b}", "å") && !same_name("e", "é"));
+fn only_those_who_could_take_a_seat_back_are_expected() {
+    let mut sim = Sim::new(|_| {});
+    let [(host, _), (leaver, _), (_, kicked), (first, _), (second, _)] = sim.party(json!({ "max_players": 5 }));
+    sim.say(leaver, "LeaveRoom");
+    sim.operate(host, "KickPlayer", json!({ "player_id": kicked["player_id"] }));
+    let old = sim.connect(json!({ "protocol_version": 2 }));
+    sim.join(old, "v2");
+    [first, second, old].into_iter().for_each(|who| sim.cut(who));
+    let left = sim.client(host).inbox.iter().filter(|message| message["type"] == "PlayerLeft");
+    let may_return: Vec<_> = left.map(|message| message["data"].get("reconnect_within_ms").is_some()).collect();
+    assert_eq!(may_return, [false, false, true, true, false]);
+
+    let away_after_join = |sim: &mut Sim, name: &str, stays: bool| {
+        let [(who, seat)] = sim.party(json!({ "player_name": name }));
+        if !stays {
+            sim.say(who, "LeaveRoom");
+        }
+        seat["away_players"].as_array().into_iter().flatten().map(|away| away["name"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(away_after_join(&mut sim, "P4", false), ["p3"], "a name is taken");
+    assert_eq!(away_after_join(&mut sim, "a", true), ["p4", "p3"]);
+    assert_eq!(away_after_join(&mut sim, "b", true), ["p4", "p3"]);
+    assert_eq!(away_after_join(&mut sim, "c", false), ["p4"], "one seat is free");
+    sim.wait(300_000);
+    assert!(away_after_join(&mut sim, "c", false).is_empty());
 }

@@ -92,8 +92,10 @@ pub enum Close {
     ActivityTimeout,
     IdleTimeout,
     RoomInactive,
+    DeletedByOperator,
     RateLimited,
-    Kicked,
+    KickedByAuthority,
+    KickedByOperator,
     OutboundTooLarge,
     Refused,
     /// Its close frame has no code, which clients see as 1005.
@@ -101,7 +103,7 @@ pub enum Close {
 }
 
 impl Close {
-    /// The WebSocket close code and its reason text.
+    /// The WebSocket close code and its reason text. The protocol fixes both, so several causes share them.
     pub fn frame(self) -> (u16, &'static str) {
         match self {
             Self::Shutdown => (4000, "server_shutdown"),
@@ -109,9 +111,9 @@ impl Close {
             Self::SlowConsumer => (4002, "slow_consumer"),
             Self::ProbeUnanswered | Self::ActivityTimeout => (4003, "activity_timeout"),
             Self::IdleTimeout => (4004, "idle_timeout"),
-            Self::RoomInactive => (4005, "room_inactive"),
+            Self::RoomInactive | Self::DeletedByOperator => (4005, "room_inactive"),
             Self::RateLimited => (4006, "inbound_rate_limited"),
-            Self::Kicked => (4007, "kicked"),
+            Self::KickedByAuthority | Self::KickedByOperator => (4007, "kicked"),
             Self::OutboundTooLarge => (1009, "outbound_message_too_large"),
             Self::Refused => (1000, "unregistered"),
             Self::OverCapacity => (1005, ""),
@@ -126,8 +128,10 @@ impl Close {
             Self::ActivityTimeout => ErrorCode::ActivityTimeout.because("no valid message arrived in time"),
             Self::IdleTimeout => ErrorCode::ConnectionIdleTimeout.because("nothing arrived in time"),
             Self::RoomInactive => ErrorCode::RoomNotFound.because("the room was removed for inactivity"),
+            Self::DeletedByOperator => ErrorCode::RoomNotFound.because("an operator deleted the room"),
             Self::RateLimited => ErrorCode::RateLimitExceeded.because("too many refused messages or pings"),
-            Self::Kicked => ErrorCode::Kicked.because("the room's authority removed you"),
+            Self::KickedByAuthority => ErrorCode::Kicked.because("the room's authority removed you"),
+            Self::KickedByOperator => ErrorCode::Kicked.because("an operator removed you from the room"),
             Self::OverCapacity => ErrorCode::TooManyConnections.because("there are too many connections"),
             Self::Shutdown | Self::ProbeUnanswered | Self::OutboundTooLarge | Self::Refused => return None,
         })

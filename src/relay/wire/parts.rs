@@ -40,10 +40,13 @@ pub struct ProtocolInfo {
     pub max_outbound_message_size: Option<usize>,
 }
 
-/// What a player's or spectator's name may be. Lengths are in bytes.
+/// What a player's or spectator's name may be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NameRules {
+    /// (tickshard) If true, lengths are in characters (the code points of NFC), letters may carry combining marks and
+    /// joiners, and no-break and ideographic spaces are spaces. If false, lengths are in bytes.
+    pub everyday: bool,
     pub min_length: usize,
     pub max_length: usize,
     pub allow_unicode_alphanumeric: bool,
@@ -87,6 +90,14 @@ impl PlayerInfo {
             Version::V3 => (self.connected_at, self.connection_info) = (None, None),
         }
     }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AwayPlayer {
+    pub id: Uuid,
+    pub name: String,
+    /// How much of the reconnection window is left. No message marks its end.
+    pub reconnect_within_ms: u64,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -146,6 +157,9 @@ pub struct Snapshot {
     pub ready_players: Vec<Uuid>,
     pub relay_type: String,
     pub current_spectators: Vec<SpectatorInfo>,
+    /// (tickshard) Players who lost their connection and could take a seat back now, the latest to leave first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub away_players: Vec<AwayPlayer>,
     /// (v3) Good for one `Reconnect`, also after the server restarts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reconnection_token: Option<String>,

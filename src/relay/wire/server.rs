@@ -86,6 +86,9 @@ pub enum Event {
         epoch: Option<u32>,
         #[serde(skip_serializing_if = "Option::is_none")]
         final_seq: Option<u64>,
+        /// (tickshard) Set if the player lost their connection, and has this long to take the seat back.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reconnect_within_ms: Option<u64>,
     },
     /// Someone took their seat back. `epoch` is v3.
     PlayerReconnected {

@@ -38,7 +38,7 @@ const REASONS: &[(&str, &str)] = &[
     ("websocket.batch_", "writes are batched by themselves"),
     ("websocket.socket_send_buffer_bytes", "it is always 65536"),
     ("websocket.http_header_read_timeout_secs", "it is always 10"),
-    ("turn", "TURN is not enabled in this config"),
+    ("turn", "this config enables no TURN server"),
 ];
 
 struct Imported {

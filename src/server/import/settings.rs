@@ -1,14 +1,16 @@
 //! Which of our settings each of Signal Fish Server's becomes. An absent key gets that server's default.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU8, NonZeroU32};
 use std::path::PathBuf;
 
+use serde::de::IgnoredAny;
 use toml::Table;
 
 use super::source::{Source, read_text};
 use crate::relay::Config;
 use crate::relay::config::{App, Secret, StaticIceServer};
-use crate::relay::wire::{Encoding, Topology};
+use crate::relay::wire::{Encoding, NameRules, Topology};
 use crate::shard::door::Limits;
 
 const DEFAULT_ORIGINS: &str = "http://localhost:3000,http://localhost:5173";
@@ -65,11 +67,24 @@ pub fn server_limits(Config { limits: relay, .. }: &Config, top: &mut Table) {
 }
 
 pub fn relay(source: &mut Source) -> Result<Config, String> {
-    let mut config = Config::default();
+    let mut config = Config { names: NameRules::of_signal_fish(), ..Config::default() };
     for part in [access, apps, protocol, limits, timing, games, peer_to_peer] {
         part(source, &mut config)?;
     }
+    lower_inner_limits(&mut config);
     Ok(config)
+}
+
+/// We refuse a limit that is above the one around it. Lowering it to that one changes nothing for players.
+fn lower_inner_limits(Config { limits, apps, .. }: &mut Config) {
+    limits.signal_bytes = limits.signal_bytes.min(limits.message_bytes);
+    limits.connection_info_bytes = limits.connection_info_bytes.min(limits.message_bytes);
+    limits.rooms_per_game = limits.rooms_per_game.min(limits.rooms);
+    limits.connections_per_address = limits.connections_per_address.min(limits.connections);
+    for app in apps.values_mut() {
+        app.rooms = app.rooms.filter(|&rooms| rooms <= limits.rooms);
+        app.players_per_room = app.players_per_room.filter(|seats| seats.get() <= limits.players_per_room);
+    }
 }
 
 fn access(source: &mut Source, config: &mut Config) -> Result<(), String> {
@@ -99,12 +114,15 @@ fn apps(source: &mut Source, config: &mut Config) -> Result<(), String> {
     let lists = ["security.allowed_apps", "security.authorized_apps", &format!("{APP_FILE}.apps")];
     for entry in lists.map(|list| source.items(list)).concat() {
         if config.open {
-            source.take::<serde::de::IgnoredAny>(&entry)?;
+            source.take::<IgnoredAny>(&entry)?;
             source.skip(&entry, "Signal Fish Server ignores it too, since the allowlist is off");
             continue;
         }
         let key = |name| format!("{entry}.{name}");
         let id: String = source.take(&key("app_id"))?.ok_or(format!("{entry} has no app_id"))?;
+        if source.take::<IgnoredAny>(&key("app_secret"))?.is_some() {
+            source.skip(&key("app_secret"), "Signal Fish Server ignores it too, since an app id is public");
+        }
         let app = App {
             name: source.take(&key("app_name"))?,
             rooms: source.take(&key("max_rooms"))?,
@@ -125,7 +143,7 @@ fn apps(source: &mut Source, config: &mut Config) -> Result<(), String> {
 
 fn protocol(source: &mut Source, config: &mut Config) -> Result<(), String> {
     source.set("protocol.room_code_length", &mut config.room_code_length)?;
-    source.set("server.default_max_players", &mut config.default_max_players)?;
+    source.set_as::<NonZeroU8, _>("server.default_max_players", &mut config.default_max_players)?;
     config.binary_formats.clear();
     let formats = [("message_pack", Encoding::MessagePack), ("rkyv", Encoding::Rkyv), ("protobuf", Encoding::Protobuf)];
     for (name, format) in formats {
@@ -153,16 +171,16 @@ fn limits(source: &mut Source, Config { limits, budgets, .. }: &mut Config) -> R
     // Ours are higher, and an import loosens nothing.
     (limits.connections, limits.connections_per_address) = (10_000, 64);
     (limits.rooms, limits.rooms_per_game) = (10_000, 1000);
-    source.set("security.max_connections", &mut limits.connections)?;
-    source.set("security.max_connections_per_ip", &mut limits.connections_per_address)?;
+    source.set_as::<NonZeroU32, _>("security.max_connections", &mut limits.connections)?;
+    source.set_as::<NonZeroU32, _>("security.max_connections_per_ip", &mut limits.connections_per_address)?;
     source.set("security.max_message_size", &mut limits.message_bytes)?;
     source.set("security.max_outbound_message_size", &mut limits.outbound_message_bytes)?;
     source.set("security.max_signal_bytes", &mut limits.signal_bytes)?;
     source.set("security.max_connection_info_bytes", &mut limits.connection_info_bytes)?;
-    source.set("server.max_rooms", &mut limits.rooms)?;
-    source.set("server.max_rooms_per_game", &mut limits.rooms_per_game)?;
+    source.set_as::<NonZeroU32, _>("server.max_rooms", &mut limits.rooms)?;
+    source.set_as::<NonZeroU32, _>("server.max_rooms_per_game", &mut limits.rooms_per_game)?;
     source.set("server.event_buffer_size", &mut limits.replay_events)?;
-    source.set("protocol.max_players_limit", &mut limits.players_per_room)?;
+    source.set_as::<NonZeroU8, _>("protocol.max_players_limit", &mut limits.players_per_room)?;
     source.set("protocol.max_game_name_length", &mut limits.game_name_bytes)?;
     source.set("websocket.send_queue_capacity", &mut limits.data_queue_messages)?;
     source.set("websocket.control_queue_capacity", &mut limits.control_queue_messages)?;
@@ -234,6 +252,8 @@ fn peer_to_peer(source: &mut Source, Config { p2p, .. }: &mut Config) -> Result<
     source.set_seconds("turn.credential_ttl_secs", &mut p2p.turn_credential_ms)?;
     if source.take("turn.enabled")? == Some(true) {
         source.set("turn.urls", &mut p2p.turn_urls)?;
+    }
+    if !p2p.turn_urls.is_empty() {
         p2p.turn_secret = source.take::<Secret>("turn.static_auth_secret")?.filter(|secret| !secret.0.is_empty());
     }
     Ok(())

@@ -30,13 +30,22 @@ impl Source {
         let Some(value) = self.json.pointer_mut(&pointer(key)).map(Value::take) else { return Ok(None) };
         serde_json::from_value(value).map_err(|error| {
             let text = error.to_string();
-            let cause = text.rsplit_once(", expected ").map(|(_, expected)| format!(": expected {expected}"));
+            let expected = text.rsplit_once(", expected ").map(|(_, expected)| expected);
+            if let Some((least, most)) = expected.and_then(integer_range) {
+                return format!("{key} must be a whole number from {least} to {most}");
+            }
+            let cause = expected.map(|expected| format!(": expected {expected}"));
             format!("{key} has the wrong kind of value{}", cause.unwrap_or_default())
         })
     }
 
     pub fn set<T: DeserializeOwned>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
-        self.take(key).map(|value| value.into_iter().for_each(|value| *target = value))
+        self.set_as::<T, T>(key, target)
+    }
+
+    /// Reads the value as an `N`, which may admit fewer values than the target's type.
+    pub fn set_as<N: DeserializeOwned + Into<T>, T>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
+        self.take::<N>(key).map(|value| value.into_iter().for_each(|value| *target = value.into()))
     }
 
     pub fn set_seconds(&mut self, key: &str, target_ms: &mut u64) -> Result<(), String> {
@@ -71,6 +80,13 @@ impl Source {
 pub fn read_text(file: &Path) -> Result<String, String> {
     let text = fs::read_to_string(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
     Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// The range of what serde calls `u8`, `a nonzero u32` and so on.
+fn integer_range(expected: &str) -> Option<(u64, u64)> {
+    let (least, name) = expected.strip_prefix("a nonzero ").map_or((0, expected), |name| (1, name));
+    let bits = if name == "usize" { usize::BITS } else { name.strip_prefix('u')?.parse().ok()? };
+    Some((least, u64::MAX >> u64::BITS.checked_sub(bits)?))
 }
 
 fn pointer(key: &str) -> String {

@@ -120,3 +120,50 @@ fn a_wrong_value_names_its_key_and_is_not_quoted() {
     let error = attempt(json!({ "security": { "enforce_app_id_allowlist": "hunter2" } })).err().unwrap();
     assert_eq!(error, "security.enforce_app_id_allowlist has the wrong kind of value: expected a boolean");
 }
+
+#[test]
+fn a_leftover_app_secret_is_dropped_with_a_note() {
+    for list in ["allowed_apps", "authorized_apps"] {
+        let Imported { toml, notes } =
+            attempt(json!({ "security": { list: [{ "app_id": "mine", "app_secret": "hunter2" }] } })).unwrap();
+        let notes = notes.join("\n");
+        assert!(toml.contains("[relay.apps.mine]") && notes.contains(&format!("{list}.0.app_secret")), "{notes}");
+        assert!(!toml.contains("hunter2") && !notes.contains("hunter2"));
+    }
+}
+
+#[test]
+fn the_rules_for_names_stay_those_of_the_old_server() {
+    let names = import(open(json!({}))).0.names;
+    assert_eq!((names.everyday, names.max_length, names.allowed_symbols), (false, 32, vec!['-', '_']));
+}
+
+#[test]
+fn a_number_that_is_too_large_is_told_its_range() {
+    let cases = [
+        (json!({ "port": 70_000 }), "port must be a whole number from 0 to 65535"),
+        (json!({ "protocol": { "max_players_limit": 300 } }), "max_players_limit must be a whole number from 1 to 255"),
+        (json!({ "server": { "max_rooms": 1u64 << 32 } }), "max_rooms must be a whole number from 1 to 4294967295"),
+        (json!({ "security": { "max_message_size": 1 << 30 } }), "must be from 256 to 67108864"),
+    ];
+    for (json, ending) in cases {
+        let error = attempt(open(json)).err().unwrap();
+        assert!(error.ends_with(ending), "{error}");
+    }
+}
+
+#[test]
+fn what_never_took_effect_is_put_right_or_refused() {
+    let app = json!({ "app_id": "a", "max_rooms": 6, "max_players_per_room": 200 });
+    let (config, notes) = import(json!({
+        "server": { "max_rooms": 5 },
+        "security": { "allowed_apps": [app], "cors_origins": "https://a.example:443/", "max_signal_bytes": 1 << 20 },
+        "turn": { "enabled": true, "static_auth_secret": "hunter2" },
+    }));
+    assert!(config.allows_origin("https://a.example"));
+    assert_eq!((config.limits.rooms_per_game, config.limits.signal_bytes), (5, 65_536));
+    assert_eq!(config.apps["a"], App::default());
+    assert!(config.p2p.turn_secret.is_none() && notes.contains("turn.static_auth_secret"));
+    let error = attempt(open(json!({ "security": { "cors_origins": "wss://a.example" } }))).err().unwrap();
+    assert!(error.contains("no browser sends"), "{error}");
+}

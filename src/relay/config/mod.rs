@@ -1,15 +1,16 @@
 //! The `[relay]` table of the config file.
 
+mod origin;
+mod validate;
+
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::{NonZeroU8, NonZeroU32};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::connect_token;
-use super::names;
+use self::origin::Origin;
 use super::wire::{Encoding, NameRules, Topology};
-
-const YEAR_MS: u64 = 365 * 24 * 3_600_000;
 
 /// How the relay behaves. `docs/relay-config.md` describes every key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,7 @@ pub struct Config {
     /// A label that clients are told.
     pub relay_type: String,
     pub room_code_length: usize,
+    #[serde(deserialize_with = "from_one::<NonZeroU8, _, _>")]
     pub default_max_players: u8,
     pub names: NameRules,
     pub limits: Limits,
@@ -67,10 +69,15 @@ impl Default for Config {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    #[serde(deserialize_with = "from_one::<NonZeroU32, _, _>")]
     pub connections: u32,
+    #[serde(deserialize_with = "from_one::<NonZeroU32, _, _>")]
     pub connections_per_address: u32,
+    #[serde(deserialize_with = "from_one::<NonZeroU32, _, _>")]
     pub rooms: u32,
+    #[serde(deserialize_with = "from_one::<NonZeroU32, _, _>")]
     pub rooms_per_game: u32,
+    #[serde(deserialize_with = "from_one::<NonZeroU8, _, _>")]
     pub players_per_room: u8,
     /// Unset: twice the room's seats.
     pub spectators_per_room: Option<usize>,
@@ -236,7 +243,7 @@ impl fmt::Debug for Secret {
 pub struct App {
     pub name: Option<String>,
     pub rooms: Option<u32>,
-    pub players_per_room: Option<u8>,
+    pub players_per_room: Option<NonZeroU8>,
     /// One address gets half of it.
     pub handshakes_per_minute: Option<u32>,
     /// Replaces `budgets.sender_bytes`.
@@ -255,100 +262,11 @@ pub struct Game {
 }
 
 impl Config {
-    /// Checks what the types cannot. The error names the key.
-    pub fn validate(&self) -> Result<(), String> {
-        self.validate_access().and_then(|()| self.validate_numbers()).and_then(|()| self.validate_ice())
-    }
-
-    fn validate_access(&self) -> Result<(), String> {
-        ensure(
-            self.open || !self.apps.is_empty(),
-            "apps",
-            "is empty, so nobody can connect: list an app or set `open`",
-        )?;
-        for origin in self.allowed_origins.iter().flatten() {
-            let host = origin.split_once("://").map(|(_, host)| host);
-            let valid = host.is_some_and(|host| !host.is_empty() && !host.contains(['/', '*', ' ', ',']));
-            let cause = format!("has {origin:?}, which is neither \"*\" nor like \"https://game.example\"");
-            ensure(valid || origin == "*" || origin == "null", "allowed_origins", &cause)?;
-        }
-        let required =
-            self.require_connect_token || self.apps.values().any(|app| app.require_connect_token == Some(true));
-        match &self.connect_token_key {
-            Some(key) => {
-                let valid = connect_token::parse_key(key).is_some();
-                ensure(valid, "connect_token_key", "is not a 32-byte Ed25519 public key in base64")?;
-            }
-            None => ensure(!required, "connect_token_key", "is missing, but connect tokens are required")?,
-        }
-        for id in self.apps.keys() {
-            ensure(names::is_app_id(id), &format!("apps.{id:?}"), "is not 1 to 256 bytes without control characters")?;
-        }
-        for name in self.games.keys() {
-            ensure(names::check_game(name, self).is_ok(), &format!("games.{name:?}"), "is not a valid game name")?;
-        }
-        ensure(!self.binary_formats.contains(&Encoding::Json), "binary_formats", "has \"json\", which is always on")
-    }
-
-    fn validate_numbers(&self) -> Result<(), String> {
-        let Self { limits, budgets, timing, .. } = self;
-        let ranges = [
-            ("room_code_length", self.room_code_length as u64, 4, 32),
-            ("limits.players_per_room", limits.players_per_room.into(), 1, 255),
-            ("default_max_players", self.default_max_players.into(), 1, limits.players_per_room.into()),
-            ("names.max_length", self.names.max_length as u64, 1, 1024),
-            ("names.min_length", self.names.min_length as u64, 1, self.names.max_length as u64),
-            ("limits.game_name_bytes", limits.game_name_bytes as u64, 1, 1024),
-            ("limits.message_bytes", limits.message_bytes as u64, 256, 64 << 20),
-            ("limits.outbound_message_bytes", limits.outbound_message_bytes as u64, 1024, 64 << 20),
-            ("limits.data_queue_messages", limits.data_queue_messages as u64, 1, 1 << 16),
-            ("limits.control_queue_messages", limits.control_queue_messages as u64, 1, 1 << 16),
-            ("limits.queue_bytes", limits.queue_bytes as u64, 1024, 1 << 30),
-            ("limits.replay_events", limits.replay_events as u64, 0, 1 << 16),
-            ("budgets.window_ms", budgets.window_ms, 1, YEAR_MS),
-            ("timing.authenticate_ms", timing.authenticate_ms, 1, YEAR_MS),
-            ("timing.probe_interval_ms", timing.probe_interval_ms, 0, YEAR_MS),
-            ("timing.probe_timeout_ms", timing.probe_timeout_ms, 1, YEAR_MS),
-            ("timing.activity_ms", timing.activity_ms, 0, YEAR_MS),
-            ("timing.idle_ms", timing.idle_ms, 0, YEAR_MS),
-            ("timing.full_queue_ms", timing.full_queue_ms, 1, YEAR_MS),
-            ("timing.queue_age_ms", timing.queue_age_ms, 1, YEAR_MS),
-            ("timing.reconnect_window_ms", timing.reconnect_window_ms, 0, YEAR_MS),
-            ("timing.empty_room_ms", timing.empty_room_ms, 0, YEAR_MS),
-            ("timing.inactive_room_ms", timing.inactive_room_ms, 1, YEAR_MS),
-            ("timing.drain_ms", timing.drain_ms, 0, YEAR_MS),
-            ("timing.stats_interval_ms", timing.stats_interval_ms, 0, YEAR_MS),
-            ("p2p.turn_credential_ms", self.p2p.turn_credential_ms, 1000, YEAR_MS),
-        ];
-        ranges.into_iter().try_for_each(|(key, value, min, max)| {
-            ensure((min..=max).contains(&value), key, &format!("is {value}, but must be from {min} to {max}"))
-        })
-    }
-
-    fn validate_ice(&self) -> Result<(), String> {
-        let p2p = &self.p2p;
-        let has_scheme = |urls: &[String], schemes: &[&str]| {
-            let scheme_of = |url: &str| url.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
-            urls.iter().all(|url| scheme_of(url).is_some_and(|scheme| schemes.contains(&&*scheme)))
-        };
-        ensure(has_scheme(&p2p.stun_urls, &["stun", "stuns"]), "p2p.stun_urls", "must begin with stun: or stuns:")?;
-        ensure(has_scheme(&p2p.turn_urls, &["turn", "turns"]), "p2p.turn_urls", "must begin with turn: or turns:")?;
-        for server in &p2p.ice_servers {
-            let valid = !server.urls.is_empty() && has_scheme(&server.urls, &["stun", "stuns", "turn", "turns"]);
-            ensure(valid, "p2p.ice_servers", "has an entry whose `urls` are not STUN or TURN addresses")?;
-        }
-        let has_secret = p2p.turn_secret.as_ref().is_some_and(|secret| !secret.0.is_empty());
-        ensure(has_secret || p2p.turn_urls.is_empty(), "p2p.turn_secret", "is needed with `turn_urls`")
-    }
-
     /// Whether a web page with this `Origin` may connect.
     pub fn allows_origin(&self, origin: &str) -> bool {
-        if let Some(allowed) = &self.allowed_origins {
-            return allowed.iter().any(|entry| entry == "*" || entry.eq_ignore_ascii_case(origin));
-        }
-        let Some((_, authority)) = origin.split_once("://") else { return false };
-        let host = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map(|(host, _)| host);
-        matches!(host.unwrap_or(authority), "localhost" | "127.0.0.1" | "[::1]")
+        let origin = Origin::parse(origin).ok();
+        let Some(allowed) = &self.allowed_origins else { return origin.is_some_and(|origin| origin.is_loopback()) };
+        allowed.iter().any(|entry| entry == "*" || (origin.is_some() && Origin::parse(entry).ok() == origin))
     }
 
     /// Whether WebRTC is on with nothing that helps players through a NAT.
@@ -378,6 +296,7 @@ impl Config {
     }
 }
 
-fn ensure(condition: bool, key: &str, cause: &str) -> Result<(), String> {
-    if condition { Ok(()) } else { Err(format!("relay.{key} {cause}")) }
+/// Reads a number through its `NonZero` type, so that the error for one that is too large gives 1 as the least.
+fn from_one<'de, N: Deserialize<'de> + Into<T>, T, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    N::deserialize(deserializer).map(Into::into)
 }
