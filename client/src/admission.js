@@ -1,4 +1,5 @@
 /** @typedef {{ type: string, data: Record<string, unknown> }} Request */
+/** @typedef {{ join: Request, reconnect?: Request }} SavedAdmission */
 
 /** Our own last connection may still hold the id or the name, until the server notices that it is dead. */
 const WORTH_WAITING = new Set(['PLAYER_ALREADY_CONNECTED', 'SERVER_DRAINING', 'ROOM_CREATION_FAILED']);
@@ -27,6 +28,19 @@ export class Admission {
     this.#request = request;
   }
 
+  /** @param {SavedAdmission} saved */
+  static restore({ join, reconnect }) {
+    const admission = new Admission(join);
+    admission.#reconnect = reconnect;
+    admission.granted = true;
+    return admission;
+  }
+
+  /** @returns {SavedAdmission} */
+  save() {
+    return { join: this.#request, reconnect: this.#reconnect };
+  }
+
   get request() {
     return this.#reconnect ?? this.#request;
   }
@@ -36,12 +50,16 @@ export class Admission {
     this.granted = true;
     this.#waits = 0;
     // If the room has gone by then, whoever is back first makes it again as it was.
-    const data = { ...this.#request.data, room_code, max_players, supports_authority, join_only: undefined };
-    this.#request = { type: this.#request.type, data };
+    this.amend({ room_code, max_players, supports_authority, join_only: undefined });
     this.#reconnect = reconnection_token && {
       type: 'Reconnect',
       data: { player_id, room_id, auth_token: reconnection_token },
     };
+  }
+
+  /** @param {Record<string, unknown>} fields what a join by code must say from now on */
+  amend(fields) {
+    this.#request = { type: this.#request.type, data: { ...this.#request.data, ...fields } };
   }
 
   /**

@@ -1,4 +1,6 @@
 import { mapFields } from './interpolator.js';
+import { Lateness } from './lateness.js';
+import { Unproxied } from './unproxied.js';
 
 /** @import { RoomClient } from './room-client.js' */
 
@@ -19,12 +21,14 @@ import { mapFields } from './interpolator.js';
 const SAMPLES_KEPT = 64;
 /** A late room runs up to this many ticks before it sends. A longer gap means that nothing changed. */
 const CATCH_UP_TICKS = 5;
+/** Drawing that has got this far ahead goes back. Less than that, it waits for the room. */
+const LONGEST_WAIT_MS = 500;
 
 /**
  * Draws other players a little in the past, between two views the room really sent, so that jitter does not show.
  * @template {string} Field
  */
-export class BufferedInterpolator {
+export class BufferedInterpolator extends Unproxied {
   #room;
   #fields;
   #options;
@@ -34,9 +38,7 @@ export class BufferedInterpolator {
   #snaps = new Set();
   /** @type {{ tick: number, silence?: 'asked' | 'at rest' } | undefined} */
   #latest;
-  /** @type {number | undefined} */
-  #lateness;
-  #jitter = 0;
+  #lateness = new Lateness();
   #drawnTick = -Infinity;
   /** When tick 0 would have arrived: the clock of a client that is sent none. */
   #tickZeroAt = 0;
@@ -47,6 +49,7 @@ export class BufferedInterpolator {
    * @param {BufferOptions<NoInfer<Field>>} [options]
    */
   constructor(room, fields, options = {}) {
+    super();
     this.#room = room;
     this.#fields = fields;
     this.#options = options;
@@ -54,7 +57,8 @@ export class BufferedInterpolator {
 
   /** How many ticks behind the room it draws. */
   get delay() {
-    return (this.#lateness ?? 0) + (this.#options.delayTicks ?? this.#ticksPerSend + 1) + 2 * this.#jitter;
+    const { mean, jitter } = this.#lateness;
+    return this.#ticksIn(mean + 2 * jitter) + (this.#options.delayTicks ?? this.#ticksPerSend + 1);
   }
 
   /**
@@ -67,9 +71,11 @@ export class BufferedInterpolator {
     if (!this.#latest) this.#tickZeroAt = now - (tick * 1000) / (tickRate || 1);
     const last = this.#latest;
     if (tick !== last?.tick) {
-      this.#measure(this.#serverTick(now) - tick);
+      this.#lateness.add(((this.#serverTick(now) - tick) * 1000) / (tickRate || 1), now);
       this.#latest = { tick };
     }
+    const ahead = this.#drawnTick - (this.#serverTick(now) - this.delay);
+    if (ahead > this.#ticksIn(LONGEST_WAIT_MS)) this.#drawnTick = -Infinity;
     const stillUntil = tick - this.#ticksPerSend;
     const rested = last && stillUntil - last.tick > (last.silence === 'at rest' ? 0 : CATCH_UP_TICKS);
 
@@ -112,7 +118,7 @@ export class BufferedInterpolator {
     return this.#blend(track[track.length - 2], newest, Math.min(tick, newest.tick + limit));
   }
 
-  /** The tick being drawn, with a fraction. It never goes back. Send it with a shot, for lag compensation. */
+  /** The tick being drawn, with a fraction. It goes back only after a stall. Send it with a shot, for lag compensation. */
   drawnTick(now = performance.now()) {
     if (!this.#room.ticking || !this.#latest) return this.#room.tick;
     return (this.#drawnTick = Math.max(this.#drawnTick, this.#serverTick(now) - this.delay));
@@ -129,8 +135,8 @@ export class BufferedInterpolator {
   clear() {
     this.#tracks.clear();
     this.#snaps.clear();
-    this.#latest = this.#lateness = undefined;
-    this.#jitter = 0;
+    this.#latest = undefined;
+    this.#lateness = new Lateness();
     this.#drawnTick = -Infinity;
   }
 
@@ -140,14 +146,12 @@ export class BufferedInterpolator {
 
   /** @param {number} now */
   #serverTick(now) {
-    return this.#room.serverTick(now) ?? ((now - this.#tickZeroAt) * this.#room.tickRate) / 1000;
+    return this.#room.serverTick(now) ?? this.#ticksIn(now - this.#tickZeroAt);
   }
 
-  /** @param {number} lateness in ticks */
-  #measure(lateness) {
-    this.#lateness ??= lateness;
-    this.#jitter += (Math.abs(lateness - this.#lateness) - this.#jitter) / 4;
-    this.#lateness += (lateness - this.#lateness) / 8;
+  /** @param {number} ms */
+  #ticksIn(ms) {
+    return (ms * this.#room.tickRate) / 1000;
   }
 
   /**

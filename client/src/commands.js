@@ -54,6 +54,11 @@ export class Commands {
     this.#onSettled = onSettled;
   }
 
+  /** How many commands and leaves await an answer. */
+  get size() {
+    return this.#pending.size;
+  }
+
   /** The same array until it changes. */
   get unconfirmed() {
     return (this.#unconfirmed ??= this.#all()
@@ -100,8 +105,8 @@ export class Commands {
     for (const pending of this.#all()) {
       const { id, sent, isLeave } = pending;
       clearTimeout(pending.expiry);
-      // A leave that worked took the record with it, and connecting has taken a new seat: give that up too.
-      if (!sent || (c === undefined ? isLeave : id > c)) this.#send(pending);
+      // A leave is pending here only after a second welcome on one connection, which may have undone it.
+      if (!sent || isLeave || (c !== undefined && id > c)) this.#send(pending);
       else outcomes.push([pending, c === undefined || id <= from ? 'disconnected' : reasons.get(id)]);
     }
     this.#settle(outcomes);
@@ -148,10 +153,10 @@ export class Commands {
     for (const pending of this.#all()) this.#expireLater(pending);
   }
 
-  /** @param {boolean} [seatGone] then a leave has what it asked for */
-  abandon(seatGone = false) {
+  /** Fails every command. A leave succeeds, since the client stays away whether or not the room has heard of it. */
+  abandon() {
     this.#connected = false;
-    this.#settle(this.#all().map((pending) => (seatGone && pending.isLeave ? [pending] : unanswered(pending))));
+    this.#settle(this.#all().map((pending) => (pending.isLeave ? [pending] : unanswered(pending))));
   }
 
   #all() {

@@ -1,102 +1,113 @@
-/** @typedef {{ id: string, token: string, expiresAt: number, renewAt: number }} Pass */
+import { GuestStore } from './guest-store.js';
+import { Refusal, request } from './http.js';
 
-const REQUEST_TIMEOUT_MS = 10_000;
-
-/** @type {Map<string, Guest>} by endpoint: a page is one player, in however many rooms */
-const guestsOfThisPage = new Map();
+/** @import { GuestStorage, Pass } from './guest-store.js' */
 
 /**
- * A token source that plays as a guest. In a browser each tab is one guest, who survives a reload. Elsewhere each call
- * of `guest()` is one.
- * @param {string | URL} [endpoint] by default `api/accounts/guest`, beside the `rooms/` of the room's address
+ * @typedef {object} GuestOptions
+ * @property {string | URL} [endpoint] by default `api/accounts/guest`, beside the `rooms/` of the room's address
+ * @property {GuestStorage} [storage] by default a page's `localStorage`, and elsewhere none
+ */
+
+/** A token is renewed at least this often, so that a guest lasts from their last visit, whatever the device's date. */
+const RENEW_AFTER_MS = 24 * 3600 * 1000;
+
+/** @type {WeakMap<object, Map<string, Guest>>} by storage and endpoint: a page is one player, in however many rooms */
+const guestsByStorage = new WeakMap();
+
+/**
+ * A token source that plays as a guest. In a browser the guest lasts across visits, and each open tab has its own.
+ * Elsewhere each call of `guest()` is a new one, unless it is given a storage.
+ * @param {GuestOptions | string | URL} [options] or only the endpoint
  * @returns {import('./room-client.js').TokenSource}
  */
-export function guest(endpoint) {
-  const guests = globalThis.document ? guestsOfThisPage : new Map();
+export function guest(options = {}) {
+  /** @type {GuestOptions} */
+  const { endpoint, storage } = typeof options === 'string' || options instanceof URL ? { endpoint: options } : options;
+  const owner = storage ?? globalThis.document ?? {};
+  const guests = guestsByStorage.get(owner) ?? new Map();
+  guestsByStorage.set(owner, guests);
   return (_roomId, { url, failures }) => {
     const room = url.href.replace(/^ws/, 'http');
     const { href } = new URL(
       endpoint ?? '../../api/accounts/guest',
       (endpoint && globalThis.document?.baseURI) || room,
     );
-    if (!guests.has(href)) guests.set(href, new Guest(href));
-    // A WebSocket cannot see why it was refused, so after a failure ask whether the token is still good.
-    return guests.get(href).token(failures > 0);
+    if (!guests.has(href)) guests.set(href, new Guest(href, storage));
+    // The token may be why the last attempt failed, so after a failure ask whether it is still good.
+    return guests.get(href).token(url.pathname, failures > 0);
   };
 }
 
 class Guest {
   #endpoint;
-  #storageKey;
+  #store;
+  #loaded = false;
   /** @type {Pass | undefined} */
   #pass;
-  /** @type {Promise<string> | undefined} */
-  #renewal;
+  /** @type {Promise<Pass> | undefined} */
+  #update;
 
-  /** @param {string} endpoint */
-  constructor(endpoint) {
+  /**
+   * @param {string} endpoint
+   * @param {GuestStorage} [storage]
+   */
+  constructor(endpoint, storage) {
     this.#endpoint = endpoint;
-    this.#storageKey = `tickshard guest ${endpoint}`;
-    withTabStorage((storage) => {
-      if (claimTab(storage, `${this.#storageKey} in use`)) this.#pass = JSON.parse(storage[this.#storageKey] ?? 'null');
-      else storage.removeItem(this.#storageKey);
-    });
+    this.#store = new GuestStore(endpoint, storage);
   }
 
-  /** @param {boolean} inDoubt */
-  token(inDoubt) {
-    if (this.#pass && !inDoubt && Date.now() < this.#pass.renewAt) return this.#pass.token;
-    return (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
-  }
-
-  async #renew() {
-    const old = this.#pass?.token;
-    let response;
-    if (old) {
-      response = await this.#post({ token: old }).catch(() => undefined);
-      const unknown = response?.status === 400 || response?.status === 401;
-      // An outage or a rate limit must not cost players their identity.
-      if (!response?.ok && !unknown) return old;
-    }
-    if (!response?.ok) response = await this.#post();
-    if (!response.ok) throw new Error(`tickshard: ${this.#endpoint} gave no guest token (HTTP ${response.status})`);
-    const pass = /** @type {Pass} */ (await response.json());
-    this.#pass = pass;
-    withTabStorage((storage) => storage.setItem(this.#storageKey, JSON.stringify(pass)));
+  /**
+   * @param {string} room
+   * @param {boolean} inDoubt
+   */
+  async token(room, inDoubt) {
+    const pass = await (this.#update ??= this.#currentPass(room, inDoubt).finally(() => (this.#update = undefined)));
+    await this.#store.save({ ...pass, room, usedAt: Date.now() });
     return pass.token;
   }
 
-  /** @param {object} [body] */
-  #post(body) {
-    return fetch(this.#endpoint, {
-      method: 'POST',
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-      ...(body && { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }),
-    });
+  /**
+   * @param {string} room
+   * @param {boolean} inDoubt
+   */
+  async #currentPass(room, inDoubt) {
+    if (!this.#loaded) this.#pass = await this.#store.take(room);
+    this.#loaded = true;
+    const old = this.#pass;
+    if (old && !inDoubt && !isDue(old)) return old;
+    return (this.#pass = (old && (await this.#renew(old))) ?? (await this.#create()));
+  }
+
+  /**
+   * @param {Pass} old
+   * @returns {Promise<Pass | undefined>} nothing if the server no longer knows this guest
+   */
+  async #renew(old) {
+    const init = { headers: { 'content-type': 'application/json' }, body: JSON.stringify({ token: old.token }) };
+    const answer = await request(this.#endpoint, { method: 'POST', ...init }).catch(() => undefined);
+    if (answer?.status === 400 || answer?.status === 401) return undefined;
+    // An outage or a rate limit must not cost players their identity.
+    return passFrom(answer?.body) ?? old;
+  }
+
+  async #create() {
+    const { status, body } = await request(this.#endpoint, { method: 'POST' });
+    const pass = passFrom(body);
+    if (pass) return pass;
+    if (body?.error === 'not_enabled') throw new Refusal('guests_off', body.message, true);
+    const problem = `${this.#endpoint} gave no guest token, but HTTP ${status}`;
+    throw body?.error === 'bad_address' ? new Refusal(body.error, problem, true) : new Error(`tickshard: ${problem}`);
   }
 }
 
-/** @param {(storage: Storage) => void} use */
-function withTabStorage(use) {
-  try {
-    if (globalThis.document) use(sessionStorage);
-  } catch {
-    // Storage is forbidden, full or damaged: the guest lasts as long as the page.
-  }
-}
+/** @param {Pass} pass */
+const isDue = ({ renewAt, receivedAt = 0 }) =>
+  Date.now() >= renewAt || Math.abs(Date.now() - receivedAt) >= RENEW_AFTER_MS;
 
 /**
- * Whether what is stored belongs to this tab. A duplicated tab starts with a copy of the original's storage, and is
- * told apart by a mark that a page sets while it is open. A page that crashed or was discarded leaves its mark behind.
- * @param {Storage} storage
- * @param {string} mark
+ * @param {any} body
+ * @returns {Pass | undefined}
  */
-function claimTab(storage, mark) {
-  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));
-  const reloaded = navigation?.type === 'reload' || ('wasDiscarded' in document && document.wasDiscarded === true);
-  const ours = reloaded || storage.getItem(mark) === null;
-  storage.setItem(mark, '');
-  addEventListener('pageshow', () => storage.setItem(mark, ''));
-  addEventListener('pagehide', () => storage.removeItem(mark));
-  return ours;
-}
+const passFrom = (body) =>
+  body?.token ? { id: body.id, token: body.token, renewAt: body.renewAt, receivedAt: Date.now() } : undefined;

@@ -1,3 +1,5 @@
+import { Unproxied } from './unproxied.js';
+
 /**
  * @template {string} Field
  * @param {readonly Field[]} fields
@@ -10,7 +12,7 @@ export const mapFields = (fields, valueOf) =>
  * Glides from the values now drawn to each new update. It needs no clock, and so suits any source of values.
  * @template {string} Field
  */
-export class Interpolator {
+export class Interpolator extends Unproxied {
   #durationMs;
   #fields;
   /** @type {Map<string, { from: Record<Field, number>, to: Record<Field, number> }>} */
@@ -22,6 +24,7 @@ export class Interpolator {
    * @param {readonly Field[]} fields
    */
   constructor(durationMs, fields) {
+    super();
     this.#durationMs = durationMs;
     this.#fields = fields;
   }
@@ -35,7 +38,10 @@ export class Interpolator {
     for (const [id, values] of Object.entries(valuesById)) {
       if (!values) continue;
       const to = mapFields(this.#fields, (field) => values[field]);
-      glides.set(id, { from: this.at(id, now) ?? to, to });
+      const drawn = this.at(id, now) ?? to;
+      // Each glide starts from the last, so one value that is no number would otherwise spoil them all.
+      const from = mapFields(this.#fields, (field) => (Number.isFinite(drawn[field]) ? drawn[field] : to[field]));
+      glides.set(id, { from, to });
     }
     this.#glides = glides;
     this.#startedAt = now;

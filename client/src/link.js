@@ -1,3 +1,7 @@
+import { deadline } from './deadline.js';
+import { Heartbeat } from './heartbeat.js';
+import { checkAddress, Refusal } from './http.js';
+
 /** @typedef {'connecting' | 'open' | 'closed'} Status */
 /** @typedef {{ code: number, reason: string, error?: unknown }} CloseCause */
 /** @typedef {new (url: string) => any} SocketClass A WebSocket class: the platform's, or that of the `ws` package. */
@@ -12,6 +16,7 @@
  * @property {string} pingText
  */
 
+export const DEFAULT_TIMEOUT_MS = 10_000;
 /** The code of an ending that no close frame explains. */
 const ABNORMAL = 1006;
 const FIRST_RETRY_MS = 250;
@@ -20,6 +25,10 @@ const LONGEST_RETRY_MS = 5000;
 const RETRIES_AFTER_RESTART = 20;
 /** Redirects are followed at once, unless they go round in a circle. */
 const REDIRECTS_WITHOUT_WAIT = 4;
+/** Firefox delays each WebSocket after a failed one, by up to a minute. Past this many, it waits for HTTP to answer. */
+const FAILED_SOCKETS_IN_FIREFOX = 2;
+/** A page's policy may forbid HTTP requests, so one in this many attempts opens a WebSocket all the same. */
+const ATTEMPTS_PER_BLIND_SOCKET = 32;
 
 /**
  * Resolves an address, relative to the page if there is one, to a WebSocket URL.
@@ -41,32 +50,42 @@ export function socketUrl(address) {
   return url;
 }
 
-/** One WebSocket at a time, opened again with backoff. Only a pong proves it alive, since that needs both directions. */
+/**
+ * Whether the same attempt would fail again. If so it says why on the console, since the client is about to close.
+ * @param {CloseCause} cause
+ */
+export function reportIfLasting({ error }) {
+  const lasting = error instanceof Refusal && error.lasting;
+  if (lasting) console.error(error.message);
+  return lasting;
+}
+
+/** One WebSocket at a time, opened again with backoff. */
 export class Link {
-  /** @type {number | undefined} smoothed, in milliseconds */
-  rtt;
+  /** @readonly */
+  heartbeat;
 
   #owner;
   #Socket;
-  #pingIntervalMs;
   #timeoutMs;
   /** @type {any} */
   #socket;
-  /** Changes whenever an attempt is abandoned, so that its late events are ignored. */
-  #attempt = 0;
+  /** Aborted when the attempt is abandoned, so that its late events are ignored. */
+  #attempt = new AbortController();
   #failures = 0;
   #quickRetries = 0;
-  /** @type {{ sentAt: number, deadline: Timer, done: (answered: boolean) => void }[]} */
-  #pings = [];
-  #lastPingAt = 0;
-  /** @type {Timer} the next retry, the end of the time to connect, or the next ping */
-  #timer;
+  /** Attempts since a socket last opened. */
+  #unopened = 0;
+  /** Sockets that have opened since the server last let us in. */
+  #ungreeted = 0;
+  /** Cancels the next retry, or the time limit for connecting. */
+  #cancelTimer = () => {};
 
   /**
    * @param {LinkOwner} owner
    * @param {{ WebSocket?: SocketClass, pingIntervalMs: number, timeoutMs?: number }} options
    */
-  constructor(owner, { WebSocket = globalThis.WebSocket, pingIntervalMs, timeoutMs = 10_000 }) {
+  constructor(owner, { WebSocket = globalThis.WebSocket, pingIntervalMs, timeoutMs = DEFAULT_TIMEOUT_MS }) {
     if (!WebSocket) {
       throw new TypeError(
         'tickshard: this runtime has no WebSocket (Node has one from version 22). Run `npm install ws`, ' +
@@ -75,8 +94,9 @@ export class Link {
     }
     this.#owner = owner;
     this.#Socket = WebSocket;
-    this.#pingIntervalMs = pingIntervalMs;
     this.#timeoutMs = timeoutMs;
+    const pinger = { sendPing: () => this.send(owner.pingText), onSilence: () => this.drop('timeout') };
+    this.heartbeat = new Heartbeat(pinger, pingIntervalMs, timeoutMs);
   }
 
   get unsentBytes() {
@@ -84,45 +104,29 @@ export class Link {
   }
 
   async connect() {
-    const attempt = this.#abandon();
-    const current = () => attempt === this.#attempt;
-    this.#timer = setTimeout(() => this.drop('timeout'), this.#timeoutMs);
-    let failure = 'token_failed';
+    this.close();
+    const { signal } = (this.#attempt = new AbortController());
+    this.#cancelTimer = deadline(this.#timeoutMs, () => this.drop('timeout'));
+    let address;
     try {
-      const address = await this.#owner.address(this.#failures);
-      if (!current()) return;
-      failure = 'connect_failed';
-      this.#socket = new this.#Socket(address);
+      await undefined; // A client that is closed as soon as it is made, as React does in development, asks for no token.
+      if (!signal.aborted) address = await this.#owner.address(this.#failures);
     } catch (error) {
-      // A WebSocket constructor's error can quote the address, and with it the token.
-      if (current()) this.drop(failure, failure === 'token_failed' ? error : undefined);
-      return;
+      if (!signal.aborted) this.drop(error instanceof Refusal ? error.reason : 'token_failed', error);
     }
-    this.#socket.binaryType = 'arraybuffer';
-    this.#socket.onerror = () => {}; // A close follows. Without a listener, `ws` throws.
-    this.#socket.onopen = () => {
-      if (!current()) return;
-      this.#schedulePing();
-      this.#owner.onOpen?.();
-    };
-    this.#socket.onmessage = (/** @type {MessageEvent} */ { data }) => {
-      try {
-        if (current()) this.#owner.onMessage(data);
-      } catch (error) {
-        if (current()) this.drop('bad_frame', error);
-      }
-    };
-    this.#socket.onclose = (/** @type {CloseEvent} */ { code, reason }) => {
-      if (!current()) return;
-      this.#abandon();
-      this.#owner.onDown({ code, reason });
-    };
+    if (address === undefined || signal.aborted) return;
+    if (waitsForHttp(this.#unopened++)) {
+      const { reachable, refusal } = await checkAddress(address, signal);
+      if (signal.aborted) return;
+      if (refusal || !reachable) return this.drop(refusal?.reason ?? '', refusal);
+    }
+    this.#open(address, signal);
   }
 
   /** The server has let us in: the next loss starts the backoff afresh. */
   established() {
-    this.#failures = 0;
-    this.#quickRetries = 0;
+    this.#failures = this.#quickRetries = this.#ungreeted = 0;
+    this.heartbeat.answered();
   }
 
   /** @param {'lost' | 'restart' | 'redirect'} why */
@@ -131,37 +135,13 @@ export class Link {
     const exponent = this.#quickRetries-- > 0 ? 0 : this.#failures++;
     if (why === 'redirect' && exponent < REDIRECTS_WITHOUT_WAIT) return void this.connect();
     const longestMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** exponent);
-    this.#timer = setTimeout(() => this.connect(), longestMs * (0.5 + Math.random() / 2));
+    const timer = setTimeout(() => this.connect(), longestMs * (0.5 + Math.random() / 2));
+    this.#cancelTimer = () => clearTimeout(timer);
   }
 
   /** @param {string | ArrayBuffer | ArrayBufferView} data */
   send(data) {
     if (this.#socket?.readyState === 1) this.#socket.send(data);
-  }
-
-  /** @returns {Promise<boolean>} whether the pong came */
-  async ping() {
-    if (this.#socket?.readyState !== 1) return false;
-    return new Promise((done) => {
-      const deadline = setTimeout(() => this.drop('timeout'), this.#timeoutMs);
-      this.#lastPingAt = performance.now();
-      this.#pings.push({ sentAt: this.#lastPingAt, deadline, done });
-      this.send(this.#owner.pingText);
-    });
-  }
-
-  /** Pings unless that was done lately. */
-  check() {
-    if (performance.now() - this.#lastPingAt > this.#timeoutMs) this.ping();
-  }
-
-  pong() {
-    const ping = this.#pings.shift();
-    if (!ping) return;
-    clearTimeout(ping.deadline);
-    const sample = performance.now() - ping.sentAt;
-    this.rtt = this.rtt === undefined ? sample : this.rtt + (sample - this.rtt) / 8;
-    ping.done(true);
   }
 
   /**
@@ -171,33 +151,66 @@ export class Link {
    */
   drop(reason, error) {
     const socket = this.#socket;
-    this.#abandon();
+    this.close();
     socket?.terminate?.(); // `ws` would wait 30 s for an answer to its close frame.
     this.#owner.onDown({ code: ABNORMAL, reason, ...(error === undefined ? {} : { error }) });
   }
 
+  /** Ends the connection or the attempt, with everything that it was waiting for. */
   close() {
-    this.#abandon();
-  }
-
-  #schedulePing() {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      this.ping();
-      this.#schedulePing();
-    }, this.#pingIntervalMs);
-  }
-
-  #abandon() {
     const socket = this.#socket;
-    const attempt = ++this.#attempt;
     this.#socket = undefined;
-    clearTimeout(this.#timer);
-    for (const { deadline, done } of this.#pings.splice(0)) {
-      clearTimeout(deadline);
-      done(false);
-    }
+    this.#attempt.abort();
+    this.#cancelTimer();
+    this.heartbeat.stop();
     socket?.close(1000);
-    return attempt;
   }
+
+  /**
+   * @param {string} address
+   * @param {AbortSignal} signal
+   */
+  #open(address, signal) {
+    try {
+      this.#socket = new this.#Socket(address);
+    } catch {
+      // The constructor's own error can quote the address, and with it the token.
+      const message = 'a WebSocket to this address is not allowed here; a page on https:// needs wss://';
+      return this.drop('connect_failed', new Refusal('connect_failed', message, true));
+    }
+    this.#socket.binaryType = 'arraybuffer';
+    this.#socket.onerror = () => {}; // A close follows. Without a listener, `ws` throws.
+    this.#socket.onopen = () => {
+      if (signal.aborted) return;
+      this.#unopened = 0;
+      this.#cancelTimer();
+      this.heartbeat.start();
+      // A large first view on a slow link holds up the pong too, so each attempt allows it more time.
+      this.heartbeat.expectAnswer(this.#timeoutMs * ++this.#ungreeted);
+      this.#owner.onOpen?.();
+    };
+    this.#socket.onmessage = (/** @type {MessageEvent} */ { data }) => {
+      try {
+        if (!signal.aborted) this.#owner.onMessage(data);
+      } catch (error) {
+        if (!signal.aborted) this.drop('bad_frame', error);
+      }
+    };
+    this.#socket.onclose = async (/** @type {CloseEvent} */ { code, reason }) => {
+      if (signal.aborted) return;
+      if (code === ABNORMAL && this.#unopened > 0) {
+        const { refusal } = await checkAddress(address, signal);
+        if (!signal.aborted) this.drop(refusal?.reason ?? reason, refusal);
+      } else {
+        this.close();
+        this.#owner.onDown({ code, reason });
+      }
+    };
+  }
+}
+
+/** @param {number} unopened attempts since a socket last opened */
+function waitsForHttp(unopened) {
+  const isFirefox = globalThis.navigator?.userAgent?.includes('Firefox/');
+  return isFirefox && unopened >= FAILED_SOCKETS_IN_FIREFOX && unopened % ATTEMPTS_PER_BLIND_SOCKET !== 0;
 }

@@ -8,11 +8,14 @@
  * @property {number | undefined} maxPlayers not told to spectators
  * @property {boolean} started
  * @property {readonly { id: string, name: string, ready: boolean }[]} players
+ * @property {readonly Away[]} away players who lost their connection, and may still come back
  * @property {readonly { id: string, name: string }[]} spectators
  * @property {string | undefined} authority the only player who may start, if there is one
  * @property {boolean} allReady
  * @property {boolean} canStart whether to offer this player a Start button
  */
+
+/** @typedef {{ id: string, name: string, until: number }} Away `until` is by `performance.now()` */
 
 /**
  * @param {any} snapshot the data of `RoomJoined`, `Reconnected` or `SpectatorJoined`
@@ -29,6 +32,7 @@ export function lobbyFrom(snapshot) {
     maxPlayers: snapshot.max_players,
     started: snapshot.lobby_state === 'finalized',
     players: players.map(playerFrom),
+    away: (snapshot.away_players ?? []).map(awayFrom),
     spectators: snapshot.current_spectators.map(spectatorFrom),
     authority: players.find((player) => player.is_authority)?.id,
   });
@@ -46,24 +50,42 @@ export function lobbyAfter(lobby, type, data) {
 }
 
 /**
+ * No message says that an absent player's time has run out.
+ * @param {Lobby} lobby
+ * @param {number} time
+ * @returns {Lobby} without those whose time ends by then
+ */
+export const lobbyAt = (lobby, time) => ({ ...lobby, away: lobby.away.filter(({ until }) => until > time) });
+
+/**
  * @param {Lobby} lobby
  * @param {string} type
  * @param {any} data
  * @returns {Partial<Lobby> | undefined}
  */
-function changesOf({ players, spectators, authority }, type, data) {
+function changesOf({ players, away, spectators, authority }, type, data) {
   switch (type) {
     case 'PlayerJoined':
     case 'PlayerReconnected':
       return {
         players: [...without(players, data.player.id), playerFrom(data.player)],
+        away: without(away, data.player.id).filter(({ name }) => name.toLowerCase() !== data.player.name.toLowerCase()),
         authority: data.player.is_authority ? data.player.id : authority,
       };
-    case 'PlayerLeft':
+    case 'PlayerLeft': {
+      const { player_id: id, reconnect_within_ms } = data;
+      const lost = players.filter((player) => player.id === id && reconnect_within_ms !== undefined);
       return {
-        players: without(players, data.player_id),
-        authority: authority === data.player_id ? undefined : authority,
+        players: without(players, id),
+        away: [...without(away, id), ...lost.map(({ name }) => awayFrom({ id, name, reconnect_within_ms }))],
+        authority: authority === id ? undefined : authority,
       };
+    }
+    case 'PlayerKicked':
+    case 'PlayerBanned':
+      return { away: without(away, data.player_id) };
+    case 'RoomCodeRegenerated':
+      return { code: data.room_code };
     case 'LobbyStateChanged':
       return { players: players.map((player) => ({ ...player, ready: data.ready_players.includes(player.id) })) };
     case 'AuthorityChanged':
@@ -97,6 +119,9 @@ const without = (members, id) => members.filter((member) => member.id !== id);
 
 /** @param {{ id: string, name: string, is_ready: boolean }} player */
 const playerFrom = ({ id, name, is_ready }) => ({ id, name, ready: is_ready });
+
+/** @param {{ id: string, name: string, reconnect_within_ms: number }} player */
+const awayFrom = ({ id, name, reconnect_within_ms }) => ({ id, name, until: performance.now() + reconnect_within_ms });
 
 /** @param {{ id: string, name: string }} spectator */
 const spectatorFrom = ({ id, name }) => ({ id, name });

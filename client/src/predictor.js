@@ -1,4 +1,5 @@
 import { produce } from './produce.js';
+import { Unproxied } from './unproxied.js';
 
 /** @import { RoomClient } from './room-client.js' */
 
@@ -15,6 +16,8 @@ const ARRIVALS_KEPT = 20;
 const LEAD_SAMPLES_KEPT = 7;
 /** A frame this much later than the best means that the room's clock has shifted. */
 const CLOCK_SHIFT_MS = 1000;
+/** A command that took this much longer than two round trips and a send has met a stall, which is no measure. */
+const STALL_MS = 500;
 
 /**
  * The room's view as it will be once this player's commands have arrived. It is rebuilt from the real view, so a wrong
@@ -22,7 +25,7 @@ const CLOCK_SHIFT_MS = 1000;
  * @template [State=any]
  * @template [Command=any]
  */
-export class Predictor {
+export class Predictor extends Unproxied {
   #room;
   #options;
   #now;
@@ -45,6 +48,7 @@ export class Predictor {
    * @param {PredictorOptions<State, Command>} options
    */
   constructor(room, options) {
+    super();
     this.#room = room;
     this.#options = options;
     this.#now = options.now ?? (() => performance.now());
@@ -141,10 +145,11 @@ export class Predictor {
    * @param {string | undefined} reason
    */
   #measureLead(id, reason) {
-    const { tick, tickRate, ticking } = this.#room;
+    const { tick, tickRate, patchRate, ticking, rtt = Infinity } = this.#room;
     const stamp = this.#stamps.get(id);
     this.#stamps.delete(id);
     if (reason !== undefined || !stamp?.measurable || !ticking) return;
+    if (((tick - stamp.tick) * 1000) / tickRate > 2 * rtt + 1000 / patchRate + STALL_MS) return;
     this.#leads = [...this.#leads, Math.max(1, Math.min(tick - stamp.tick, 2 * tickRate))].slice(-LEAD_SAMPLES_KEPT);
   }
 

@@ -2,13 +2,18 @@ import { Admission } from './admission.js';
 import { Emitter } from './emitter.js';
 import { openEnvelope } from './envelope.js';
 import { Ledger } from './ledger.js';
-import { Link, socketUrl } from './link.js';
-import { lobbyAfter, lobbyFrom } from './lobby.js';
+import { Link, reportIfLasting, socketUrl } from './link.js';
+import { lobbyAfter, lobbyAt, lobbyFrom } from './lobby.js';
+import { Operations } from './operations.js';
+import { checkDelivery, checkSize } from './outgoing.js';
 import { Peers } from './peers.js';
+import { RelayError } from './relay-error.js';
+import { Wishes } from './wishes.js';
 
 /** @import { Gap } from './ledger.js' */
-/** @import { CloseCause, SocketClass, Status } from './link.js' */
+/** @import { CloseCause, SocketClass, Status, Timer } from './link.js' */
 /** @import { Lobby } from './lobby.js' */
+/** @import { Delivery } from './outgoing.js' */
 
 /**
  * @typedef {object} RelayOptions
@@ -20,12 +25,12 @@ import { Peers } from './peers.js';
  * @property {boolean} [webrtc] sends volatile data peer to peer where it can, which shows players each other's address
  * @property {number} [maxMessageBytes] the server's `relay.limits.message_bytes`; default 65536
  * @property {number} [pingIntervalMs] default 10000
- * @property {number} [timeoutMs] how long connecting or a ping may take; default 10000
+ * @property {number} [timeoutMs] how long the server may stay silent when an answer is due; default 10000
  * @property {SocketClass} [WebSocket] for runtimes that have none
  * @property {typeof RTCPeerConnection} [RTCPeerConnection] likewise
  */
 
-/** @typedef {{ class?: 'reliable' | 'volatile', key?: undefined } | { class: 'latest', key: number }} Delivery */
+/** @typedef {import('./admission.js').SavedAdmission & { ready: boolean }} LobbySeat JSON, to be kept as it is */
 /** @typedef {{ url: string, token: string }} Match an authoritative room that the server made for this lobby */
 
 /**
@@ -46,22 +51,9 @@ const SHUTDOWN = 4000;
 const ROOM_REMOVED = 4005;
 const KICKED = 4007;
 const MAX_UNSENT_BYTES = 1024 * 1024;
-const DEFAULT_MAX_MESSAGE_BYTES = 64 * 1024;
-const utf8 = new TextEncoder();
-
-/** A refusal by the server, with its `error_code`; or `PROTOCOL_VIOLATION` or `CANCELLED`, which are the client's own. */
-export class RelayError extends Error {
-  /**
-   * @param {string} code
-   * @param {string} message
-   */
-  constructor(code, message) {
-    super(`${code}: ${message}`);
-    this.name = 'RelayError';
-    /** @readonly */
-    this.code = code;
-  }
-}
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const OPERATIONS = 'room_operation_ids';
+const PLAYER_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /**
  * A connection to the relay, in one lobby at a time. It connects at once, and finds its way back after a loss.
@@ -77,18 +69,20 @@ export class RelayClient extends Emitter {
   #connectToken;
   /** @type {Status} */
   #status = 'connecting';
-  /** @type {{ version: number, binary: boolean, ledger?: Ledger } | undefined} from the handshake on */
+  /** @type {{ version: number, binary: boolean, operations: boolean, ledger?: Ledger } | undefined} from the handshake on */
   #session;
   /** @type {Admission | undefined} */
   #admission;
   /** @type {{ resolve: (lobby: Lobby) => void, reject: (error: RelayError) => void } | undefined} */
   #joining;
-  /** @type {import('./link.js').Timer} */
+  /** @type {Timer} */
   #admissionRetry;
   /** @type {Lobby | undefined} */
   #lobby;
-  /** What the player asked for, and what has been sent to get it. `PlayerReady` toggles, so only one may be under way. */
-  #wishes = noWishes();
+  /** @type {Timer} */
+  #awayExpiry;
+  #wishes = new Wishes();
+  #operations = new Operations();
 
   /**
    * @param {string | URL} url such as `wss://example.com/v3/ws`, or in a page `v3/ws`
@@ -123,12 +117,16 @@ export class RelayClient extends Emitter {
   get lobby() {
     return this.#lobby;
   }
+  /** @returns {LobbySeat | undefined} what `resume` takes. It is a secret, and may change with every `lobby` event */
+  get seat() {
+    return this.#lobby && this.#admission && { ...this.#admission.save(), ready: this.#wishes.ready };
+  }
   /** The protocol version agreed on this connection. */
   get version() {
     return this.#session?.version;
   }
   get rtt() {
-    return this.#link.rtt;
+    return this.#link.heartbeat.rtt;
   }
   /** The players to whom a WebRTC channel is open. */
   get directPeers() {
@@ -140,21 +138,31 @@ export class RelayClient extends Emitter {
    * @param {{ name: string, code?: string, create?: boolean, password?: string, maxPlayers?: number, authority?: boolean }} how
    */
   join({ name, code, create = false, password, maxPlayers, authority }) {
-    const room = { room_code: code, password, max_players: maxPlayers, supports_authority: authority };
-    return this.#enter('JoinRoom', { ...room, player_name: name, join_only: code !== undefined && !create });
+    const room = { max_players: maxPlayers, supports_authority: authority, join_only: code !== undefined && !create };
+    return this.#enter(this.#newAdmission('JoinRoom', code, { ...room, player_name: name, password }));
   }
 
   /** @param {{ name: string, code: string, password?: string }} how */
   spectate({ name, code, password }) {
-    return this.#enter('JoinAsSpectator', { spectator_name: name, room_code: code, password });
+    return this.#enter(this.#newAdmission('JoinAsSpectator', code, { spectator_name: name, password }));
+  }
+
+  /**
+   * Goes back into a lobby as the same player, in the way that it would after a lost connection.
+   * @param {LobbySeat} seat the last `seat` of an earlier client, such as the page's before a reload
+   */
+  resume(seat) {
+    return this.#enter(Admission.restore(seat), seat.ready);
   }
 
   leave() {
-    const entering = this.#admission && this.#session && (this.#joining || this.#status !== 'open');
-    if (this.#lobby) this.#post(this.#lobby.spectating ? 'LeaveSpectator' : 'LeaveRoom');
+    const entering = this.#session && this.#admission && (this.#joining || this.#status !== 'open');
+    // The server takes requests in order, so this also undoes a join that it has not answered yet.
+    if (this.#admission)
+      this.#post(this.#admission.request.type === 'JoinAsSpectator' ? 'LeaveSpectator' : 'LeaveRoom');
     // The answer that is on its way could be taken for that of the next join.
     if (entering) this.#link.drop('left');
-    this.#exit(new RelayError('CANCELLED', 'left before the join was answered'));
+    this.#exit(new RelayError('CANCELLED', 'left before the answer came'));
   }
 
   /** @param {boolean} ready */
@@ -166,13 +174,45 @@ export class RelayClient extends Emitter {
   /** Starts the game. If someone is not ready, that is an `error` event, and it starts as soon as all are. */
   start() {
     if (!this.#lobby) return;
-    this.#wishes.start = this.#status === 'open' ? 'sent' : 'waiting';
+    this.#wishes.wantStart(this.#status === 'open');
     if (this.#status === 'open') this.#post('StartGame');
   }
 
   /** @param {boolean} hold claim the authority, or release it */
   setAuthority(hold) {
     if (this.#lobby && this.#status === 'open') this.#post('AuthorityRequest', { become_authority: hold });
+  }
+
+  /** @param {string} playerId removed from the lobby. This and the methods below are for the authority */
+  async kick(playerId) {
+    await this.#operate('KickPlayer', { player_id: playerId });
+  }
+
+  /** @param {string} playerId kicked and barred. A new connection has a new id: see `newCode` and `setPassword` */
+  async ban(playerId) {
+    await this.#operate('BanPlayer', { player_id: playerId });
+  }
+
+  /** @param {string} playerId */
+  async unban(playerId) {
+    await this.#operate('UnbanPlayer', { player_id: playerId });
+  }
+
+  /** @param {string} playerId */
+  async transferAuthority(playerId) {
+    await this.#operate('TransferAuthority', { player_id: playerId });
+  }
+
+  /** @param {string | undefined} password what newcomers must give; none opens the lobby */
+  async setPassword(password) {
+    await this.#operate('SetRoomAccess', { password: password?.toString() ?? null });
+    this.#admission?.amend({ password });
+    if (this.#lobby) this.#setLobby({ ...this.#lobby });
+  }
+
+  /** @returns {Promise<string>} the lobby's new code. The old one stops working, and the other players are not told */
+  async newCode() {
+    return (await this.#operate('RegenerateRoomCode')).room_code;
   }
 
   /**
@@ -190,7 +230,7 @@ export class RelayClient extends Emitter {
     }
     const how = this.version === 3 && { class: delivery.class, key: delivery.key };
     const message = isBytes ? data : JSON.stringify({ type: 'GameData', data: { data: data ?? null, ...how } });
-    this.#checkSize(message);
+    checkSize(message, this.#options.maxMessageBytes);
     const lobby = this.#lobby;
     if (!lobby || lobby.spectating || this.#status !== 'open') return false;
     if (delivery.class === 'volatile' && lobby.spectators.length === 0) {
@@ -211,20 +251,28 @@ export class RelayClient extends Emitter {
    * @param {object} [data]
    */
   #post(type, data) {
-    if (this.#session) this.#link.send(JSON.stringify({ type, data }));
+    if (!this.#session) return;
+    this.#link.send(JSON.stringify({ type, data }));
+    this.#link.heartbeat.expectAnswer();
   }
 
   /**
-   * Far past its limit, the server closes the connection without saying why.
-   * @param {string | Uint8Array} message
+   * @param {string} type
+   * @param {Record<string, unknown>} [data]
    */
-  #checkSize(message) {
-    const { maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = this.#options;
-    if (message.length * 3 <= maxMessageBytes) return; // No UTF-16 unit takes more than three bytes.
-    const { length } = typeof message === 'string' ? utf8.encode(message) : message;
-    if (length > maxMessageBytes) {
-      throw new RelayError('MESSAGE_TOO_LARGE', `${length} bytes, and maxMessageBytes is ${maxMessageBytes}`);
+  #operate(type, data) {
+    if (!this.#lobby) throw new RelayError('NOT_IN_ROOM', 'join a lobby first');
+    if (this.#status !== 'open') throw new RelayError('NOT_CONNECTED', 'there is no connection');
+    if (!this.#session?.operations) throw new RelayError('UNSUPPORTED_PROTOCOL_VERSION', 'this needs version 3');
+    // The server's refusal of a message that it cannot read does not say which operation it was.
+    if (data && 'player_id' in data && !PLAYER_ID.test(String(data.player_id))) {
+      throw new RelayError('INVALID_INPUT', 'that is not a player id');
     }
+    return this.#operations.start((id) => {
+      const request = { operation_id: id, operation: { type, data } };
+      checkSize(JSON.stringify({ type: 'RoomOperation', data: request }), this.#options.maxMessageBytes);
+      this.#post('RoomOperation', request);
+    });
   }
 
   /** @param {typeof RTCPeerConnection} Connection */
@@ -254,6 +302,7 @@ export class RelayClient extends Emitter {
       protocol_version: protocolVersion,
       connect_token: this.#connectToken,
       game_data_format: binary ? 'message_pack' : 'json',
+      ...(protocolVersion === 3 && { requested_capabilities: [OPERATIONS] }),
       ...(this.#peers && protocolVersion === 3 && direct),
     };
     this.#link.send(JSON.stringify({ type: 'Authenticate', data }));
@@ -261,15 +310,24 @@ export class RelayClient extends Emitter {
 
   /**
    * @param {string} type
+   * @param {string | undefined} code as a player typed it
    * @param {Record<string, unknown>} data
+   */
+  #newAdmission(type, code, data) {
+    const room_code = typeof code === 'string' ? code.replace(/[\s-]/g, '') : code;
+    return new Admission({ type, data: { ...data, room_code, game_name: this.#options.game } });
+  }
+
+  /**
+   * @param {Admission} admission
    * @returns {Promise<Lobby>}
    */
-  async #enter(type, data) {
+  async #enter(admission, ready = this.#wishes.ready) {
     if (this.#status === 'closed') throw new RelayError('CANCELLED', 'the client is closed');
     if (this.#admission) throw new RelayError('ALREADY_IN_ROOM', 'leave this lobby first');
-    const request = { type, data: { ...data, game_name: this.#options.game } };
-    this.#checkSize(JSON.stringify(request));
-    this.#admission = new Admission(request);
+    checkSize(JSON.stringify(admission.request), this.#options.maxMessageBytes);
+    this.#admission = admission;
+    this.#wishes.ready = ready;
     this.#askAdmission();
     return new Promise((resolve, reject) => (this.#joining = { resolve, reject }));
   }
@@ -286,13 +344,15 @@ export class RelayClient extends Emitter {
     this.#session?.ledger?.observe(type, data);
     switch (type) {
       case 'Pong':
-        return this.#link.pong();
+        return this.#link.heartbeat.pong();
       case 'ProtocolInfo':
         return this.#greeted(data);
       case 'RoomJoined':
       case 'Reconnected': // Its snapshot already shows its `missed_events`.
       case 'SpectatorJoined':
         return this.#admitted(data);
+      case 'RoomOperationResult':
+        return this.#operated(data);
       case 'GameData': {
         const verdict = this.#session?.ledger?.admit(data);
         if (verdict === 'refused' || !this.#lobby) return;
@@ -307,12 +367,13 @@ export class RelayClient extends Emitter {
     }
   }
 
-  /** @param {{ protocol_version?: number, game_data_formats: string[] }} info */
-  #greeted({ protocol_version: version = 2, game_data_formats: formats }) {
+  /** @param {{ protocol_version?: number, game_data_formats: string[], capabilities?: string[] }} info */
+  #greeted({ protocol_version: version = 2, game_data_formats: formats, capabilities = [] }) {
     const complain = (/** @type {string} */ problem) =>
       this.emit('error', new RelayError('PROTOCOL_VIOLATION', problem));
     const binary = Boolean(this.#options.binary) && formats.includes('message_pack');
-    this.#session = { version, binary, ledger: version >= 3 ? new Ledger(complain) : undefined };
+    const operations = capabilities.includes(OPERATIONS);
+    this.#session = { version, binary, operations, ledger: version >= 3 ? new Ledger(complain) : undefined };
     this.#askAdmission();
     if (!this.#lobby) this.#opened();
   }
@@ -333,9 +394,18 @@ export class RelayClient extends Emitter {
     this.#joining?.resolve(lobby);
     this.#joining = undefined;
     this.#lobby = lobby;
+    // Any listener may leave the lobby.
     this.#opened();
-    this.#lobbyChanged();
-    if (missedStart) this.#started(snapshot);
+    if (this.#lobby) this.#setLobby(lobby);
+    if (this.#lobby && missedStart) this.#started(snapshot);
+  }
+
+  /** @param {{ operation_id: string, result: { type: string, data: any } }} answer */
+  #operated(answer) {
+    const { type, data } = answer.result;
+    if (!this.#operations.finish(answer) || !this.#lobby) return;
+    if (type === 'RoomCodeRegenerated') this.#admission?.amend(data);
+    this.#roomEvent(this.#lobby, type, data);
   }
 
   /** @param {{ match?: { path: string, token: string } }} data */
@@ -350,9 +420,10 @@ export class RelayClient extends Emitter {
    * @param {any} data
    */
   #roomEvent(lobby, type, data) {
-    this.#lobby = lobbyAfter(lobby, type, data);
+    const next = lobbyAfter(lobby, type, data);
     if (type === 'PlayerLeft') this.#peers?.remove(data.player_id);
-    if (this.#lobby !== lobby) this.#lobbyChanged();
+    if (this.#lobby && next !== lobby) this.#setLobby(next);
+    if (!this.#lobby) return; // A listener has left it.
     switch (type) {
       case 'GameStarting':
         return this.#started(data);
@@ -369,22 +440,22 @@ export class RelayClient extends Emitter {
     }
   }
 
-  #lobbyChanged() {
+  /** @param {Lobby} lobby */
+  #setLobby(lobby) {
+    this.#lobby = lobby;
+    clearTimeout(this.#awayExpiry);
+    if (lobby.away.length > 0) {
+      const until = Math.min(...lobby.away.map((player) => player.until));
+      const waitMs = Math.min(until - performance.now(), LONGEST_TIMER_MS);
+      this.#awayExpiry = setTimeout(() => this.#setLobby(lobbyAt(lobby, until)), waitMs);
+    }
     this.#pursueWishes();
-    this.emit('lobby', this.#lobby);
+    this.emit('lobby', lobby);
   }
 
   #pursueWishes() {
-    const lobby = this.#lobby;
-    const wishes = this.#wishes;
-    const me = lobby?.players.find(({ id }) => id === lobby.you);
-    if (!lobby || !me || lobby.started || this.#status !== 'open') return;
-    if (wishes.togglingTo === me.ready) wishes.togglingTo = undefined;
-    if (wishes.togglingTo === undefined && wishes.ready !== me.ready) {
-      wishes.togglingTo = wishes.ready;
-      this.#post('PlayerReady');
-    }
-    if (wishes.start === 'waiting' && lobby.canStart) this.start();
+    if (!this.#lobby || this.#status !== 'open') return;
+    for (const type of this.#wishes.pursue(this.#lobby)) this.#post(type);
   }
 
   /**
@@ -395,11 +466,12 @@ export class RelayClient extends Emitter {
     const { code } = error;
     // A request that the server cannot parse is answered with a plain `Error`.
     const unreadable = this.#joining && type === 'Error' && (code === 'INVALID_INPUT' || code === 'MESSAGE_TOO_LARGE');
-    if (code === 'GAME_START_NOT_READY' && this.#wishes.start) this.#wishes.start = 'waiting';
-    if (code === 'GAME_START_FORBIDDEN') this.#wishes.start = undefined;
+    this.#wishes.refused(code);
     if (type === 'AuthenticationError' && code !== 'RATE_LIMIT_EXCEEDED') {
-      this.#finish({ code: 1000, reason: code }, error);
-    } else if (type.endsWith('Failed') || unreadable) {
+      this.emit('error', error);
+      return this.#finish({ code: 1000, reason: code }, error);
+    }
+    if (type.endsWith('Failed') || unreadable) {
       const waitMs = this.#admission?.refused(code);
       if (waitMs === undefined) this.#exit(error);
       else this.#admissionRetry = setTimeout(() => this.#askAdmission(), waitMs);
@@ -407,13 +479,15 @@ export class RelayClient extends Emitter {
     this.emit('error', error);
   }
 
-  /** @param {RelayError} [error] what a join under way fails with */
-  #exit(error) {
+  /** @param {RelayError} error what a join or an operation under way fails with */
+  #exit(error = new RelayError('NOT_IN_ROOM', 'no longer in the lobby')) {
     const wasInside = this.#lobby !== undefined;
     clearTimeout(this.#admissionRetry);
-    if (error) this.#joining?.reject(error);
+    clearTimeout(this.#awayExpiry);
+    this.#joining?.reject(error);
+    this.#operations.failAll(error);
     this.#lobby = this.#admission = this.#joining = undefined;
-    this.#wishes = noWishes();
+    this.#wishes = new Wishes();
     this.#peers?.clear();
     if (wasInside) this.emit('lobby', undefined);
     this.#opened();
@@ -421,14 +495,21 @@ export class RelayClient extends Emitter {
 
   /** @param {CloseCause} cause */
   #down(cause) {
+    if (reportIfLasting(cause)) {
+      return this.#finish(
+        cause,
+        new RelayError(cause.reason.toUpperCase(), /** @type {Error} */ (cause.error).message),
+      );
+    }
     this.#status = 'connecting';
-    this.#session = this.#wishes.togglingTo = undefined;
-    this.#wishes.start &&= 'waiting';
+    this.#session = undefined;
+    this.#wishes.disconnected();
+    this.#operations.failAll(new RelayError('DISCONNECTED', 'the connection was lost before the answer came'));
     clearTimeout(this.#admissionRetry);
     this.#link.retry(cause.code === SHUTDOWN ? 'restart' : 'lost');
     this.#peers?.clear();
     if (this.#lobby && (cause.code === KICKED || cause.code === ROOM_REMOVED)) this.#exit();
-    if (this.#status === 'connecting') this.emit('status', 'connecting', cause);
+    this.emit('status', 'connecting', cause);
   }
 
   /**
@@ -442,20 +523,6 @@ export class RelayClient extends Emitter {
     this.#link.close();
     this.#exit(error);
     this.emit('status', 'closed', cause);
+    this.endEvents();
   }
-}
-
-/** @returns {{ ready: boolean, togglingTo?: boolean, start?: 'sent' | 'waiting' }} */
-const noWishes = () => ({ ready: false });
-
-/**
- * @param {Delivery} delivery
- * @param {boolean} isBytes
- */
-function checkDelivery({ class: name = 'reliable', key }, isBytes) {
-  if (isBytes && name !== 'reliable') throw new TypeError('tickshard: binary data is always reliable');
-  const legal =
-    name === 'latest' ? key === Number(key) >>> 0 : ['reliable', 'volatile'].includes(name) && key === undefined;
-  if (!legal)
-    throw new TypeError('tickshard: the class is reliable or volatile with no key, or latest with a 32-bit key');
 }

@@ -1,9 +1,11 @@
 import { PatchDecoder } from './binary-patch.js';
-import { ServerClock } from './clock.js';
 import { CommandRejected, Commands } from './commands.js';
+import { deadline } from './deadline.js';
 import { Emitter } from './emitter.js';
-import { Link, socketUrl } from './link.js';
+import { DEFAULT_TIMEOUT_MS, Link, reportIfLasting, socketUrl } from './link.js';
 import { applyPatch } from './patch.js';
+import { ServerTime } from './server-time.js';
+import { TickClock } from './tick-clock.js';
 
 /** @import { CloseCause, SocketClass, Status } from './link.js' */
 
@@ -22,7 +24,7 @@ import { applyPatch } from './patch.js';
  * @property {boolean} [binary] default true; false asks for JSON patches, which are easier to read in dev tools
  * @property {boolean} [spectate] watch without a seat
  * @property {number} [pingIntervalMs] default 25000
- * @property {number} [timeoutMs] how long connecting or a ping may take; default 10000
+ * @property {number} [timeoutMs] how long the server may stay silent when an answer is due; default 10000
  * @property {number} [keepCommandsMs] how long a command waits for a connection; default 10000
  * @property {SocketClass} [WebSocket] for runtimes that have none
  * @property {(view: State, seq: number) => void} [onState]
@@ -47,8 +49,10 @@ import { applyPatch } from './patch.js';
 
 const TOO_LARGE = 1009;
 const RESTART = 1012;
-const SEAT_GONE = 4003;
 const MOVED = 4004;
+const LEFT = { code: 4003, reason: 'left' };
+/** How long a leave that met the room's rate limit waits to try again. */
+const LEAVE_RETRY_MS = 250;
 /** @param {number} code */
 const isFinal = (code) => code >= 4000 && code < 4100;
 
@@ -66,7 +70,12 @@ export class RoomClient extends Emitter {
   /** @type {Commands<Command>} */
   #commands;
   #decoder = new PatchDecoder();
-  #clock = new ServerClock();
+  #clock = new TickClock();
+  #time;
+  /** When the latest attempt had its address, and so the earliest that the room can have greeted it. */
+  #attemptedAt = 0;
+  /** @type {Promise<void> | undefined} */
+  #leaving;
   /** Names this client to the room, which remembers what it has run for that name. */
   #name = [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
 
@@ -95,6 +104,7 @@ export class RoomClient extends Emitter {
       throw new TypeError('tickshard: the address must end in a room id of 1 to 64 letters, digits, "-" or "_"');
     }
     this.#options = options;
+    this.#time = new ServerTime(new URL('../../api/time', this.#url));
     this.#link = new Link(
       {
         address: (failures) => this.#address(failures),
@@ -107,7 +117,11 @@ export class RoomClient extends Emitter {
     this.#commands = new Commands(
       options.keepCommandsMs ?? 10_000,
       (text) => this.#link.send(text),
-      (settled) => settled.forEach(({ id, reason }) => this.emit('settled', id, reason)),
+      (settled) => {
+        this.#link.heartbeat.answered();
+        this.#expectAnswers();
+        for (const { id, reason } of settled) this.emit('settled', id, reason);
+      },
     );
     if (options.onState) this.on('state', options.onState);
     if (options.onPresence) this.on('presence', options.onPresence);
@@ -156,9 +170,9 @@ export class RoomClient extends Emitter {
   get delayMs() {
     return this.#greeting.delay ?? 0;
   }
-  /** The smoothed round trip in milliseconds, once measured. */
+  /** The usual round trip in milliseconds, once measured. */
   get rtt() {
-    return this.#link.rtt;
+    return this.#link.heartbeat.rtt;
   }
   /** @returns {readonly { id: number, command: Command }[]} the commands that `state` does not show yet */
   get unconfirmed() {
@@ -171,15 +185,19 @@ export class RoomClient extends Emitter {
    * @returns {Promise<void>}
    */
   async send(command) {
+    if (this.#status === 'closed' || this.#leaving) throw new CommandRejected('not_connected');
     const { id, outcome } = this.#add({ t: 'cmd', data: command });
     this.emit('sent', id);
     return outcome;
   }
 
-  /** Gives up the seat and closes. */
-  async leave() {
-    if (!this.#options.spectate) await this.#add({ t: 'leave' }).outcome;
-    this.#finish({ code: SEAT_GONE, reason: 'left' });
+  /**
+   * Gives up the seat and closes for good. If the room cannot be told, the seat lapses as any absent player's does.
+   * It fails, and the client stays, only if the game refuses to let the player go.
+   * @returns {Promise<void>}
+   */
+  leave() {
+    return (this.#leaving ??= this.#leave().finally(() => (this.#leaving = undefined)));
   }
 
   /** Closes for good. The room keeps the seat for as long as it keeps any absent player's. */
@@ -189,7 +207,7 @@ export class RoomClient extends Emitter {
 
   /** Resolves after one round trip with true, or with false if there is no connection to make it on. */
   ping() {
-    return this.#link.ping();
+    return this.#link.heartbeat.ping();
   }
 
   /** The room's tick at this moment, with a fraction; undefined until the room has sent its clock. */
@@ -197,13 +215,45 @@ export class RoomClient extends Emitter {
     return this.#clock.tickAt(now, this.tickRate, this.rtt ?? 0);
   }
 
+  /** The server's time in Unix milliseconds, for countdowns. Until the first connection it is the device's. */
+  serverNow() {
+    return this.#time.now(this.rtt ?? 0);
+  }
+
+  async #leave() {
+    const cancelDeadline = deadline(this.#options.timeoutMs ?? DEFAULT_TIMEOUT_MS, () => this.#finish(LEFT));
+    try {
+      while (this.#status === 'open' && !this.#options.spectate) await this.#askToLeave();
+      this.#finish(LEFT);
+    } finally {
+      cancelDeadline();
+    }
+  }
+
+  /** Closes, or waits out a refusal that is not the game's will. */
+  async #askToLeave() {
+    try {
+      await this.#add({ t: 'leave' }).outcome;
+    } catch (error) {
+      const { reason } = /** @type {CommandRejected} */ (error);
+      if (reason === 'rate_limited' || reason === 'too_many_commands') {
+        return new Promise((resolve) => setTimeout(resolve, LEAVE_RETRY_MS));
+      }
+      if (reason !== 'internal_error') throw error;
+    }
+    this.#finish(LEFT);
+  }
+
   /** @param {Parameters<Commands<Command>['add']>[0]} frame */
   #add(frame) {
-    if (this.#status === 'closed') throw new CommandRejected('not_connected');
     const added = this.#commands.add(frame);
-    // A player who acts should not wait for the next regular ping to learn that the link is dead.
-    if (this.#status === 'open') this.#link.check();
+    this.#expectAnswers();
     return added;
+  }
+
+  /** A player who acts should not wait for the next regular ping to learn that the link is dead. */
+  #expectAnswers() {
+    if (this.#status === 'open' && this.#commands.size > 0) this.#link.heartbeat.expectAnswer();
   }
 
   /** @param {number} failures */
@@ -216,12 +266,16 @@ export class RoomClient extends Emitter {
     if (binary) url.searchParams.set('patches', 'b2');
     if (spectate) url.searchParams.set('spectate', '1');
     else if (keepCommandsMs !== 0) url.searchParams.set('client', this.#name);
+    this.#attemptedAt = performance.now();
     return url.href;
   }
 
   /** @param {string | ArrayBuffer} data */
   #receive(data) {
-    if (data === 'pong') return this.#link.pong();
+    if (data === 'pong') {
+      this.#link.heartbeat.pong();
+      return this.#expectAnswers();
+    }
     const frame = typeof data === 'string' ? JSON.parse(data) : this.#decoder.decode(data, this.#state);
     switch (frame.t) {
       case 'welcome':
@@ -247,7 +301,7 @@ export class RoomClient extends Emitter {
       case 'clock':
         this.#clock.read(frame, this.tickRate, performance.now());
         this.#ticking = frame.ms !== undefined;
-        if (this.#ticking) this.#link.ping();
+        if (this.#ticking) this.ping();
         else this.#tick = frame.tick;
     }
   }
@@ -260,7 +314,8 @@ export class RoomClient extends Emitter {
     this.#greeting = { you, tickRate, patchRate, delay };
     this.#players = frame.players;
     this.#status = 'open';
-    this.#clock = new ServerClock();
+    this.#clock = new TickClock();
+    if (frame.now !== undefined) this.#time.read(frame.now, this.#attemptedAt);
     this.#ticking = frame.ms !== undefined;
     if (this.#ticking) this.#clock.read(frame, tickRate, performance.now());
     if (seated) {
@@ -269,9 +324,9 @@ export class RoomClient extends Emitter {
       this.#tick = frame.tick;
     }
     this.#link.established();
-    this.#link.ping();
+    this.ping();
     this.#commands.welcomed(frame);
-    if (!wasOpen && this.#status === 'open') this.emit('status', 'open');
+    if (!wasOpen) this.emit('status', 'open');
     this.emit('presence', this.#players);
     if (seated) this.emit('state', frame.state, this.#seq);
   }
@@ -279,6 +334,7 @@ export class RoomClient extends Emitter {
   /** @param {{ seq: number, tick?: number }} frame */
   #advance({ seq, tick = this.#tick }) {
     if (tick > this.#tick && this.#state !== undefined) this.#ticking = true;
+    this.#clock.reached(tick, this.tickRate, performance.now());
     this.#seq = seq;
     this.#tick = tick;
   }
@@ -299,6 +355,10 @@ export class RoomClient extends Emitter {
   #down(cause) {
     const { code, reason } = cause;
     const moved = code === MOVED && reason !== '';
+    // Connecting again would take a new seat if the leave has worked.
+    if (this.#leaving) return this.#finish(isFinal(code) && !moved ? cause : LEFT);
+    const nextTokenMayDo = reason.startsWith('token_') && typeof this.#options.token === 'function';
+    if (!nextTokenMayDo && reportIfLasting(cause)) return this.#finish(cause);
     if (!moved && (isFinal(code) || this.#options.reconnect === false)) return this.#finish(cause);
 
     this.#status = 'connecting';
@@ -308,7 +368,7 @@ export class RoomClient extends Emitter {
     if (moved) this.#commands.abandon();
     else this.#commands.disconnected();
     if (code === TOO_LARGE) this.#commands.tooLarge();
-    if (this.#status === 'connecting') this.emit('status', 'connecting', cause);
+    this.emit('status', 'connecting', cause);
     if (moved) this.emit('moved', reason);
   }
 
@@ -317,8 +377,10 @@ export class RoomClient extends Emitter {
     if (this.#status === 'closed') return;
     this.#status = 'closed';
     this.#link.close();
-    this.#commands.abandon(cause.code === SEAT_GONE);
+    this.#time.close();
+    this.#commands.abandon();
     this.emit('status', 'closed', cause);
+    this.endEvents();
   }
 }
 

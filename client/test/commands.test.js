@@ -107,27 +107,6 @@ test('a command that got the connection closed is not sent again', async (t) => 
   assert.deepEqual(await outcomes, ['message_too_large', 'ok']);
 });
 
-test('sending checks a link that has been quiet', async (t) => {
-  const { room, clock } = await fakeRoom(t);
-  clock.tick(11_000);
-  sendAll(room, 1);
-  clock.tick(10_000);
-  assert.equal(room.status, 'connecting');
-});
-
-test('leaving closes, also when its answer is lost; a refusal keeps the seat', async (t) => {
-  const { room, socket, reconnect } = await fakeRoom(t);
-  const refused = outcome(room.leave());
-  socket.say({ t: 'reject', id: 1, reason: 'in_combat' });
-  assert.deepEqual([await refused, room.status], ['in_combat', 'open']);
-  const left = outcome(room.leave());
-  socket.hangUp();
-  const next = await reconnect({});
-  assert.deepEqual(next.take(), [{ t: 'leave', id: 2 }]);
-  next.hangUp(4003, 'left');
-  assert.deepEqual([await left, room.status], ['ok', 'closed']);
-});
-
 test('over a link that loses both commands and answers, each runs once and is reported truly', async (t) => {
   let { room, socket, reconnect } = await fakeRoom(t);
   const random = seededRandom(7);

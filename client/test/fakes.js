@@ -1,11 +1,19 @@
 import FakeTimers from '@sinonjs/fake-timers';
 import { RoomClient } from '../src/index.js';
 
-/** Virtual time, and a WebSocket class whose far end the test plays. */
+/** Virtual time, and a WebSocket class and an HTTP server whose far ends the test plays. */
 export function fakeWorld(t) {
   const clock = FakeTimers.install({ toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'] });
   t.after(() => clock.uninstall());
   const sockets = [];
+  /** `answer` gives `[status, body]`, or nothing for a server that cannot be reached. */
+  const http = { requests: [], answer: () => undefined };
+  t.mock.method(globalThis, 'fetch', async (url, init) => {
+    http.requests.push({ url, ...init });
+    const [status, body] = (await http.answer(url, init)) ?? [];
+    if (!status) throw new TypeError('fetch failed');
+    return { status, json: async () => body };
+  });
 
   class WebSocket {
     readyState = 0;
@@ -60,7 +68,7 @@ export function fakeWorld(t) {
     return sockets.at(-1);
   }
 
-  return { clock, sockets, WebSocket, nextSocket };
+  return { clock, sockets, http, WebSocket, nextSocket };
 }
 
 export const welcome = (fields) => ({

@@ -3,29 +3,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { encode } from '@msgpack/msgpack';
 import { RelayClient } from '../src/index.js';
+import { failed, message, player, seated, snapshot, types } from './fake-relay.js';
 import { fakeWorld, outcome, record } from './fakes.js';
 
-const message = (type, data) => ({ type, data });
-const info = (version) =>
-  message('ProtocolInfo', { protocol_version: version, game_data_formats: ['json', 'message_pack'] });
-const player = (id, fields) => ({ id, name: id, is_authority: false, is_ready: false, epoch: 1, seq: 0, ...fields });
-const snapshot = (fields) => ({
-  room_id: 'r',
-  room_code: 'ABC234',
-  player_id: 'me',
-  max_players: 3,
-  supports_authority: true,
-  lobby_state: 'lobby',
-  current_players: [player('me'), player('b')],
-  current_spectators: [],
-  reconnection_token: 'first',
-  ...fields,
-});
 const data = (seq, epoch = 1) => message('GameData', { from_player: 'b', data: `${epoch}.${seq}`, seq, epoch });
 const left = (final_seq) => message('PlayerLeft', { player_id: 'b', epoch: 1, final_seq });
 const back = (epoch) => message('PlayerReconnected', { player_id: 'b', player: player('b', { epoch }) });
-const failed = (type, error_code) => message(type, { reason: 'no', error_code });
-const types = (socket) => socket.take().map(({ type }) => type);
 
 function report(dropped, ...ranges) {
   const none = { delivered: 0, unsupported_format: 0 };
@@ -39,24 +22,6 @@ function report(dropped, ...ranges) {
       reason: 'volatile_dropped',
     })),
   });
-}
-
-async function seated(t, options, room = snapshot()) {
-  const world = fakeWorld(t);
-  const relay = new RelayClient('ws://game.test/v3/ws', { game: 'g', WebSocket: world.WebSocket, ...options });
-  const reconnect = async () => {
-    const socket = await world.nextSocket();
-    socket.accept();
-    assert.deepEqual(types(socket), ['Authenticate']);
-    socket.say(info(3));
-    return socket;
-  };
-  const joined = relay.join({ name: 'me', code: 'abc234', password: 'pw' });
-  const socket = await reconnect();
-  socket.take();
-  socket.say(message('RoomJoined', room));
-  await joined;
-  return { ...world, relay, socket, reconnect, received: record(relay, 'data'), errors: record(relay, 'error') };
 }
 
 for (const [name, messages, applied, violations] of [
@@ -216,6 +181,7 @@ test('a refused handshake is final', async (t) => {
     protocol_version: 3,
     connect_token: 't',
     game_data_format: 'json',
+    requested_capabilities: ['room_operation_ids'],
   });
   socket.say(failed('AuthenticationError', 'CONNECT_TOKEN_INVALID'));
   assert.deepEqual([await joined, relay.status, clock.countTimers()], ['CONNECT_TOKEN_INVALID', 'closed', 0]);

@@ -88,12 +88,14 @@ test('close codes decide between stopping and retrying', async (t) => {
   for (const code of [...final, 1000, 1001, 1006, 1011, 1012, 1013, 4100]) {
     const room = new RoomClient('ws://game.test/rooms/arena/a', { WebSocket });
     (await nextSocket()).hangUp(code);
+    await clock.tickAsync(0);
     assert.equal(room.status, final.includes(code) ? 'closed' : 'connecting', `code ${code}`);
     room.close();
     assert.equal(clock.countTimers(), 0);
   }
   const once = new RoomClient('ws://game.test/rooms/arena/a', { WebSocket, reconnect: false });
   (await nextSocket()).hangUp();
+  await clock.tickAsync(0);
   assert.equal(once.status, 'closed');
 });
 
@@ -180,23 +182,6 @@ test('handovers that go round in a circle slow down', async (t) => {
     socket = await nextSocket();
   }
   assert.ok(clock.now > 10_000);
-});
-
-test('the clock follows readings, epochs and the round trip', async (t) => {
-  const { room, socket, clock } = await fakeRoom(t, null);
-  assert.equal(room.serverTick(), undefined);
-  socket.say(welcome({ tickRate: 10, tick: 100, ms: 50, epoch: 1 }));
-  assert.equal(room.serverTick(), 100.5);
-  clock.tick(200);
-  socket.say('pong');
-  assert.deepEqual([room.rtt, room.serverTick()], [200, 103.5]);
-  socket.say({ t: 'clock', tick: 106, ms: 50, epoch: 1 });
-  assert.equal(room.serverTick(), 104.5);
-  socket.say({ t: 'clock', tick: 90, ms: 0, epoch: 2 });
-  assert.equal(room.serverTick(), 91);
-  clock.tick(40);
-  socket.say('pong', { t: 'clock', tick: 95 });
-  assert.deepEqual([room.rtt, room.serverTick(1e6), room.ticking], [180, 95, false]);
 });
 
 test('a spectator is open before it has a view', async (t) => {

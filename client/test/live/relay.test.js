@@ -233,6 +233,57 @@ test('reconnect: a room that is gone is made again at its size', async (t) => {
   assert.deepEqual([bob.lobby.code, bob.lobby.maxPlayers], [code, 3]);
 });
 
+test('resume: another client takes the seat back, with its authority and readiness', async (t) => {
+  const { server, ann, bob } = await party(t, { password: 'secret' });
+  ann.setReady(true);
+  await until(() => ann.lobby.players.some(({ ready }) => ready));
+  const [you, seat] = [ann.lobby.you, JSON.stringify(ann.seat)];
+  const reloaded = await connect(t, server);
+  const resumed = reloaded.resume(JSON.parse(seat));
+  await until(() => reloaded.codes().includes('PLAYER_ALREADY_CONNECTED'));
+  ann.close();
+  assert.equal((await resumed).you, you);
+  bob.setReady(true);
+  await until(() => reloaded.lobby.canStart && reloaded.lobby.authority === you);
+  await assertTalk(reloaded, bob);
+});
+
+test('the authority kicks, bans, and hands over; nobody else may', async (t) => {
+  const { server, ann, bob, code } = await party(t);
+  assert.equal(await outcome(bob.kick(ann.lobby.you)), 'NOT_ROOM_AUTHORITY');
+  for (const expel of ['kick', 'ban']) {
+    const { you } = bob.lobby;
+    await ann[expel](you);
+    await until(() => bob.lobby === undefined && bob.status === 'open' && ann.names() === 'Ann');
+    assert.deepEqual([bob.codes().at(-1), ann.lobby.away], ['KICKED', []]);
+    assert.equal(await outcome(ann.kick(you)), 'KICK_TARGET_NOT_FOUND');
+    await ann.unban(you);
+    await bob.join({ name: 'Bob', code });
+  }
+  await ann.transferAuthority(bob.lobby.you);
+  await until(() => bob.lobby.authority === bob.lobby.you);
+
+  const old = await connect(t, server, { protocolVersion: 2 });
+  await old.join({ name: 'Cy' });
+  assert.equal(await outcome(old.newCode()), 'UNSUPPORTED_PROTOCOL_VERSION');
+});
+
+test('a new code and password keep others out, and are what a lost lobby is made again with', async (t) => {
+  const server = await startServer(t);
+  const [ann, bob] = [await connect(t, server), await connect(t, server)];
+  const { code: oldCode } = await ann.join({ name: 'Ann' });
+  const [code] = await Promise.all([ann.newCode(), ann.setPassword('secret')]);
+  assert.equal(ann.lobby.code, code);
+  assert.equal(await outcome(bob.join({ name: 'Bob', code: oldCode })), 'ROOM_NOT_FOUND');
+
+  const { id } = ann.lobby;
+  await server.restart('SIGKILL', { wipe: true });
+  await until(() => ann.lobby.id !== id);
+  assert.equal(await outcome(bob.join({ name: 'Bob', code })), 'PASSWORD_REQUIRED');
+  await ann.setPassword(undefined);
+  await bob.join({ name: 'Bob', code: `${code.slice(0, 3)} - ${code.slice(3)}`.toLowerCase() });
+});
+
 test('classes: legal pairs arrive, and the others are not sent', async (t) => {
   const { ann, bob } = await party(t, { ann: { binary: true }, bob: { binary: true } });
   const bytes = Uint8Array.of(0x92, 1, 2);

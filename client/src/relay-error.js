@@ -1,0 +1,16 @@
+/**
+ * A refusal by the server, with its `error_code`; or `PROTOCOL_VIOLATION`, `CANCELLED`, `NOT_CONNECTED` or
+ * `DISCONNECTED`, which are the client's own.
+ */
+export class RelayError extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(`${code}: ${message}`);
+    this.name = 'RelayError';
+    /** @readonly */
+    this.code = code;
+  }
+}
