@@ -2,10 +2,13 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { after } from 'node:test';
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
 import { PATIENCE_MS } from './until.js';
 
-const FLAGS = [
+/** The browser that the tests drive: Chromium, or with `TEST_BROWSER=firefox` a stock Firefox. */
+const isFirefox = process.env.TEST_BROWSER === 'firefox';
+
+const CHROMIUM_FLAGS = [
   '--disable-gpu',
   '--disable-quic',
   '--disable-background-networking',
@@ -16,26 +19,54 @@ const FLAGS = [
   '--disable-features=WebRtcHideLocalIpsWithMdns',
 ];
 
-function findChromium() {
-  const names = ['chromium', 'chromium-browser', 'google-chrome'];
+const FIREFOX_PREFERENCES = {
+  // No background networking: the tests use addresses, so no name need resolve.
+  'network.dns.disabled': true,
+  'network.trr.mode': 5,
+  'network.proxy.type': 0,
+  'network.captive-portal-service.enabled': false,
+  'network.connectivity-service.enabled': false,
+  'dom.push.connection.enabled': false,
+  // WebRTC on loopback, as above.
+  'media.peerconnection.ice.loopback': true,
+  'media.peerconnection.ice.obfuscate_host_addresses': false,
+};
+
+function findProgram(variable, names) {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const path = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert.ok(path, 'no Chromium on PATH: install it, or set CHROMIUM to its path');
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  assert.ok(path, `no ${names[0]} on PATH: install it, or set ${variable} to its path`);
   return path;
+}
+
+function launch() {
+  if (isFirefox) {
+    // This channel speaks WebDriver BiDi, and so needs no build of Playwright's own.
+    const executablePath = findProgram('FIREFOX', ['firefox-esr', 'firefox']);
+    return firefox.launch({ channel: 'moz-firefox', executablePath, firefoxUserPrefs: FIREFOX_PREFERENCES });
+  }
+  const executablePath = findProgram('CHROMIUM', ['chromium', 'chromium-browser', 'google-chrome']);
+  return chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
 }
 
 let launched;
 after(async () => (await launched)?.close());
 
-/** One user's browser window, until the test `t` ends. An error in any of its pages fails the test. */
-export async function openWindow(t, options) {
-  launched ??= chromium.launch({ executablePath: findChromium(), args: FLAGS });
-  const context = await (await launched).newContext({ viewport: { width: 860, height: 600 }, ...options });
+/**
+ * One user's browser window, until the test `t` ends. An error in any of its pages fails the test, unless it is a
+ * console message that matches `expected`. The other options are Playwright's.
+ */
+export async function openWindow(t, { expected, ...options } = {}) {
+  launched ??= launch();
+  // Firefox cannot emulate a colour scheme, which Playwright does by default.
+  const defaults = { viewport: { width: 860, height: 600 }, ...(isFirefox && { colorScheme: null }) };
+  const context = await (await launched).newContext({ ...defaults, ...options });
   const errors = [];
   context.setDefaultTimeout(PATIENCE_MS);
   context.on('weberror', (failure) => errors.push(failure.error()));
   context.on('console', (message) => {
-    if (/^tickshard:|Content Security Policy/.test(message.text())) errors.push(message.text());
+    const text = message.text();
+    if (/^tickshard:|Content.Security.Policy/.test(text) && !expected?.test(text)) errors.push(text);
   });
   t.after(async () => {
     await context.close();
@@ -49,6 +80,14 @@ export async function openTab(context, url) {
   const page = await context.newPage();
   await page.goto(url);
   await hasStatus(page, 'open');
+  return page;
+}
+
+/** Opens an empty page at this server's origin, with the client's exports in `window.tickshard`. */
+export async function openClientTab(context, url) {
+  const page = await context.newPage();
+  await page.goto(`${url}health`);
+  await page.evaluate(async () => void (window.tickshard = await import('./client/index.js')));
   return page;
 }
 

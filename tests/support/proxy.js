@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
  * A TCP proxy on loopback in front of `server`, until the test `t` ends. It adds `roundTripMs`, and with `prefix`
- * serves everything under that path only.
+ * serves everything under that path only. With `idleMs` it cuts a connection that has been quiet for that long.
  */
-export async function startProxy(t, server, { roundTripMs = 0, prefix = '' } = {}) {
+export async function startProxy(t, server, { roundTripMs = 0, prefix = '', idleMs = 0 } = {}) {
   /** The sockets that each direction reads from. */
   const sources = { up: new Set(), down: new Set() };
 
@@ -37,6 +37,8 @@ export async function startProxy(t, server, { roundTripMs = 0, prefix = '' } = {
   };
 
   const listener = createServer((client) => {
+    if (proxy.down) return client.destroy();
+    client.setTimeout(idleMs, () => client.destroy());
     const upstream = connect(server.port, '127.0.0.1');
     forward('up', client, upstream, stripPrefix);
     forward('down', upstream, client, (chunk) => chunk);
@@ -45,6 +47,8 @@ export async function startProxy(t, server, { roundTripMs = 0, prefix = '' } = {
 
   const proxy = {
     url: `http://127.0.0.1:${listener.address().port}${prefix}/`,
+    /** While this is set, new connections are ended at once. */
+    down: false,
     /** Holds up one direction of the connections that are open now. Gives a function that lets it flow again. */
     block(direction) {
       const blocked = [...sources[direction]].map((socket) => socket.pause());
