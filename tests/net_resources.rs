@@ -12,7 +12,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use tickshard::ConnId;
-use tickshard::net::{self, Counters, Doorbell, Event, Net, NetError, Upgrade};
+use tickshard::net::{self, CoreOptions, Counters, Doorbell, Event, Io, Net, NetError, NoIoUring, Upgrade};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -136,12 +136,26 @@ fn lower(resource: Resource, limit: u64) {
 
 #[test]
 fn resources() {
+    let files = getrlimit(Resource::Nofile);
+    for io in [Io::IoUring, Io::Epoll] {
+        with_core(io, |core| {
+            connections_are_small_and_steady_traffic_allocates_nothing(core);
+            out_of_descriptors_it_refuses_newcomers_and_recovers(core);
+        });
+        setrlimit(Resource::Nofile, files).unwrap();
+    }
+
+    lower(Resource::Memlock, 64 << 10);
+    assert!(matches!(Io::IoUring.choose(), Err(NetError::IoUring(NoIoUring::Memlock))));
+    assert_eq!(Io::Auto.choose().unwrap().io, Io::Epoll);
+    // As for a core that finds the locked memory used up by the others.
+    with_core(Io::Auto, connections_are_small_and_steady_traffic_allocates_nothing);
+}
+
+fn with_core(io: Io, test: fn(&mut Core)) {
+    println!("on {io:?}");
     let listener = net::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let addr = listener.local_addr().unwrap();
-    let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-    let mut core = Core { net, addr, started: Instant::now(), payload: Vec::new() };
-    connections_are_small_and_steady_traffic_allocates_nothing(&mut core);
-    out_of_descriptors_it_refuses_newcomers_and_recovers(&mut core);
-    lower(Resource::Memlock, 64 << 10);
-    assert!(matches!(net::probe(), Err(NetError::Memlock)));
+    let run = |net| test(&mut Core { net, addr, started: Instant::now(), payload: Vec::new() });
+    net::run_core(CoreOptions { io, cpu: None }, listener, Doorbell::new().unwrap(), run).unwrap();
 }

@@ -1,18 +1,18 @@
-//! Takes newcomers from the listener that all cores share.
+//! Takes new connections from the listener that all cores share.
 //!
-//! The ring says when one waits, and a plain `accept` takes it. Unlike a multishot accept, that bounds a turn's work,
+//! The driver says when one waits, and a plain `accept` takes it. Unlike a multishot accept, that bounds a turn's work,
 //! gives the peer's address, and takes nobody after we stop.
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use rustix::event::{EventfdFlags, eventfd};
 use socket2::{SockRef, TcpKeepalive};
 
 use super::Counters;
-use super::ring::{Ring, Wait};
+use super::driver::{Driver, Wait};
 
 const ACCEPTS_PER_TURN: usize = 64;
 const RETRY_MS: u64 = 50;
@@ -22,9 +22,9 @@ pub const KEEPALIVE: TcpKeepalive =
 
 pub struct Acceptor {
     listener: TcpListener,
-    /// Given up when descriptors run out, to take a newcomer and refuse it rather than leave it hanging.
+    /// Given up when descriptors run out, so that a connection can be accepted and closed rather than left waiting.
     spare: Option<OwnedFd>,
-    /// When to accept next. `None` while the ring waits for a newcomer.
+    /// When to accept next. `None` while the driver waits for a connection.
     pub due_ms: Option<u64>,
 }
 
@@ -34,20 +34,25 @@ impl Acceptor {
         Ok(Self { listener, spare: Some(spare()?), due_ms: Some(0) })
     }
 
-    /// If it is due, takes a turn's worth of newcomers.
-    pub fn accept(&mut self, ring: &mut Ring, counters: &mut Counters, now_ms: u64) -> Vec<(TcpStream, SocketAddr)> {
-        let mut newcomers = Vec::new();
+    /// If it is due, takes as many connections as one turn allows.
+    pub fn accept(
+        &mut self,
+        driver: &mut Driver,
+        counters: &mut Counters,
+        now_ms: u64,
+    ) -> Vec<(TcpStream, SocketAddr)> {
+        let mut accepted = Vec::new();
         if self.due_ms.is_none_or(|due_ms| due_ms > now_ms) {
-            return newcomers;
+            return accepted;
         }
         for _ in 0..ACCEPTS_PER_TURN {
             match self.accept_one() {
-                Ok(Some(newcomer)) => newcomers.push(newcomer),
+                Ok(Some(connection)) => accepted.push(connection),
                 Ok(None) => counters.refused += 1,
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     self.due_ms = None;
-                    ring.start(Wait::Newcomer, &self.listener);
+                    driver.start(Wait::Acceptable, self.listener.as_raw_fd());
                     break;
                 }
                 Err(_) => {
@@ -56,10 +61,10 @@ impl Acceptor {
                 }
             }
         }
-        newcomers
+        accepted
     }
 
-    /// `None` is a newcomer that was refused.
+    /// `None` is a connection that was refused.
     fn accept_one(&mut self) -> io::Result<Option<(TcpStream, SocketAddr)>> {
         if self.spare.is_none() {
             self.spare = spare().ok();

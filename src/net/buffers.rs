@@ -13,7 +13,7 @@ impl Pool {
     const MAX_BUFFER_BYTES: usize = 256 << 10;
 
     /// Gives `buffer` some memory if it has none.
-    pub fn equip<'a>(&mut self, buffer: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+    pub fn allocate<'a>(&mut self, buffer: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
         if buffer.capacity() == 0 {
             *buffer = self.spare.pop().inspect(|spare| self.capacity_bytes -= spare.capacity()).unwrap_or_default();
             buffer.reserve(Self::MIN_BUFFER_BYTES);
@@ -41,7 +41,7 @@ impl Pool {
 pub struct Unread {
     buffer: Vec<u8>,
     consumed: usize,
-    /// All that were ever dropped from it.
+    /// How many bytes have been parsed and dropped, ever.
     pub read_bytes: u64,
 }
 
@@ -55,7 +55,7 @@ impl Unread {
         if self.consumed > 0 {
             self.buffer.drain(..std::mem::take(&mut self.consumed));
         }
-        pool.equip(&mut self.buffer)
+        pool.allocate(&mut self.buffer)
     }
 
     /// Drops all but the last `left` bytes.
@@ -72,9 +72,9 @@ impl Unread {
 /// Bytes to send, in order.
 #[derive(Default)]
 pub struct Unsent {
-    /// What goes to the socket now, encrypted if need be. The ring borrows it for each send.
+    /// What goes to the socket now, encrypted if need be. The driver takes it for each send.
     pub wire: Vec<u8>,
-    /// How much of `wire` is still to be written. It stays true while the ring has the buffer.
+    /// How much of `wire` is still to be written. It stays true while the driver has the buffer.
     pub wire_left: usize,
     /// What comes after `wire`, not yet encrypted.
     pub queued: Vec<u8>,
@@ -84,9 +84,9 @@ pub struct Unsent {
 }
 
 impl Unsent {
-    /// The most that may wait, besides the largest frame.
+    /// The most that may wait by default, besides the largest frame.
     pub const MAX_BYTES: usize = 4 << 20;
-    /// Pongs get less, since a stranger can ask for them.
+    /// Pongs get less, since anyone who connects can ask for them.
     const MAX_PONG_BYTES: usize = 64 << 10;
 
     pub fn len(&self) -> usize {
@@ -94,22 +94,22 @@ impl Unsent {
     }
 
     /// Starts an empty queue with what the batch did not write.
-    pub fn take_over(&mut self, bytes: &[u8], pool: &mut Pool) {
+    pub fn start_with(&mut self, bytes: &[u8], pool: &mut Pool) {
         if !bytes.is_empty() {
             // They may all be one frame.
             (self.largest_frame_bytes, self.pong_bytes) = (bytes.len(), 0);
-            pool.equip(&mut self.queued).extend_from_slice(bytes);
+            pool.allocate(&mut self.queued).extend_from_slice(bytes);
         }
     }
 
     /// Counts a frame against the limits, and says whether it is within them.
-    pub fn admit(&mut self, frame_bytes: usize, pong: bool) -> bool {
+    pub fn admit(&mut self, frame_bytes: usize, pong: bool, max_bytes: usize) -> bool {
         if self.len() == 0 {
             (self.largest_frame_bytes, self.pong_bytes) = (0, 0);
         }
         self.largest_frame_bytes = self.largest_frame_bytes.max(frame_bytes);
         self.pong_bytes += if pong { frame_bytes } else { 0 };
-        self.len() + frame_bytes <= Self::MAX_BYTES + self.largest_frame_bytes
+        self.len() + frame_bytes <= max_bytes.saturating_add(self.largest_frame_bytes)
             && self.pong_bytes <= Self::MAX_PONG_BYTES
     }
 }

@@ -1,15 +1,16 @@
-//! A connection's life on one core: which operations it needs in the ring, and when it ends.
+//! A connection's life on one core: which operations it needs in the driver, and when it ends.
 //!
-//! Whatever changes a connection only marks it, and [`Conn::settle`] then makes the ring agree. A connection leaves
-//! the slab only when the ring has nothing of its own left, so a completion always finds the one that it was for.
+//! Whatever changes a connection only marks it dirty, and [`Conn::update`] then starts or cancels operations to suit. A
+//! connection leaves the slab only when all its operations have ended, so a completion always finds its connection.
 
 use std::io;
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 
-use super::batch::Lane;
-use super::ring::{Ring, Wait};
+use super::batch::BatchHandle;
+use super::driver::{Driver, Wait};
 use super::transport::{Protocol, Stream};
-use super::{ConnId, Event, Incoming, Shared, frame};
+use super::{ConnId, CoreState, Event, Incoming, frame};
 
 /// Receiving stops while this many bytes are unread. A whole HTTP request fits.
 const MAX_UNREAD_BYTES: usize = 128 << 10;
@@ -25,37 +26,37 @@ const MAX_LINGER_MS: u64 = 60_000;
 const MAX_LINGERING: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Life {
+enum Phase {
     Open,
-    /// Waits for the ring to let go, to move to another core.
+    /// Waits for its operations to end, and will then move to another core.
     Detaching,
-    /// Dead to the caller. Writes what is queued and reads on, since closing a socket with unread bytes resets it, and
-    /// the peer could lose our last words.
+    /// Closed, as the caller sees it. It still writes what is queued, and reads on, since closing a socket with unread
+    /// bytes resets it, and the peer could then lose our last frames.
     Closing {
         since_ms: u64,
         shut_down: bool,
     },
-    /// Waits for the ring to let go, to be dropped.
+    /// Waits for its operations to end, and will then be dropped.
     Dead,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// The state of one of a connection's waits in the driver.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Op {
-    #[default]
     Idle,
     Started,
     Cancelled,
 }
 
 impl Op {
-    fn steer(&mut self, wait: Wait, start: bool, stop: bool, stream: &Stream, ring: &mut Ring) {
+    fn update(&mut self, wait: Wait, start: bool, stop: bool, stream: &Stream, driver: &mut Driver) {
         match self {
             Self::Idle if start && !stop => {
-                ring.start(wait, &stream.socket);
+                driver.start(wait, stream.socket.as_raw_fd());
                 *self = Self::Started;
             }
             Self::Started if stop => {
-                ring.cancel(wait);
+                driver.cancel(wait);
                 *self = Self::Cancelled;
             }
             _ => {}
@@ -68,13 +69,13 @@ impl Op {
 pub struct Listed {
     pub readable: bool,
     next_turn: bool,
-    unsettled: bool,
+    dirty: bool,
     timed: bool,
 }
 
-/// What a connection has had in one turn.
+/// The input that a connection has had in one turn.
 #[derive(Default)]
-struct Share {
+struct TurnUsage {
     turn: u64,
     received_bytes: usize,
     read_bytes: usize,
@@ -83,20 +84,20 @@ struct Share {
 pub struct Conn {
     pub id: ConnId,
     pub stream: Box<Stream>,
-    /// Set only while the connection is open and settled, with an empty write queue.
-    pub lane: Option<Lane>,
-    life: Life,
+    /// Set only while the connection is open and not dirty, with an empty write queue.
+    pub batch_handle: Option<BatchHandle>,
+    phase: Phase,
     receive: Op,
     writable: Op,
     sending: bool,
     /// The socket was full, and nothing has suggested since that it has room.
     blocked: bool,
-    /// The ring cannot wait for such a socket to have room, so only the sweep tries it again.
-    half_closed: bool,
+    /// Whether the driver can wait for the socket to have room. If not, only `check_timeouts` tries it again.
+    can_wait: bool,
     pub paused: bool,
     pub watching_drain: bool,
     pub listed: Listed,
-    share: Share,
+    usage: TurnUsage,
 }
 
 impl Conn {
@@ -104,255 +105,257 @@ impl Conn {
         Self {
             id,
             stream,
-            lane: None,
-            life: Life::Open,
+            batch_handle: None,
+            phase: Phase::Open,
             receive: Op::Idle,
             writable: Op::Idle,
             sending: false,
             blocked: false,
-            half_closed: false,
+            can_wait: true,
             paused: false,
             watching_drain: false,
             listed: Listed::default(),
-            share: Share::default(),
+            usage: TurnUsage::default(),
         }
     }
 
     /// Whether the caller's id still names it.
     pub fn is_live(&self) -> bool {
-        matches!(self.life, Life::Open | Life::Detaching)
+        matches!(self.phase, Phase::Open | Phase::Detaching)
     }
 
     pub fn is_reading(&self) -> bool {
-        self.life == Life::Open && !self.paused
+        self.phase == Phase::Open && !self.paused
     }
 
     pub fn is_detaching(&self) -> bool {
-        self.life == Life::Detaching
+        self.phase == Phase::Detaching
     }
 
-    pub fn backlog_bytes(&self, shared: &Shared) -> usize {
-        self.lane.map_or_else(|| self.stream.unsent.len(), |lane| shared.batch.left(self.id.index, &lane).len())
+    pub fn backlog_bytes(&self, core: &CoreState) -> usize {
+        self.batch_handle
+            .map_or_else(|| self.stream.unsent.len(), |handle| core.batch.left(self.id.index, &handle).len())
     }
 
-    /// Has [`Conn::settle`] called at the next flush. Until then the connection stays out of the batch.
-    pub fn unsettle(&mut self, shared: &mut Shared) {
-        if let Some(lane) = self.lane.take() {
-            self.stream.unsent.take_over(shared.batch.withdraw(self.id.index, &lane), &mut shared.pool);
+    /// Has [`Conn::update`] called at the next flush. Until then the connection stays out of the batch.
+    pub fn mark_dirty(&mut self, core: &mut CoreState) {
+        if let Some(handle) = self.batch_handle.take() {
+            self.stream.unsent.start_with(core.batch.remove(self.id.index, &handle), &mut core.pool);
         }
-        if !std::mem::replace(&mut self.listed.unsettled, true) {
-            shared.unsettled.push_back(self.id.index);
+        if !std::mem::replace(&mut self.listed.dirty, true) {
+            core.dirty.push_back(self.id.index);
         }
     }
 
     /// Starts and cancels operations to suit the connection's state. Returns whether it should now leave the slab.
-    pub fn settle(&mut self, ring: &mut Ring, shared: &mut Shared) -> bool {
-        self.listed.unsettled = false;
-        if matches!(self.life, Life::Open | Life::Closing { .. }) {
-            self.write(ring, shared);
+    pub fn update(&mut self, driver: &mut Driver, core: &mut CoreState) -> bool {
+        self.listed.dirty = false;
+        if matches!(self.phase, Phase::Open | Phase::Closing { .. }) {
+            self.write(driver, core);
         }
-        let leaving = matches!(self.life, Life::Detaching | Life::Dead);
-        let receives = !leaving && self.wants_bytes(shared);
+        let leaving = matches!(self.phase, Phase::Detaching | Phase::Dead);
+        let receives = !leaving && self.wants_bytes(core);
         let (index, stream) = (self.id.index, &*self.stream);
-        self.receive.steer(Wait::Receive(index), receives, !receives, stream, ring);
-        self.writable.steer(Wait::Writable(index), self.blocked && !self.half_closed, leaving, stream, ring);
-        self.lane = stream.lane().filter(|_| self.life == Life::Open);
+        self.receive.update(Wait::Receive(index), receives, !receives, stream, driver);
+        self.writable.update(Wait::Writable(index), self.blocked && self.can_wait, leaving, stream, driver);
+        self.batch_handle = stream.batch_handle().filter(|_| self.phase == Phase::Open);
         leaving && !self.sending && self.receive == Op::Idle && self.writable == Op::Idle
     }
 
-    fn wants_bytes(&mut self, shared: &mut Shared) -> bool {
-        if self.share(shared).received_bytes >= RECEIVED_BYTES_PER_TURN {
-            self.defer(shared);
+    fn wants_bytes(&mut self, core: &mut CoreState) -> bool {
+        if self.usage(core).received_bytes >= RECEIVED_BYTES_PER_TURN {
+            self.defer(core);
             return false;
         }
         !self.stream.eof && self.stream.unread.bytes().len() < MAX_UNREAD_BYTES
     }
 
-    fn share(&mut self, shared: &Shared) -> &mut Share {
-        if self.share.turn != shared.turn {
-            self.share = Share { turn: shared.turn, ..Share::default() };
+    fn usage(&mut self, core: &CoreState) -> &mut TurnUsage {
+        if self.usage.turn != core.turn {
+            self.usage = TurnUsage { turn: core.turn, ..TurnUsage::default() };
         }
-        &mut self.share
+        &mut self.usage
     }
 
     /// Whether another message may be read in this turn. If not, the next turn comes back to it.
-    pub fn may_read(&mut self, shared: &mut Shared) -> bool {
-        let may = self.share(shared).read_bytes < READ_BYTES_PER_TURN;
+    pub fn may_read(&mut self, core: &mut CoreState) -> bool {
+        let may = self.usage(core).read_bytes < READ_BYTES_PER_TURN;
         if !may {
-            self.defer(shared);
+            self.defer(core);
         }
         may
     }
 
-    pub fn count_read(&mut self, incoming: Incoming, len: usize, shared: &mut Shared) {
-        shared.counters.frames_in += 1;
-        self.share(shared).read_bytes += match incoming {
+    pub fn count_read(&mut self, incoming: Incoming, len: usize, core: &mut CoreState) {
+        core.counters.frames_in += 1;
+        self.usage(core).read_bytes += match incoming {
             // It may have been inflated up to the limit.
             Incoming::TooLarge { .. } => READ_BYTES_PER_TURN,
             _ => MESSAGE_COST_BYTES + len,
         };
     }
 
-    fn defer(&mut self, shared: &mut Shared) {
+    /// Has [`Conn::begin_turn`] called in the next turn.
+    fn defer(&mut self, core: &mut CoreState) {
         if !std::mem::replace(&mut self.listed.next_turn, true) {
-            shared.next_turn.push(self.id);
+            core.next_turn.push(self.id);
         }
     }
 
     /// Takes up what was deferred to this turn.
-    pub fn begin_turn(&mut self, shared: &mut Shared) {
+    pub fn begin_turn(&mut self, core: &mut CoreState) {
         self.listed.next_turn = false;
-        self.unsettle(shared);
-        self.announce(shared);
+        self.mark_dirty(core);
+        self.raise_readable(core);
     }
 
-    fn write(&mut self, ring: &mut Ring, shared: &mut Shared) {
+    fn write(&mut self, driver: &mut Driver, core: &mut CoreState) {
         let stream = &mut *self.stream;
-        stream.fill_wire(self.life != Life::Open, &mut shared.pool);
+        stream.fill_wire(self.phase != Phase::Open, &mut core.pool);
         if stream.unsent.wire_left > 0 {
             if !self.sending && !self.blocked {
                 self.sending = true;
                 let wire = std::mem::take(&mut stream.unsent.wire);
                 let from = wire.len() - stream.unsent.wire_left;
-                ring.send(self.id.index, &stream.socket, wire, from);
+                driver.send(self.id.index, stream.socket.as_raw_fd(), wire, from);
             }
-        } else if let Life::Closing { shut_down, .. } = &mut self.life {
+        } else if let Phase::Closing { shut_down, .. } = &mut self.phase {
             let broken = !std::mem::replace(shut_down, true) && stream.socket.shutdown(Shutdown::Write).is_err();
-            if broken || stream.eof || shared.lingering > MAX_LINGERING {
-                self.enter(Life::Dead, shared);
+            if broken || stream.eof || core.lingering > MAX_LINGERING {
+                self.enter(Phase::Dead, core);
             }
         } else if std::mem::take(&mut self.watching_drain) {
-            shared.events.push_back(Event::Drained(self.id));
+            core.events.push_back(Event::Drained(self.id));
         }
     }
 
-    pub fn on_received(&mut self, bytes: &[u8], shared: &mut Shared) {
-        shared.counters.bytes_in += bytes.len() as u64;
-        self.share(shared).received_bytes += bytes.len();
-        let replies = self.is_live() && self.stream.receive(bytes, &mut shared.pool);
-        if replies || !self.wants_bytes(shared) {
-            self.unsettle(shared);
+    pub fn on_received(&mut self, bytes: &[u8], core: &mut CoreState) {
+        core.counters.bytes_in += bytes.len() as u64;
+        self.usage(core).received_bytes += bytes.len();
+        let replies = self.is_live() && self.stream.receive(bytes, &mut core.pool);
+        if replies || !self.wants_bytes(core) {
+            self.mark_dirty(core);
         }
-        self.announce(shared);
+        self.raise_readable(core);
     }
 
-    pub fn on_receive_ended(&mut self, eof: bool, shared: &mut Shared) {
+    pub fn on_receive_ended(&mut self, eof: bool, core: &mut CoreState) {
         self.receive = Op::Idle;
         self.stream.eof |= eof;
-        self.unsettle(shared);
+        self.mark_dirty(core);
         if eof {
-            self.announce(shared);
+            self.raise_readable(core);
         }
     }
 
-    pub fn on_sent(&mut self, wire: Vec<u8>, written: io::Result<usize>, shared: &mut Shared) {
+    pub fn on_sent(&mut self, wire: Vec<u8>, written: io::Result<usize>, core: &mut CoreState) {
         self.sending = false;
-        shared.counters.bytes_out += *written.as_ref().unwrap_or(&0) as u64;
-        self.stream.wrote(wire, written, shared.now_ms, &mut shared.pool);
+        core.counters.bytes_out += *written.as_ref().unwrap_or(&0) as u64;
+        self.stream.wrote(wire, written, core.now_ms, &mut core.pool);
         self.blocked = self.stream.stuck;
         if self.blocked {
-            self.time(shared);
+            self.watch_timeouts(core);
         }
-        self.unsettle(shared);
+        self.mark_dirty(core);
     }
 
-    pub fn on_writable(&mut self, half_closed: bool, shared: &mut Shared) {
-        (self.writable, self.blocked, self.half_closed) = (Op::Idle, false, half_closed);
-        self.unsettle(shared);
+    pub fn on_writable(&mut self, can_wait: bool, core: &mut CoreState) {
+        (self.writable, self.blocked, self.can_wait) = (Op::Idle, false, can_wait);
+        self.mark_dirty(core);
     }
 
     /// Raises [`Event::Readable`] if there may be something to read.
-    pub fn announce(&mut self, shared: &mut Shared) {
+    pub fn raise_readable(&mut self, core: &mut CoreState) {
         let waiting = self.stream.eof || !self.stream.unread.bytes().is_empty();
         if waiting && self.is_reading() && !std::mem::replace(&mut self.listed.readable, true) {
-            shared.events.push_back(Event::Readable(self.id));
+            core.events.push_back(Event::Readable(self.id));
         }
     }
 
     /// Drops all but the last `left` unread bytes, which may let receiving start again.
-    pub fn keep_unread(&mut self, left: usize, shared: &mut Shared) {
-        self.stream.unread.keep_last(left, &mut shared.pool);
+    pub fn keep_unread(&mut self, left: usize, core: &mut CoreState) {
+        self.stream.unread.keep_last(left, &mut core.pool);
         if self.receive == Op::Idle {
-            self.unsettle(shared);
+            self.mark_dirty(core);
         }
     }
 
     /// The end of the write queue, to append to.
-    pub fn queue(&mut self, shared: &mut Shared) -> &mut Vec<u8> {
-        self.unsettle(shared);
-        shared.pool.equip(&mut self.stream.unsent.queued)
+    pub fn queue(&mut self, core: &mut CoreState) -> &mut Vec<u8> {
+        self.mark_dirty(core);
+        core.pool.allocate(&mut self.stream.unsent.queued)
     }
 
     /// Closes for a reason of ours, which a WebSocket is told.
-    pub fn close(&mut self, code: Option<u16>, reason: &str, shared: &mut Shared) {
+    pub fn close(&mut self, code: Option<u16>, reason: &str, core: &mut CoreState) {
         if matches!(self.stream.protocol, Protocol::WebSocket(_)) {
-            shared.counters.count_close(code);
-            frame::encode_close(code, reason, self.queue(shared));
+            core.counters.count_close(code);
+            frame::encode_close(code, reason, self.queue(core));
         }
-        self.finish(shared);
+        self.finish(core);
     }
 
-    pub fn close_as_slow(&mut self, shared: &mut Shared) {
+    pub fn close_as_slow(&mut self, core: &mut CoreState) {
         let (code, reason) = self.stream.policy.slow_reader;
-        self.close(Some(code), reason, shared);
+        self.close(Some(code), reason, core);
     }
 
     /// Closes once everything queued is written.
-    pub fn finish(&mut self, shared: &mut Shared) {
-        self.enter(Life::Closing { since_ms: shared.now_ms, shut_down: false }, shared);
+    pub fn finish(&mut self, core: &mut CoreState) {
+        self.enter(Phase::Closing { since_ms: core.now_ms, shut_down: false }, core);
         // Frees half a message, and the unread bytes.
         self.stream.protocol = Protocol::AwaitingRequest;
-        self.stream.unread.keep_last(0, &mut shared.pool);
-        self.time(shared);
-        self.unsettle(shared);
+        self.stream.unread.keep_last(0, &mut core.pool);
+        self.watch_timeouts(core);
+        self.mark_dirty(core);
     }
 
-    pub fn abort(&mut self, shared: &mut Shared) {
-        self.enter(Life::Dead, shared);
-        self.unsettle(shared);
+    pub fn abort(&mut self, core: &mut CoreState) {
+        self.enter(Phase::Dead, core);
+        self.mark_dirty(core);
     }
 
-    pub fn detach(&mut self, shared: &mut Shared) {
-        self.enter(Life::Detaching, shared);
-        self.unsettle(shared);
+    pub fn detach(&mut self, core: &mut CoreState) {
+        self.enter(Phase::Detaching, core);
+        self.mark_dirty(core);
     }
 
-    fn enter(&mut self, life: Life, shared: &mut Shared) {
-        let is_closing = |life| usize::from(matches!(life, Life::Closing { .. }));
-        shared.lingering = shared.lingering + is_closing(life) - is_closing(self.life);
+    fn enter(&mut self, phase: Phase, core: &mut CoreState) {
+        let is_closing = |phase| usize::from(matches!(phase, Phase::Closing { .. }));
+        core.lingering = core.lingering + is_closing(phase) - is_closing(self.phase);
         let was_live = self.is_live();
-        self.life = life;
+        self.phase = phase;
         if was_live && !self.is_live() {
-            shared.events.push_back(Event::Closed(self.id));
+            core.events.push_back(Event::Closed(self.id));
         }
     }
 
-    fn time(&mut self, shared: &mut Shared) {
+    fn watch_timeouts(&mut self, core: &mut CoreState) {
         if !std::mem::replace(&mut self.listed.timed, true) {
-            shared.timed.push(self.id);
+            core.timed.push(self.id);
         }
     }
 
-    /// Ends a stalled write or a lingering close whose time is up, and otherwise asks to be swept again if need be.
-    pub fn sweep(&mut self, shared: &mut Shared) {
+    /// Ends a stalled write or a close whose time is up. While a timeout still runs, it asks to be called again.
+    pub fn check_timeouts(&mut self, core: &mut CoreState) {
         self.listed.timed = false;
         let Stream { stuck, progress_ms, policy, .. } = *self.stream;
-        match self.life {
-            Life::Open if stuck && shared.now_ms >= progress_ms.saturating_add(policy.stall_ms) => {
-                self.close_as_slow(shared);
+        match self.phase {
+            Phase::Open if stuck && core.now_ms >= progress_ms.saturating_add(policy.stall_ms) => {
+                self.close_as_slow(core);
             }
-            Life::Closing { since_ms, .. }
-                if shared.now_ms >= (progress_ms.max(since_ms) + LINGER_MS).min(since_ms + MAX_LINGER_MS) =>
+            Phase::Closing { since_ms, .. }
+                if core.now_ms >= (progress_ms.max(since_ms) + LINGER_MS).min(since_ms + MAX_LINGER_MS) =>
             {
-                self.abort(shared);
+                self.abort(core);
             }
-            Life::Open if stuck => self.time(shared),
-            Life::Closing { .. } => self.time(shared),
+            Phase::Open if stuck => self.watch_timeouts(core),
+            Phase::Closing { .. } => self.watch_timeouts(core),
             _ => {}
         }
         // The kernel reports room only when a third of the buffer is free. A slow reader makes progress before that.
         if std::mem::take(&mut self.blocked) {
-            self.unsettle(shared);
+            self.mark_dirty(core);
         }
     }
 }

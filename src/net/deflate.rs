@@ -98,6 +98,7 @@ impl Deflater {
     }
 }
 
+/// Inflates messages for all of a core's [`Decoder`](super::Decoder)s.
 pub struct Inflater {
     decompress: Decompress,
     input: Vec<u8>,

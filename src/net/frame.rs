@@ -14,32 +14,43 @@ pub(super) const MAX_CONTROL_BYTES: usize = 125;
 pub enum Incoming {
     /// Valid UTF-8.
     Text,
+    /// Any bytes.
     Binary,
     /// A message over the limit was discarded, and the connection lives. The buffer is empty.
     TooLarge {
+        /// Whether it was binary, or text.
         binary: bool,
     },
     /// Already answered.
     Ping,
+    /// The answer to a ping, or a heartbeat of the peer's own.
     Pong,
 }
 
+/// What a [`Decoder`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decoded {
+    /// A message, a ping or a pong.
     Incoming(Incoming),
+    /// A close frame, with its code if it has one.
     Close(Option<u16>),
 }
 
 /// Why a connection must be closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Violation {
+    /// A frame breaks the protocol.
     BadFrame,
+    /// A compressed message does not inflate.
     BadDeflate,
+    /// A text is not UTF-8.
     BadUtf8,
+    /// A message is too large even to be skipped.
     TooLarge,
 }
 
 impl Violation {
+    /// The standard close code, and a reason.
     pub fn close(self) -> (u16, &'static str) {
         match self {
             Self::BadFrame => (1002, "invalid_frame"),
@@ -73,6 +84,7 @@ struct Message {
 }
 
 impl Decoder {
+    /// The arguments are those of an [`Upgrade`](super::Upgrade), with `deflate` as it was agreed.
     pub fn new(deflate: bool, max_message_bytes: usize, max_skipped_bytes: usize) -> Self {
         Self { deflate, max_message_bytes, max_skipped_bytes: max_skipped_bytes.max(max_message_bytes), message: None }
     }

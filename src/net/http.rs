@@ -10,14 +10,16 @@ pub const MAX_HEAD_BYTES: usize = 16 << 10;
 pub const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 100;
 
-/// It has no `Debug`, since queries and headers carry tokens.
+/// A whole request. It has no `Debug`, since queries and headers carry tokens.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Request {
+    /// As sent, such as `GET`.
     pub method: String,
     /// As sent: not percent-decoded.
     pub path: String,
     /// As sent, without the `?`.
     pub query: String,
+    /// Without the framing of chunks.
     pub body: Vec<u8>,
     pub(super) headers: Vec<(String, String)>,
     pub(super) http_1_1: bool,
@@ -125,6 +127,7 @@ fn parse_chunks(bytes: &[u8]) -> Result<Body, Response> {
     }
 }
 
+/// An answer to a request, after which the connection closes.
 #[derive(Clone, Debug)]
 pub struct Response {
     status: u16,
@@ -133,10 +136,12 @@ pub struct Response {
 }
 
 impl Response {
+    /// An answer with any kind of body.
     pub fn new(status: u16, content_type: &str, body: impl Into<Cow<'static, [u8]>>) -> Self {
         Self { status, headers: Vec::new(), body: body.into() }.header("content-type", content_type)
     }
 
+    /// An answer in plain text.
     pub fn text(status: u16, text: impl Into<String>) -> Self {
         Self::new(status, "text/plain; charset=utf-8", text.into().into_bytes())
     }
@@ -148,10 +153,12 @@ impl Response {
         self
     }
 
+    /// The HTTP status.
     pub fn status(&self) -> u16 {
         self.status
     }
 
+    /// The body, which a `HEAD` request is not sent.
     pub fn body(&self) -> &[u8] {
         &self.body
     }

@@ -1,8 +1,10 @@
 //! Forwarding a WebSocket over a link to another machine, without decoding it.
 //!
-//! The client's bytes go up as they come, and the far end treats the link as the client's own connection. Frames come
-//! down whole, so this end can still close in good form. The far end may [hand the client back](Net::hand_back): it
-//! sends a note, and then returns every byte that it has not read, so that no pipelined message is lost.
+//! The near end has the client's socket, and passes its bytes on as they come. The far end treats the link as the
+//! client's own connection. Only whole frames are passed to the client, so the near end can always add a close frame.
+//!
+//! The far end may [hand the client back](Net::hand_back). It sends a note, and then returns every byte that it has
+//! not read, so that no pipelined message is lost.
 
 use std::io;
 use std::net::{SocketAddr, TcpStream};
@@ -15,7 +17,7 @@ use super::accept::KEEPALIVE;
 use super::conn::Conn;
 use super::frame::{self, Decoder, Kind};
 use super::transport::{Protocol, Stream};
-use super::{ConnId, Net, Shared, Transport};
+use super::{ConnId, CoreState, Net, Transport};
 
 /// With this much to write on one side, the other is not read. So a slow reader shows at the far end.
 const WINDOW_BYTES: usize = 32 << 10;
@@ -30,25 +32,33 @@ pub struct Guise {
     max_skipped_bytes: usize,
 }
 
+/// The near end of a forwarded WebSocket: two connections whose bytes are copied to each other.
 pub struct Pipe {
+    /// The connection from the client.
     pub client: ConnId,
+    /// The connection to the other machine.
     pub link: ConnId,
+    /// How many of the client's bytes have gone to the link.
     sent_bytes: u64,
     /// From the link: part of a frame, or, after the note, the client's bytes.
     held: Vec<u8>,
     /// The note, and how many bytes follow it.
     returning: Option<(Vec<u8>, u64)>,
     /// The client has been sent a close frame.
-    told: bool,
+    close_sent: bool,
+    /// See [`Pipe::read_ahead`].
+    reads_ahead: bool,
 }
 
+/// What has become of a [`Pipe`].
 pub enum Flow {
+    /// It goes on.
     Open,
     /// One side has closed, and now both are closing.
     Ended,
     /// The link ended without a close frame. The client is yours to close.
     Broken,
-    /// The link is closed, and the client can be read from where the far end stopped.
+    /// The link is closed, and the client can be read from where the far end stopped. This is the far end's note.
     Returned(Vec<u8>),
 }
 
@@ -63,6 +73,7 @@ impl Transport {
         Ok(Self(Box::new(stream)))
     }
 
+    /// Sets a link's socket options. Its buffers are small, so that a slow client shows at the far end.
     pub fn tune_link(socket: &impl AsFd) -> io::Result<()> {
         let socket = SockRef::from(socket);
         socket.set_send_buffer_size(SOCKET_BUFFER_BYTES)?;
@@ -79,14 +90,14 @@ impl Transport {
 }
 
 impl Net {
-    /// `None` unless it is a WebSocket.
+    /// What to send the far end of a pipe about this client. `None` unless it is a WebSocket.
     pub fn guise(&self, id: ConnId) -> Option<Guise> {
         let Stream { peer, protocol: Protocol::WebSocket(decoder), .. } = self.conns.stream(id)? else { return None };
         let (max_message_bytes, max_skipped_bytes) = decoder.limits();
         Some(Guise { peer: *peer, deflate: decoder.deflates(), max_message_bytes, max_skipped_bytes })
     }
 
-    /// `None` unless it is the far end of a pipe.
+    /// The machine that forwards this client. `None` unless it is the far end of a pipe.
     pub fn forwarder(&self, id: ConnId) -> Option<i64> {
         self.conns.stream(id)?.forwarder
     }
@@ -98,108 +109,123 @@ impl Net {
         })
     }
 
-    /// The client must be between two messages. `first` goes up before its bytes. [`Self::pump`] it now, and on every
-    /// event of either connection.
+    /// Begins to forward a client, which must be between two messages. The link is sent `first`, and then the client's
+    /// bytes. Call [`Self::pump`] now, and on every event of either connection.
     pub fn open_pipe(&mut self, client: ConnId, mut link: Transport, first: &[u8]) -> Pipe {
         // The far end may stop reading for as long as it likes.
         link.0.policy.stall_ms = u64::MAX;
         link.0.unsent.queued.extend_from_slice(first);
-        Pipe { client, link: self.attach(link), sent_bytes: 0, held: Vec::new(), returning: None, told: false }
+        Pipe {
+            client,
+            link: self.attach(link),
+            sent_bytes: 0,
+            held: Vec::new(),
+            returning: None,
+            close_sent: false,
+            reads_ahead: false,
+        }
     }
 
     /// Moves what can be moved, both ways.
     pub fn pump(&mut self, pipe: &mut Pipe) -> Flow {
-        let shared = &mut self.shared;
+        let core = &mut self.core;
         let Some((client, link)) = self.conns.live_pair(pipe.client, pipe.link) else {
             self.close(pipe.link, None, "");
             return if self.conns.live(pipe.client).is_some() { Flow::Broken } else { Flow::Ended };
         };
-        if pipe.returning.is_none() && link.has_space(shared) {
+        if pipe.returning.is_none() && link.has_space(core) {
             let bytes = client.stream.unread.bytes();
             if !bytes.is_empty() {
                 pipe.sent_bytes += bytes.len() as u64;
-                link.queue(shared).extend_from_slice(bytes);
-                client.keep_unread(0, shared);
+                link.queue(core).extend_from_slice(bytes);
+                client.keep_unread(0, core);
             }
             if client.stream.eof {
-                client.finish(shared);
-                link.finish(shared);
+                client.finish(core);
+                link.finish(core);
                 return Flow::Ended;
             }
         }
-        if !client.has_space(shared) {
+        if !pipe.reads_ahead && !client.has_space(core) {
             return Flow::Open;
         }
         if !link.stream.unread.bytes().is_empty() {
-            pipe.take_down(link.stream.unread.bytes(), client, shared);
-            link.keep_unread(0, shared);
+            pipe.pass_to_client(link.stream.unread.bytes(), client, core);
+            link.keep_unread(0, core);
         }
         if let Some((note, _)) = pipe.returning.take_if(|(_, bytes)| pipe.held.len() as u64 >= *bytes) {
-            client.stream.unread.end(&mut shared.pool).splice(..0, pipe.held.drain(..));
-            client.announce(shared);
-            link.abort(shared);
+            client.stream.unread.end(&mut core.pool).splice(..0, pipe.held.drain(..));
+            client.raise_readable(core);
+            link.abort(core);
             return Flow::Returned(note);
         }
         if !link.stream.eof {
             return Flow::Open;
         }
-        link.abort(shared);
-        if !pipe.told {
+        link.abort(core);
+        if !pipe.close_sent {
             return Flow::Broken;
         }
-        client.finish(shared);
+        client.finish(core);
         Flow::Ended
     }
 
-    /// At the far end, between two messages: gives up the client. [`Self::echo`] it now, and on every event.
+    /// At the far end, between two messages: gives up the client. Call [`Self::echo`] now, and on every event.
     pub fn hand_back(&mut self, id: ConnId, note: &[u8]) {
         if let Some(conn) = self.conns.live(id) {
             let payload = [&conn.stream.unread.read_bytes.to_be_bytes(), note].concat();
-            frame::encode(Kind::HandBack, &payload, conn.queue(&mut self.shared));
+            frame::encode(Kind::HandBack, &payload, conn.queue(&mut self.core));
             conn.stream.protocol = Protocol::AwaitingAnswer { head_only: false };
         }
     }
 
+    /// After [`Self::hand_back`]: returns unread bytes to the near end, and closes when that has.
     pub fn echo(&mut self, id: ConnId) {
-        let shared = &mut self.shared;
+        let core = &mut self.core;
         let Some(conn) = self.conns.live(id) else { return };
         if conn.stream.eof {
-            conn.abort(shared);
-        } else if conn.has_space(shared) {
+            conn.abort(core);
+        } else if conn.has_space(core) {
             let bytes = conn.stream.unread.bytes().to_vec();
-            conn.queue(shared).extend_from_slice(&bytes);
-            conn.keep_unread(0, shared);
+            conn.queue(core).extend_from_slice(&bytes);
+            conn.keep_unread(0, core);
         }
     }
 }
 
 impl Conn {
-    /// If not, [`Event::Drained`](super::Event::Drained) says when it has.
-    fn has_space(&mut self, shared: &mut Shared) -> bool {
+    /// Whether a pipe may queue more. If not, [`Event::Drained`](super::Event::Drained) follows.
+    fn has_space(&mut self, core: &mut CoreState) -> bool {
         let is_full = self.stream.unsent.len() >= WINDOW_BYTES;
         if is_full && !std::mem::replace(&mut self.watching_drain, true) {
-            self.unsettle(shared);
+            self.mark_dirty(core);
         }
         !is_full
     }
 }
 
 impl Pipe {
-    fn take_down(&mut self, bytes: &[u8], client: &mut Conn, shared: &mut Shared) {
+    /// From now on the link is read however much waits for the client. Call it when the far end is handing the client
+    /// back, since its note may be behind frames that the client is not reading.
+    pub fn read_ahead(&mut self) {
+        self.reads_ahead = true;
+    }
+
+    fn pass_to_client(&mut self, bytes: &[u8], client: &mut Conn, core: &mut CoreState) {
         if self.held.is_empty() {
-            let passed = self.pass_frames(bytes, client, shared);
+            let passed = self.pass_frames(bytes, client, core);
             return self.held.extend_from_slice(&bytes[passed..]);
         }
         let mut held = std::mem::take(&mut self.held);
         held.extend_from_slice(bytes);
-        self.held = match self.pass_frames(&held, client, shared) {
+        self.held = match self.pass_frames(&held, client, core) {
             0 => held,
             passed => held.split_off(passed),
         };
     }
 
     /// Returns how many bytes it has dealt with.
-    fn pass_frames(&mut self, bytes: &[u8], client: &mut Conn, shared: &mut Shared) -> usize {
+    fn pass_frames(&mut self, bytes: &[u8], client: &mut Conn, core: &mut CoreState) -> usize {
         let mut passed = 0;
         for (frame, payload) in frames(bytes) {
             if self.returning.is_some() {
@@ -212,8 +238,8 @@ impl Pipe {
                         Some((note.into(), self.sent_bytes.saturating_sub(u64::from_be_bytes(read_bytes))));
                 }
                 None => {
-                    self.told |= frame[0] == Kind::Close as u8;
-                    client.queue(shared).extend_from_slice(frame);
+                    self.close_sent |= frame[0] == Kind::Close as u8;
+                    client.queue(core).extend_from_slice(frame);
                 }
             }
         }

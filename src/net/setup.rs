@@ -1,66 +1,38 @@
-//! What can go wrong before the first connection, and what to tell the operator about it.
+//! Listening, and what to tell the operator when networking cannot start.
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Resource, getrlimit};
 use rustls::crypto::CryptoProvider;
 use socket2::{Domain, Socket, Type};
 
-use super::ring::Ring;
+use super::NoIoUring;
 
-/// glommio refuses to start with less.
-const MIN_MEMLOCK_BYTES: u64 = 512 * 1024;
 /// The kernel lowers this to `net.core.somaxconn`.
 const BACKLOG: i32 = 65_535;
 const BIND_RETRIES: u32 = 100;
 const BIND_RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
+/// Why networking cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum NetError {
-    #[error(
-        "io_uring is not permitted here ({0}). In Docker or Podman, use a seccomp profile that allows io_uring_setup, \
-         io_uring_enter and io_uring_register, or `--security-opt seccomp=unconfined`. On a host, run \
-         `sysctl kernel.io_uring_disabled=0`"
-    )]
-    Forbidden(io::Error),
-    #[error("this kernel's io_uring is too old ({0}). Upgrade to Linux 6.1 or later")]
-    OldKernel(io::Error),
-    #[error(
-        "io_uring needs more locked memory than the limit allows. Raise it with `ulimit -l 65536`, `LimitMEMLOCK=64M` \
-         in a systemd unit, or `--ulimit memlock=67108864` in Docker"
-    )]
-    Memlock,
+    /// The setting `io` insists on io_uring, which does not work here.
+    #[error("{0}. To do without io_uring, set `io` to \"auto\" or \"epoll\"")]
+    IoUring(NoIoUring),
+    /// Another socket has the address.
     #[error("{0} is already in use. Stop the program that listens there (`ss -ltnp` names it), or choose another port")]
     PortTaken(SocketAddr),
+    /// The port is a privileged one.
     #[error("not permitted to listen on {0}. Choose a port above 1023, or grant CAP_NET_BIND_SERVICE")]
     PortForbidden(SocketAddr),
+    /// Listening failed for another reason.
     #[error("cannot listen on {0} ({1}). Choose an address that this machine has")]
     Listen(SocketAddr, io::Error),
+    /// Any other system call failed.
     #[error("cannot set up networking: {0}")]
     Io(#[from] io::Error),
-}
-
-impl NetError {
-    pub(super) fn from_ring(error: io::Error) -> Self {
-        match error.raw_os_error() {
-            // Seccomp profiles answer with either EPERM or ENOSYS.
-            Some(libc::EPERM | libc::EACCES | libc::ENOSYS) => Self::Forbidden(error),
-            Some(libc::EINVAL) => Self::OldKernel(error),
-            Some(libc::ENOMEM) => Self::Memlock,
-            _ => Self::Io(error),
-        }
-    }
-}
-
-/// Checks that io_uring will work for us and for glommio, which would panic.
-pub fn probe() -> Result<(), NetError> {
-    if getrlimit(Resource::Memlock).current.is_some_and(|limit| limit < MIN_MEMLOCK_BYTES) {
-        return Err(NetError::Memlock);
-    }
-    Ring::new().map(drop).map_err(NetError::from_ring)
 }
 
 /// The cryptography of every TLS connection. Naming it keeps a game's other dependencies from changing the choice.

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 
 use rustls::Connection;
 
-use super::batch::Lane;
+use super::batch::BatchHandle;
 use super::buffers::{Pool, Unread, Unsent};
 use super::frame::Decoder;
 
@@ -25,6 +25,8 @@ impl std::fmt::Debug for Transport {
 pub struct ClosePolicy {
     /// How long a write may make no progress.
     pub stall_ms: u64,
+    /// How much may wait to be written, besides the largest frame.
+    pub max_unsent_bytes: usize,
     /// The code and reason for a stalled write or a full write queue.
     pub slow_reader: (u16, &'static str),
     /// The code and reason for an invalid or oversized frame, in place of 1002, 1007 and 1009.
@@ -33,7 +35,12 @@ pub struct ClosePolicy {
 
 impl Default for ClosePolicy {
     fn default() -> Self {
-        Self { stall_ms: 15_000, slow_reader: (1013, "slow_reader"), invalid_frame: None }
+        Self {
+            stall_ms: 15_000,
+            max_unsent_bytes: Unsent::MAX_BYTES,
+            slow_reader: (1013, "slow_reader"),
+            invalid_frame: None,
+        }
     }
 }
 
@@ -43,10 +50,11 @@ pub enum Protocol {
     WebSocket(Decoder),
 }
 
+/// A connection's state, apart from what it has under way on its present core.
 pub struct Stream {
     pub socket: TcpStream,
     pub peer: SocketAddr,
-    /// The socket leads to this other machine, which has the peer's own.
+    /// Set at the far end of a pipe: the machine that has the client's own socket.
     pub forwarder: Option<i64>,
     tls: Option<Box<Connection>>,
     pub protocol: Protocol,
@@ -87,13 +95,13 @@ impl Stream {
     }
 
     /// `None` unless its frames may go in the core's batch.
-    pub fn lane(&self) -> Option<Lane> {
+    pub fn batch_handle(&self) -> Option<BatchHandle> {
         let Protocol::WebSocket(decoder) = &self.protocol else { return None };
-        let lane = Lane { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), parcel: u32::MAX };
-        (self.tls.is_none() && self.unsent.len() == 0).then_some(lane)
+        let handle = BatchHandle { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), entry: u32::MAX };
+        (self.tls.is_none() && self.unsent.len() == 0).then_some(handle)
     }
 
-    /// Takes bytes from the socket. Returns whether TLS has something to say in reply.
+    /// Takes bytes from the socket. Returns whether TLS has a reply to send.
     pub fn receive(&mut self, bytes: &[u8], pool: &mut Pool) -> bool {
         let Some(tls) = &mut self.tls else {
             self.unread.end(pool).extend_from_slice(bytes);
@@ -126,7 +134,7 @@ impl Stream {
                 if last {
                     tls.send_close_notify();
                 }
-                while tls.wants_write() && tls.write_tls(pool.equip(wire)).is_ok() {}
+                while tls.wants_write() && tls.write_tls(pool.allocate(wire)).is_ok() {}
             }
         }
         *wire_left = wire.len();

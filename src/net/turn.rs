@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustls::ServerConnection;
 
 use super::conn::Conn;
-use super::ring::{BATCH, Completion};
+use super::driver::{Completion, OPERATIONS_PER_CALL};
 use super::transport::{Stream, Transport};
 use super::wake::NAP;
 use super::{ConnId, Event, Net};
@@ -13,34 +13,35 @@ use super::{ConnId, Event, Net};
 /// A poll stops asking the kernel for more after this many. The rest waits for the next turn, which follows at once.
 const COMPLETIONS_PER_TURN: usize = 1024;
 /// How often stalled and closing connections are looked at, while there are any.
-pub const SWEEP_INTERVAL_MS: u64 = 250;
+const TIMEOUT_CHECK_MS: u64 = 250;
 
 impl Net {
-    /// Begins a turn: makes events of what has happened, and ends lingering closes and stalled writes.
+    /// Begins a turn: makes events of what has happened, and ends the closes and stalled writes whose time is up.
     pub fn poll(&mut self, now_ms: u64) {
-        self.shared.now_ms = now_ms;
-        self.shared.turn += 1;
-        for id in std::mem::take(&mut self.shared.next_turn) {
+        self.core.now_ms = now_ms;
+        self.core.turn += 1;
+        for id in std::mem::take(&mut self.core.next_turn) {
             if let Some(conn) = self.conns.get_mut(id) {
-                conn.begin_turn(&mut self.shared);
+                conn.begin_turn(&mut self.core);
             }
         }
-        // A kernel may do as few as 20 pieces of work in one call. Settling in between stops a flood early.
+        // A kernel may do as few as 20 pieces of work in one call. Updating in between stops a flood early.
         let mut completions = 0;
-        self.settle();
-        while completions < COMPLETIONS_PER_TURN && self.ring.has_work() {
-            self.ring.run();
+        self.update_dirty();
+        while completions < COMPLETIONS_PER_TURN && self.driver.has_work() {
+            self.driver.run();
             completions += self.reap().max(1);
-            self.settle();
+            self.update_dirty();
         }
         self.behind = completions >= COMPLETIONS_PER_TURN;
         self.accept();
-        self.sweep();
+        self.check_timeouts();
     }
 
+    /// The next thing that has happened, in order.
     pub fn next_event(&mut self) -> Option<Event> {
         loop {
-            match self.shared.events.pop_front()? {
+            match self.core.events.pop_front()? {
                 Event::Readable(id) => {
                     let Some(conn) = self.conns.live(id) else { continue };
                     conn.listed.readable = false;
@@ -53,136 +54,132 @@ impl Net {
         }
     }
 
-    /// Submits everything queued in this turn: one send for each connection, many to a system call.
+    /// Writes everything queued in this turn, with one send for each connection.
     pub fn flush(&mut self) {
         self.deflater.forget_shared();
-        if !self.shared.batch.parcels.is_empty() {
+        if !self.core.batch.entries.is_empty() {
             self.write_batch();
         }
-        self.settle();
+        self.update_dirty();
     }
 
-    /// No connection is settled meanwhile, so each parcel's socket stays open and its write queue empty.
+    /// No connection is updated meanwhile, so each entry's socket stays open and its write queue empty.
     fn write_batch(&mut self) {
-        std::mem::swap(&mut self.shared.batch, &mut self.departing);
-        self.ring.lend(std::mem::take(&mut self.departing.bytes));
-        for first in (0..self.departing.parcels.len()).step_by(BATCH) {
-            let parcels = self.departing.parcels.iter().enumerate().skip(first).take(BATCH);
-            for (number, parcel) in parcels.filter(|(_, parcel)| !parcel.left.is_empty()) {
-                self.ring.send_lent(number as u32, &parcel.socket, parcel.left.clone());
+        std::mem::swap(&mut self.core.batch, &mut self.writing);
+        self.driver.begin_batch(std::mem::take(&mut self.writing.bytes));
+        for first in (0..self.writing.entries.len()).step_by(OPERATIONS_PER_CALL) {
+            let entries = self.writing.entries.iter().enumerate().skip(first).take(OPERATIONS_PER_CALL);
+            for (number, entry) in entries.filter(|(_, entry)| !entry.left.is_empty()) {
+                self.driver.send_from_batch(number as u32, entry.socket, entry.left.clone());
             }
-            self.ring.submit();
+            self.driver.submit();
             self.reap();
         }
-        self.departing.bytes = loop {
-            match self.ring.end_loan() {
+        self.writing.bytes = loop {
+            match self.driver.end_batch() {
                 Some(bytes) => break bytes,
-                None => self.ring.run(),
+                None => self.driver.run(),
             }
             self.reap();
         };
-        for parcel in self.departing.parcels.iter().filter(|parcel| !parcel.left.is_empty()) {
-            let conn = self.conns.at(parcel.conn);
-            conn.unsettle(&mut self.shared);
-            conn.stream.unsent.take_over(&self.departing.bytes[parcel.left.clone()], &mut self.shared.pool);
+        for entry in self.writing.entries.iter().filter(|entry| !entry.left.is_empty()) {
+            let conn = self.conns.at(entry.conn);
+            conn.mark_dirty(&mut self.core);
+            conn.stream.unsent.start_with(&self.writing.bytes[entry.left.clone()], &mut self.core.pool);
         }
-        self.departing.clear();
-        std::mem::swap(&mut self.shared.batch, &mut self.departing);
+        self.writing.clear();
+        std::mem::swap(&mut self.core.batch, &mut self.writing);
     }
 
-    /// Sleeps until there is I/O, the doorbell rings, one of our own deadlines comes, or `at_most` has passed. It may
+    /// Sleeps until there is I/O, another thread wakes the core, a timeout is due, or `at_most` has passed. It may
     /// return early. When busy, it lets I/O gather for a millisecond.
     pub fn wait(&mut self, at_most: Option<Duration>) {
         self.flush();
-        let sweep_ms = (!self.shared.timed.is_empty()).then_some(self.sweep_ms);
+        let next_check_ms = (!self.core.timed.is_empty()).then_some(self.next_check_ms);
         let accept_ms = self.acceptor.as_ref().and_then(|acceptor| acceptor.due_ms);
-        let own =
-            [sweep_ms, accept_ms].map(|due| due.map(|ms| Duration::from_millis(ms.saturating_sub(self.shared.now_ms))));
+        let own = [next_check_ms, accept_ms]
+            .map(|due| due.map(|ms| Duration::from_millis(ms.saturating_sub(self.core.now_ms))));
         let at_most = own.into_iter().chain([at_most]).flatten().min();
-        let ready = self.behind || !self.shared.events.is_empty() || !self.shared.next_turn.is_empty();
-        self.pace.begin_sleep();
-        if ready || at_most == Some(Duration::ZERO) || self.ring.has_queued() {
+        let ready = self.behind || !self.core.events.is_empty() || !self.core.next_turn.is_empty();
+        self.load.begin_sleep();
+        if ready || at_most == Some(Duration::ZERO) || self.driver.has_queued() {
             // There is work to do now.
-        } else if self.pace.is_busy() {
+        } else if self.load.is_busy() {
             let nap = at_most.map_or(NAP, |at_most| at_most.min(NAP));
-            // Not in the ring, where older kernels wake the thread for each packet.
+            // Not in the driver, where epoll and the rings of older kernels wake the thread for each packet.
             std::thread::sleep(nap);
-            self.ring.run();
+            self.driver.run();
             self.reap();
-            self.pace.end_nap(nap);
-        } else if !self.rung {
-            self.ring.sleep(at_most);
+            self.load.end_nap(nap);
+        } else if !self.woken {
+            self.driver.sleep(at_most);
             self.reap();
-            self.pace.end_sleep(self.shared.now_ms);
+            self.load.end_sleep(self.core.now_ms);
         }
-        self.rung = false;
+        self.woken = false;
     }
 
-    fn settle(&mut self) {
+    /// Starts and cancels operations until no connection is dirty, and removes the connections that are finished.
+    fn update_dirty(&mut self) {
         loop {
-            for _ in 0..BATCH {
-                let Some(index) = self.shared.unsettled.pop_front() else { break };
-                if self.conns.at(index).settle(&mut self.ring, &mut self.shared) {
+            for _ in 0..OPERATIONS_PER_CALL {
+                let Some(index) = self.core.dirty.pop_front() else { break };
+                if self.conns.at(index).update(&mut self.driver, &mut self.core) {
                     let conn = self.conns.remove(index);
                     if conn.is_detaching() {
-                        self.shared.events.push_back(Event::Detached(conn.id, Transport(conn.stream)));
+                        self.core.events.push_back(Event::Detached(conn.id, Transport(conn.stream)));
                     }
                 }
             }
-            self.ring.submit();
-            if self.reap() == 0 && self.shared.unsettled.is_empty() {
+            self.driver.submit();
+            if self.reap() == 0 && self.core.dirty.is_empty() {
                 return;
             }
         }
     }
 
     fn reap(&mut self) -> usize {
-        let Self { ring, conns, shared, departing, acceptor, pace, rung, .. } = self;
-        let mut deaf = false;
-        let count = ring.reap(|completion| match completion {
+        let Self { driver, conns, core, writing, acceptor, load, woken, .. } = self;
+        driver.reap(|completion| match completion {
             Completion::Received(socket, bytes) => {
-                pace.hear(socket);
-                conns.at(socket).on_received(bytes, shared);
+                load.note_input(socket);
+                conns.at(socket).on_received(bytes, core);
             }
-            Completion::ReceiveEnded { socket, eof } => conns.at(socket).on_receive_ended(eof, shared),
-            Completion::Sent { socket, bytes, written } => conns.at(socket).on_sent(bytes, written, shared),
-            Completion::SentLent { number, written } => {
-                shared.counters.bytes_out += written as u64;
-                departing.parcels[number as usize].left.start += written;
+            Completion::ReceiveEnded { socket, eof } => conns.at(socket).on_receive_ended(eof, core),
+            Completion::Sent { socket, bytes, written } => conns.at(socket).on_sent(bytes, written, core),
+            Completion::SentFromBatch { number, written } => {
+                core.counters.bytes_out += written as u64;
+                writing.entries[number as usize].left.start += written;
             }
-            Completion::Writable { socket, half_closed } => conns.at(socket).on_writable(half_closed, shared),
-            Completion::Newcomer => acceptor.iter_mut().for_each(|acceptor| acceptor.due_ms = Some(0)),
-            Completion::Doorbell { ended } => (*rung, deaf) = (true, deaf || ended),
-        });
-        if deaf {
-            self.doorbell.listen(ring);
-        }
-        count
+            Completion::Writable { socket, can_wait } => conns.at(socket).on_writable(can_wait, core),
+            Completion::Acceptable => acceptor.iter_mut().for_each(|acceptor| acceptor.due_ms = Some(0)),
+            Completion::Woken => *woken = true,
+        })
     }
 
     fn accept(&mut self) {
         let Some(acceptor) = &mut self.acceptor else { return };
-        for (socket, peer) in acceptor.accept(&mut self.ring, &mut self.shared.counters, self.shared.now_ms) {
+        for (socket, peer) in acceptor.accept(&mut self.driver, &mut self.core.counters, self.core.now_ms) {
             let Ok(tls) = self.tls.clone().map(ServerConnection::new).transpose() else {
-                self.shared.counters.refused += 1;
+                self.core.counters.refused += 1;
                 continue;
             };
             // An IPv4 peer has one address, whichever kind of socket we listen on.
             let peer = (peer.ip().to_canonical(), peer.port()).into();
             let id = self.attach(Transport(Box::new(Stream::new(socket, peer, tls.map(Into::into)))));
-            self.shared.counters.accepted += 1;
-            self.shared.events.push_back(Event::Accepted(id));
+            self.core.counters.accepted += 1;
+            self.core.events.push_back(Event::Accepted(id));
         }
     }
 
-    fn sweep(&mut self) {
-        if self.shared.now_ms < self.sweep_ms {
+    fn check_timeouts(&mut self) {
+        if self.core.now_ms < self.next_check_ms {
             return;
         }
-        self.sweep_ms = self.shared.now_ms + SWEEP_INTERVAL_MS;
-        for id in std::mem::take(&mut self.shared.timed) {
+        self.next_check_ms = self.core.now_ms + TIMEOUT_CHECK_MS;
+        for id in std::mem::take(&mut self.core.timed) {
             if let Some(conn) = self.conns.get_mut(id) {
-                conn.sweep(&mut self.shared);
+                conn.check_timeouts(&mut self.core);
             }
         }
     }

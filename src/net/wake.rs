@@ -1,34 +1,36 @@
-//! How a core sleeps: in its ring when quiet, in short naps when busy.
+//! How a core sleeps: in its driver when quiet, and in short naps when busy.
 //!
-//! The ring defers its work (`DEFER_TASKRUN`), so packets do not disturb a nap, and a busy core takes many for each
-//! wake-up. Only a thread that sleeps in such a ring hears of its work promptly: through the ring's descriptor or a
-//! registered eventfd, as glommio would have to, the news can come more than 10 ms late.
+//! Packets do not end a nap, so a busy core takes many of them for each wake-up. That holds for io_uring too, since the
+//! ring defers its work (`DEFER_TASKRUN`). Only a thread that sleeps in such a ring learns of its work promptly. Through
+//! the ring's descriptor or a registered eventfd, which is how glommio would wait, it can take more than 10 ms.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{EventfdFlags, eventfd};
-
-use super::ring::{Ring, Wait};
 
 /// Ends a core's [`Net::wait`](super::Net::wait) from any thread. If the core is not waiting, it ends the next wait.
 #[derive(Clone, Debug)]
 pub struct Doorbell(Arc<OwnedFd>);
 
 impl Doorbell {
+    /// It takes one file descriptor, an eventfd.
     pub fn new() -> io::Result<Self> {
         Ok(Self(Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?)))
     }
 
+    /// It never blocks.
     pub fn ring(&self) {
-        // Adding to an open eventfd cannot fail short of 2^64 unheard rings.
+        // Adding to an open eventfd cannot fail before its count reaches 2^64.
         let _ = rustix::io::write(&*self.0, &1u64.to_ne_bytes());
     }
+}
 
-    pub(super) fn listen(&self, ring: &mut Ring) {
-        ring.start(Wait::Doorbell, &self.0);
+impl AsRawFd for Doorbell {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
     }
 }
 
@@ -38,8 +40,8 @@ pub const NAP: Duration = Duration::from_millis(1);
 /// Tells busy from quiet by how often input wakes the core, since wake-ups are all that a nap saves. Input that comes
 /// in bursts anyway is answered at once.
 #[derive(Default)]
-pub struct Pace {
-    /// A leaky bucket of wake-ups.
+pub struct Load {
+    /// Recent wake-ups by input. It falls by `QUIET_WAKES_PER_MS`, and did so last at `leaked_ms`.
     level: u64,
     leaked_ms: u64,
     /// When they are used up, the core sleeps as if quiet, to see whether it still is busy.
@@ -50,7 +52,7 @@ pub struct Pace {
     last_sender: u32,
 }
 
-impl Pace {
+impl Load {
     const QUIET_WAKES_PER_MS: u64 = 3;
     const BUSY_LEVEL: u64 = 32;
     const NAPS: u32 = 256;
@@ -63,7 +65,7 @@ impl Pace {
         self.senders = 0;
     }
 
-    pub fn hear(&mut self, socket: u32) {
+    pub fn note_input(&mut self, socket: u32) {
         self.senders = self.senders.saturating_add((std::mem::replace(&mut self.last_sender, socket) != socket).into());
     }
 
@@ -86,22 +88,22 @@ mod tests {
     use super::*;
 
     /// Plays a second of input that comes `bursts` times a millisecond, and gives the milliseconds spent in naps.
-    fn napped_ms(pace: &mut Pace, bursts: u32, burst_size: u32, clients: u32) -> usize {
+    fn napped_ms(load: &mut Load, bursts: u32, burst_size: u32, clients: u32) -> usize {
         let mut sockets = (0..clients).cycle();
-        let start_ms = pace.leaked_ms + 1;
+        let start_ms = load.leaked_ms + 1;
         let napped = (start_ms..start_ms + 1_000).filter(|&now_ms| {
-            let mut sleep = |pace: &mut Pace, messages| {
-                pace.begin_sleep();
-                sockets.by_ref().take(messages as usize).for_each(|socket| pace.hear(socket));
+            let mut sleep = |load: &mut Load, messages| {
+                load.begin_sleep();
+                sockets.by_ref().take(messages as usize).for_each(|socket| load.note_input(socket));
             };
             for _ in 0..bursts.max(1) {
-                if pace.is_busy() {
-                    sleep(pace, bursts * burst_size);
-                    pace.end_nap(NAP);
+                if load.is_busy() {
+                    sleep(load, bursts * burst_size);
+                    load.end_nap(NAP);
                     return true;
                 }
-                sleep(pace, burst_size);
-                pace.end_sleep(now_ms);
+                sleep(load, burst_size);
+                load.end_sleep(now_ms);
             }
             false
         });
@@ -110,18 +112,18 @@ mod tests {
 
     #[test]
     fn only_frequent_wake_ups_by_many_count_as_busy() {
-        assert_eq!(napped_ms(&mut Pace::default(), 3, 1, 100), 0);
-        assert_eq!(napped_ms(&mut Pace::default(), 1, 50, 100), 0);
-        assert_eq!(napped_ms(&mut Pace::default(), 50, 1, 1), 0);
-        assert!(napped_ms(&mut Pace::default(), 10, 1, 100) > 950);
+        assert_eq!(napped_ms(&mut Load::default(), 3, 1, 100), 0);
+        assert_eq!(napped_ms(&mut Load::default(), 1, 50, 100), 0);
+        assert_eq!(napped_ms(&mut Load::default(), 50, 1, 1), 0);
+        assert!(napped_ms(&mut Load::default(), 10, 1, 100) > 950);
     }
 
     #[test]
     fn napping_ends_when_it_no_longer_pays() {
-        for (burst_size, at_most_ms) in [(1, 1), (50, Pace::NAPS as usize)] {
-            let mut pace = Pace::default();
-            napped_ms(&mut pace, 10, 1, 100);
-            assert!((1..=at_most_ms).contains(&napped_ms(&mut pace, 1, burst_size, 100)));
+        for (burst_size, at_most_ms) in [(1, 1), (50, Load::NAPS as usize)] {
+            let mut load = Load::default();
+            napped_ms(&mut load, 10, 1, 100);
+            assert!((1..=at_most_ms).contains(&napped_ms(&mut load, 1, burst_size, 100)));
         }
     }
 }

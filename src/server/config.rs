@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::source::{Source, check_path, exposure};
 use super::{Error, Server, cluster, tls};
 use crate::log;
+use crate::net::Io;
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
 use crate::shard::door::{Limits, Network};
@@ -26,8 +27,9 @@ pub struct Config {
     /// Without one, `admin_listen` must be on loopback.
     pub admin_token: Option<String>,
     pub data_dir: PathBuf,
-    /// By default, one for each CPU that the process may use.
+    /// By default, one for each CPU that the process may use, within its cgroup's quota.
     pub cores: Option<NonZeroUsize>,
+    pub io: Io,
     /// If these two are unset, [`super::exposure`] decides.
     pub demos: Option<bool>,
     pub guests: Option<bool>,
@@ -54,6 +56,7 @@ impl Default for Config {
             admin_token: None,
             data_dir: "data".into(),
             cores: None,
+            io: Io::Auto,
             demos: None,
             guests: None,
             token_secret: None,
@@ -88,6 +91,9 @@ pub struct Options {
     /// The number of shards [default: one for each CPU]
     #[arg(long, value_name = "N")]
     cores: Option<NonZeroUsize>,
+    /// How sockets are driven [default: auto]
+    #[arg(long, value_name = "DRIVER")]
+    io: Option<Io>,
     /// Joins the cluster on this PostgreSQL database
     #[arg(long, value_name = "URL")]
     cluster: Option<String>,
@@ -131,6 +137,7 @@ impl Config {
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
         config.cores = options.cores.or(config.cores);
+        config.io = options.io.unwrap_or(config.io);
         config.cluster.url = options.cluster.or(config.cluster.url);
         config.cluster.listen = options.cluster_listen.or(config.cluster.listen);
         if options.demos {

@@ -4,6 +4,7 @@ mod backup;
 mod cli;
 mod cluster;
 mod config;
+mod cpus;
 mod exposure;
 mod import;
 mod new;

@@ -25,8 +25,11 @@ pub fn check_config(file: &Path, server: &Server) -> Result<(), Error> {
         TcpListener::bind(SocketAddr::new(address.ip(), 0))
             .map_err(|error| format!("{key}: {}", net::NetError::Listen(address, error)))?;
     }
-    net::probe()?;
+    let choice = config.io.choose()?;
     config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     println!("{} is valid", file.display());
+    if choice.io != config.io {
+        println!("{choice}");
+    }
     Ok(())
 }

@@ -6,12 +6,11 @@ use std::{panic, thread};
 
 use listenfd::ListenFd;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use rustix::thread::{CpuSet, sched_getaffinity};
 
 use super::config::Config;
 use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
-use super::{Error, Server, cluster, exposure, relay};
+use super::{Error, Server, cluster, cpus, exposure, relay};
 use crate::log::Log;
 use crate::placement::Placement;
 use crate::results::Courier;
@@ -35,7 +34,8 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     guard::quieten();
     let max_files = raise_file_limit();
-    net::probe()?;
+    let choice = config.io.choose()?;
+    tracing::info!("{choice}");
     let (events, heard) = mpsc::channel();
     supervisor::catch_signals(events.clone())?;
     let listener = listen(inherited, &config)?;
@@ -43,9 +43,8 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
     let exposure = exposure::settle(&mut server, &mut config, listener.local_addr()?);
 
-    let allowed = sched_getaffinity(None)?;
-    let cpus: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
-    let cores = config.cores.map_or(cpus.len(), Into::into);
+    let cpus = cpus::assign(config.cores)?;
+    let cores = cpus.len();
     let (mailboxes, inboxes): (Vec<_>, Vec<_>) = (0..cores).map(|_| mail::mailbox()).collect::<Result<_, _>>()?;
     let (cluster, store) = match &config.cluster.url {
         Some(url) => cluster::join(url, &config, &mailboxes)?,
@@ -73,8 +72,9 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     });
 
     let supervisor = Supervisor::new(node.clone(), config.data_dir.clone(), certificate);
-    for (index, (inbox, &cpu)) in inboxes.into_iter().zip(cpus.iter().cycle()).enumerate() {
-        spawn_shard(index, cpu, node.clone(), listener.try_clone()?, inbox, events.clone())?;
+    for (index, (inbox, cpu)) in inboxes.into_iter().zip(cpus).enumerate() {
+        let options = net::CoreOptions { io: choice.io, cpu };
+        spawn_shard(index, options, node.clone(), listener.try_clone()?, inbox, events.clone())?;
     }
     tracing::info!("dashboard and metrics: http://{}/", admin_listener.local_addr()?);
     admin::start(admin_listener, config.admin_token.as_deref(), node.clone(), &config.data_dir)?;
@@ -112,14 +112,14 @@ fn open_door(config: &Config, max_files: u64, cores: usize) -> Result<Door, Erro
 
 fn spawn_shard(
     index: usize,
-    cpu: usize,
+    options: net::CoreOptions,
     node: Arc<Node>,
     listener: TcpListener,
     inbox: Inbox,
     events: mpsc::Sender<Event>,
 ) -> Result<(), Error> {
     thread::Builder::new().name(format!("shard-{index}")).stack_size(STACK_BYTES).spawn(move || {
-        let ending = panic::catch_unwind(panic::AssertUnwindSafe(|| shard::run(index, cpu, node, listener, inbox)));
+        let ending = panic::catch_unwind(panic::AssertUnwindSafe(|| shard::run(index, options, node, listener, inbox)));
         let ending =
             ending.map_or_else(|_| Err("it panicked".to_owned()), |ran| ran.map_err(|error| error.to_string()));
         _ = events.send(Event::Ended(index, ending));

@@ -23,8 +23,6 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use glommio::{LocalExecutorBuilder, Placement};
-
 use self::cluster::{Forwards, Holding};
 use self::core::{Core, Errand, Session, Sessions, Timer};
 use self::door::{Porch, Refusal};
@@ -37,7 +35,7 @@ use self::routes::Route;
 use self::stats::Stats;
 use self::wheel::Wheel;
 use crate::ConnId;
-use crate::net::{Event, Net, NetError, Request};
+use crate::net::{CoreOptions, Event, Net, NetError, Request, run_core};
 use crate::room::note;
 use crate::store::Reply;
 
@@ -49,29 +47,25 @@ const SAVE_GRACE_MS: u64 = 20_000;
 const WRITE_GRACE_MS: u64 = 250;
 /// How often a core that is stopping looks whether it may end.
 const STOPPING_POLL: Duration = Duration::from_millis(5);
-/// glommio 0.9 goes to sleep for good if this timer fires just before it runs a task, as it can on a busy machine. A
-/// shard is its executor's only task, and has nobody to make way for.
-const NEVER_PREEMPT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShardError {
-    #[error("cannot start an executor: {0}")]
-    Executor(String),
     #[error(transparent)]
     Net(#[from] NetError),
     #[error("the last saves were not confirmed within {} s", SAVE_GRACE_MS / 1_000)]
     Unsaved,
 }
 
-/// Runs core number `index` on this thread, pinned to `cpu`, until it gets [`Mail::Shutdown`].
-pub fn run(index: usize, cpu: usize, node: Arc<Node>, listener: TcpListener, inbox: Inbox) -> Result<(), ShardError> {
+/// Runs core number `index` on this thread, until it gets [`Mail::Shutdown`].
+pub fn run(
+    index: usize,
+    options: CoreOptions,
+    node: Arc<Node>,
+    listener: TcpListener,
+    inbox: Inbox,
+) -> Result<(), ShardError> {
     node.notes[index].clone().adopt();
-    let executor = LocalExecutorBuilder::new(Placement::Fixed(cpu))
-        .io_memory(0)
-        .preempt_timer(NEVER_PREEMPT)
-        .make()
-        .map_err(|error| ShardError::Executor(error.to_string()))?;
-    executor.run(async { Shard::new(index, node, listener, inbox)?.run() })
+    run_core(options, listener, inbox.doorbell.clone(), |net| Shard::new(index, node, net, inbox).run())?
 }
 
 struct Shard {
@@ -86,13 +80,13 @@ struct Shard {
 }
 
 impl Shard {
-    fn new(index: usize, node: Arc<Node>, listener: TcpListener, inbox: Inbox) -> Result<Self, NetError> {
+    fn new(index: usize, node: Arc<Node>, net: Net, inbox: Inbox) -> Self {
         let now_ms = node.clock.now_ms();
-        let doorbell = inbox.doorbell.clone();
+        let doorbell = inbox.doorbell;
         let mut core = Core {
             index,
             now_ms,
-            net: Net::new(listener, inbox.doorbell)?,
+            net,
             sessions: Sessions::default(),
             wheel: Wheel::new(now_ms),
             stats: Stats::new(node.games.len()),
@@ -104,7 +98,7 @@ impl Shard {
         core.node.tls.iter().for_each(|config| core.net.use_tls(config.clone()));
         let rooms = Rooms::new(&mut core);
         let relay = Relay::new(&mut core);
-        Ok(Self {
+        Self {
             core,
             mail: inbox.receiver,
             porch: Porch::default(),
@@ -112,7 +106,7 @@ impl Shard {
             relay,
             expired: Vec::new(),
             shutting_down: false,
-        })
+        }
     }
 
     fn run(mut self) -> Result<(), ShardError> {

@@ -10,7 +10,7 @@ fn a_frame_for_many_is_stored_once_and_needs_no_buffers() {
     with_rig(|rig| {
         let mut clients: Vec<_> = (0..5).map(|_| rig.open()).collect();
         clients.iter().for_each(|(id, _)| rig.net.send(*id, true, b"to all", Some(1)));
-        assert_eq!(rig.net.shared.batch.bytes.len(), 8);
+        assert_eq!(rig.net.core.batch.bytes.len(), 8);
         for (id, _) in &clients {
             assert_eq!(rig.net.backlog_bytes(*id), 8);
             assert_eq!(rig.net.conns.stream(*id).unwrap().unsent.queued.capacity(), 0);

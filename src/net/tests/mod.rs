@@ -1,4 +1,4 @@
-//! Tests on loopback. A [`Rig`] turns a core by hand in virtual time; `threads` runs real cores.
+//! Tests on loopback, on both drivers. A [`Rig`] turns a core by hand in virtual time; `threads` runs real cores.
 
 mod batches;
 mod parsers;
@@ -83,11 +83,32 @@ struct Rig {
     events: Vec<Event>,
 }
 
-fn with_rig(test: impl FnOnce(&mut Rig)) {
-    let listener = loopback();
-    let addr = listener.local_addr().unwrap();
-    let net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-    test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
+/// Runs `test` on each driver. A failed test's output says which it was.
+fn on_each_driver(test: impl Fn(Io) + Sync) {
+    for io in [Io::IoUring, Io::Epoll] {
+        println!("on {io:?}");
+        // The kernel interrupts a thread's sleep when it frees a ring that the thread once had.
+        std::thread::scope(|scope| drop(scope.spawn(|| test(io))));
+    }
+}
+
+fn with_net(io: Io, listener: TcpListener, waker: Doorbell, test: impl FnOnce(Net)) {
+    let checked = |net: Net| {
+        assert_eq!(matches!(net.driver, Driver::Epoll(_)), io == Io::Epoll);
+        test(net);
+    };
+    run_core(CoreOptions { io, cpu: None }, listener, waker, checked).unwrap();
+}
+
+/// Runs `test` on each driver.
+fn with_rig(test: impl Fn(&mut Rig) + Sync) {
+    on_each_driver(|io| {
+        let listener = loopback();
+        let addr = listener.local_addr().unwrap();
+        with_net(io, listener, Doorbell::new().unwrap(), |net| {
+            test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
+        });
+    });
 }
 
 impl Rig {

@@ -1,4 +1,5 @@
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 
 use super::*;
 use crate::net::buffers::Unsent;
@@ -218,6 +219,19 @@ fn a_full_write_queue_closes_after_whole_frames() {
 }
 
 #[test]
+fn a_policy_can_allow_a_longer_write_queue() {
+    with_rig(|rig| {
+        let (id, _client) = rig.open_stalled();
+        rig.net.set_close_policy(id, ClosePolicy { max_unsent_bytes: 2 * Unsent::MAX_BYTES, ..ClosePolicy::default() });
+        for closes in [0, 1] {
+            (0..60).for_each(|_| rig.net.send(id, true, &[0; 100_000], None));
+            rig.turn();
+            assert_eq!(rig.closes(id), closes);
+        }
+    });
+}
+
+#[test]
 fn unread_pongs_are_bounded() {
     with_rig(|rig| {
         let (id, mut client) = rig.open_stalled();
@@ -234,7 +248,10 @@ fn unread_pongs_are_bounded() {
 fn a_stalled_write_closes_and_a_reader_who_resumes_sees_why() {
     with_rig(|rig| {
         let (id, mut client) = rig.open_stalled();
-        rig.net.set_close_policy(id, ClosePolicy { stall_ms: 3000, slow_reader: (4002, "slow"), invalid_frame: None });
+        rig.net.set_close_policy(
+            id,
+            ClosePolicy { stall_ms: 3000, slow_reader: (4002, "slow"), ..ClosePolicy::default() },
+        );
         rig.advance(2500);
         assert_eq!(rig.closes(id), 0);
         rig.until(|rig| {
@@ -252,7 +269,7 @@ fn a_stalled_reader_that_stops_sending_is_dropped_without_spinning() {
         let (id, client) = rig.open_stalled();
         client.socket.shutdown(Shutdown::Write).unwrap();
         rig.read_to_close(id);
-        rig.until(|rig| (!rig.net.ring.has_work() && !rig.net.behind).then_some(()));
+        rig.until(|rig| (!rig.net.driver.has_work() && !rig.net.behind).then_some(()));
         rig.until(|rig| {
             rig.advance(1000);
             (rig.net.sockets() == 0).then_some(())
@@ -284,7 +301,7 @@ fn a_paused_flood_is_bounded_and_loses_nothing() {
         }
         assert!(!rest.is_empty(), "the sender is held back");
         let unread = rig.net.conns.stream(id).unwrap().unread.bytes().len();
-        let burst_kib = if rig.net.ring.caps_receives { 68 } else { 4096 };
+        let burst_kib = if matches!(&rig.net.driver, Driver::Ring(ring) if !ring.caps_receives) { 4096 } else { 68 };
         assert!(unread <= (128 + burst_kib) << 10, "{unread} bytes are unread");
         assert_eq!(rig.net.read_message(id, &mut Vec::new()), None);
         rig.events.clear();
@@ -358,7 +375,10 @@ fn hand_off_carries_half_a_message_and_waits_for_no_reader() {
         assert_eq!(rig.closes(old), 0);
 
         rig.net.detach(new);
-        rig.net.flush();
+        // On epoll a flush completes the detach. On io_uring it only begins to cancel the receive.
+        if matches!(rig.net.driver, Driver::Ring(_)) {
+            rig.net.flush();
+        }
         rig.net.close(new, Some(1001), "");
         client.expect_close(rig, 1001, "");
         assert!(rig.closes(new) == 1 && rig.take_event(|event| matches!(event, Event::Detached(..))).is_none());
@@ -367,7 +387,6 @@ fn hand_off_carries_half_a_message_and_waits_for_no_reader() {
 
 #[test]
 fn a_taken_port_says_what_to_do() {
-    probe().unwrap();
     let first = loopback();
     let error = bind(first.local_addr().unwrap()).unwrap_err();
     assert!(error.to_string().contains("choose another port"), "{error}");
@@ -389,8 +408,8 @@ fn stopping_frees_the_port_and_keeps_connections() {
 fn completions_that_overflow_their_queue_still_come() {
     const SENDS: usize = 5000;
     let (socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
-    let mut ring = Ring::new().unwrap();
-    (0..SENDS).for_each(|_| ring.send(0, &socket, vec![0], 0));
+    let mut ring = driver::Ring::new(Doorbell::new().unwrap()).unwrap();
+    (0..SENDS).for_each(|_| ring.send(0, socket.as_raw_fd(), vec![0], 0));
     while ring.has_queued() {
         ring.submit();
     }
@@ -405,11 +424,28 @@ fn completions_that_overflow_their_queue_still_come() {
 
 #[test]
 fn the_port_of_a_server_that_has_just_ended_can_be_taken() {
-    let listener = loopback();
-    let addr = listener.local_addr().unwrap();
-    let mut net = Net::new(listener, Doorbell::new().unwrap()).unwrap();
-    net.poll(0);
-    net.flush();
-    drop(net);
-    bind(addr).unwrap();
+    on_each_driver(|io| {
+        let listener = loopback();
+        let addr = listener.local_addr().unwrap();
+        with_net(io, listener, Doorbell::new().unwrap(), |mut net| {
+            net.poll(0);
+            net.flush();
+        });
+        bind(addr).unwrap();
+    });
+}
+
+/// epoll reports these with one event, and nothing after it.
+#[test]
+fn all_that_arrived_before_a_turn_is_read_with_the_end_behind_it() {
+    with_rig(|rig| {
+        for len in [1, 20_000] {
+            let (id, mut client) = rig.open();
+            let message = frame(FIN | BINARY, &noise(5, len));
+            assert_eq!(client.offer(&message), message.len());
+            client.socket.shutdown(Shutdown::Write).unwrap();
+            assert!(rig.message(id).1 == noise(5, len));
+            rig.read_to_close(id);
+        }
+    });
 }

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
 use async_tungstenite::tungstenite::{self, Message, WebSocket};
+use rustix::thread::{CpuSet, sched_getaffinity};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, StreamOwned};
 
@@ -25,7 +26,14 @@ struct Core {
 }
 
 impl Echo {
-    fn start(tls: Option<Arc<ServerConfig>>) -> Self {
+    /// Runs `test` on each driver, and with a different one on each core.
+    fn run(tls: Option<Arc<ServerConfig>>, test: impl Fn(&Self) + Sync) {
+        on_each_driver(|io| test(&Self::start([io, io], tls.clone())));
+        println!("on both");
+        test(&Self::start([Io::IoUring, Io::Epoll], tls));
+    }
+
+    fn start(drivers: [Io; 2], tls: Option<Arc<ServerConfig>>) -> Self {
         let (listener, stop) = (loopback(), Arc::new(AtomicBool::new(false)));
         let doorbells = [(); 2].map(|()| Doorbell::new().unwrap());
         let [(to_first, first), (to_second, second)] = [(); 2].map(|()| mpsc::channel());
@@ -33,13 +41,14 @@ impl Echo {
             let (listener, doorbell) = (listener.try_clone().unwrap(), doorbells[index].clone());
             let (other, stop, tls) = ((sender, doorbells[1 - index].clone()), stop.clone(), tls.clone());
             let thread = thread::spawn(move || {
-                let mut net = Net::new(listener, doorbell).unwrap();
-                tls.into_iter().for_each(|tls| net.use_tls(tls));
-                let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
-                while !stop.load(Ordering::SeqCst) {
-                    core.turn(start.elapsed().as_millis() as u64);
-                    core.net.wait(None);
-                }
+                with_net(drivers[index], listener, doorbell, |mut net| {
+                    tls.into_iter().for_each(|tls| net.use_tls(tls));
+                    let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
+                    while !stop.load(Ordering::SeqCst) {
+                        core.turn(start.elapsed().as_millis() as u64);
+                        core.net.wait(None);
+                    }
+                })
             });
             (doorbells[index].clone(), thread)
         });
@@ -132,58 +141,67 @@ fn converse(mut socket: WebSocket<impl Read + Write>) {
 
 #[test]
 fn hand_offs_in_mid_stream_lose_no_byte() {
-    let echo = Echo::start(None);
-    thread::scope(|scope| {
-        for _ in 0..3 {
-            scope.spawn(|| converse(handshake(echo.connect())));
-        }
+    Echo::run(None, |echo| {
+        thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| converse(handshake(echo.connect())));
+            }
+        });
     });
 }
 
 #[test]
 fn no_wake_up_is_lost() {
-    let echo = Echo::start(None);
-    let mut socket = handshake(echo.connect());
-    for n in 0..2000 {
-        let message = Message::text(format!("{}{n}", if n % 7 == 0 { ">" } else { "" }));
-        socket.send(message.clone()).unwrap();
-        assert_eq!(socket.read().unwrap(), message);
-        if n % 100 == 0 {
-            thread::sleep(Duration::from_millis(5));
+    Echo::run(None, |echo| {
+        let mut socket = handshake(echo.connect());
+        for n in 0..2000 {
+            let message = Message::text(format!("{}{n}", if n % 7 == 0 { ">" } else { "" }));
+            socket.send(message.clone()).unwrap();
+            assert_eq!(socket.read().unwrap(), message);
+            if n % 100 == 0 {
+                thread::sleep(Duration::from_millis(5));
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn a_flood_starves_nobody() {
-    let (echo, done) = (Echo::start(None), AtomicBool::new(false));
-    let mut flooder = handshake(echo.connect()).into_inner();
-    let flood = frame(FIN | PONG, b"").repeat(10_000);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            let start = Instant::now();
-            while !done.load(Ordering::SeqCst) && start.elapsed() < PATIENCE {
-                flooder.write_all(&flood).unwrap();
+    Echo::run(None, |echo| {
+        let done = AtomicBool::new(false);
+        let mut flooder = handshake(echo.connect()).into_inner();
+        let flood = frame(FIN | PONG, b"").repeat(10_000);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let start = Instant::now();
+                while !done.load(Ordering::SeqCst) && start.elapsed() < PATIENCE {
+                    flooder.write_all(&flood).unwrap();
+                }
+                assert!(done.load(Ordering::SeqCst), "the other client was starved");
+            });
+            // It visits both cores, so it shares one with the flood.
+            let mut socket = handshake(echo.connect());
+            for _ in 0..100 {
+                socket.send(Message::text(">")).unwrap();
+                assert_eq!(socket.read().unwrap(), Message::text(">"));
             }
-            assert!(done.load(Ordering::SeqCst), "the other client was starved");
+            done.store(true, Ordering::SeqCst);
         });
-        // It visits both cores, so it shares one with the flood.
-        let mut socket = handshake(echo.connect());
-        for _ in 0..100 {
-            socket.send(Message::text(">")).unwrap();
-            assert_eq!(socket.read().unwrap(), Message::text(">"));
-        }
-        done.store(true, Ordering::SeqCst);
     });
 }
 
 #[test]
 fn an_idle_core_sleeps_for_as_long_as_it_may() {
-    let doorbell = Doorbell::new().unwrap();
-    let mut net = Net::new(loopback(), doorbell.clone()).unwrap();
+    on_each_driver(|io| {
+        let doorbell = Doorbell::new().unwrap();
+        with_net(io, loopback(), doorbell.clone(), |net| sleeps_until_woken(net, &doorbell));
+    });
+}
+
+fn sleeps_until_woken(mut net: Net, doorbell: &Doorbell) {
     net.poll(0);
     net.flush();
-    // A ring that comes while the core is awake ends the next wait, and only that one.
+    // A wake-up that comes while the core is awake ends the next wait, and only that one.
     for polled in [false, true] {
         doorbell.ring();
         if polled {
@@ -196,6 +214,19 @@ fn an_idle_core_sleeps_for_as_long_as_it_may() {
     let start = Instant::now();
     net.wait(Some(Duration::from_millis(50)));
     assert!(start.elapsed() >= Duration::from_millis(50));
+}
+
+#[test]
+fn a_core_is_pinned_to_its_cpu() {
+    let allowed = sched_getaffinity(None).unwrap();
+    let cpu = (0..CpuSet::MAX_CPU).rfind(|&cpu| allowed.is_set(cpu));
+    on_each_driver(|io| {
+        let affinity = |_| sched_getaffinity(None).unwrap();
+        let core =
+            thread::spawn(move || run_core(CoreOptions { io, cpu }, loopback(), Doorbell::new().unwrap(), affinity));
+        let pinned = core.join().unwrap().unwrap();
+        assert!(pinned.count() == 1 && pinned.is_set(cpu.unwrap()));
+    });
 }
 
 fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
@@ -217,22 +248,24 @@ fn secure(socket: TcpStream, config: &Arc<ClientConfig>) -> StreamOwned<ClientCo
 #[test]
 fn tls_survives_hand_offs() {
     let (server, client) = certificate();
-    let echo = Echo::start(Some(server));
-    converse(handshake(secure(echo.connect(), &client)));
+    Echo::run(Some(server), |echo| {
+        converse(handshake(secure(echo.connect(), &client)));
+    });
 }
 
 #[test]
 fn tls_refuses_plain_text() {
-    let echo = Echo::start(Some(certificate().0));
-    let (mut socket, mut answer) = (echo.connect(), Vec::new());
-    socket.write_all(HANDSHAKE.as_bytes()).unwrap();
-    socket.read_to_end(&mut answer).unwrap();
-    const ALERT: u8 = 21;
-    assert_eq!(answer[0], ALERT);
+    Echo::run(Some(certificate().0), |echo| {
+        let (mut socket, mut answer) = (echo.connect(), Vec::new());
+        socket.write_all(HANDSHAKE.as_bytes()).unwrap();
+        socket.read_to_end(&mut answer).unwrap();
+        const ALERT: u8 = 21;
+        assert_eq!(answer[0], ALERT);
+    });
 }
 
 #[test]
-fn a_new_certificate_serves_only_newcomers() {
+fn a_new_certificate_serves_only_new_connections() {
     with_rig(|rig| {
         let body = noise(4, 6 << 20);
         // Both are accepted before either begins its handshake, and each trusts one certificate.

@@ -70,6 +70,7 @@ impl Relay {
             stall_ms: self.config.timing.queue_age_ms,
             slow_reader: Close::SlowConsumer.frame(),
             invalid_frame: Some(Close::Refused.frame()),
+            ..ClosePolicy::default()
         };
         core.net.set_close_policy(conn, policy);
     }

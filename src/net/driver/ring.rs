@@ -1,14 +1,14 @@
-//! The io_uring ring behind a safe interface. All of the crate's `unsafe` is here.
+//! The io_uring driver.
 //!
-//! The kernel is lent two kinds of memory, and the ring owns both for as long as the loan lasts: the receive buffers,
-//! and the bytes of each send. Sockets are named by number, so a caller keeps each open until its operations complete.
+//! The kernel works on two kinds of our memory, and the ring owns both for as long as it may: the receive buffers, and
+//! the bytes of each send.
 #![allow(unsafe_code)]
 
 use std::alloc::{self, Layout};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::ptr::NonNull;
 use std::time::Duration;
 
@@ -16,63 +16,21 @@ use io_uring::types::{BufRingEntry, Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use slab::Slab;
 
-/// Operations handed to the kernel in one system call. With more, its records of them no longer stay in the cache.
-pub const BATCH: usize = 64;
+use super::{COMPLETION_BYTES as BUFFER_BYTES, Completion, OPERATIONS_PER_CALL, RECEIVE_CAP_BYTES, Wait, written};
+use crate::net::Doorbell;
+
 const COMPLETIONS: u32 = 2048;
 const BUFFER_GROUP: u16 = 0;
 const BUFFERS: u16 = 512;
-const BUFFER_BYTES: usize = 4096;
-/// A receive ends after this much, where the kernel can do that. Elsewhere one flood can fill every buffer at once.
-const RECEIVE_CAP_BYTES: u32 = 64 << 10;
 
-/// An operation that waits for a socket, and so can be cancelled. The number is the caller's name for the socket.
-#[derive(Clone, Copy)]
-pub enum Wait {
-    /// Multishot: yields bytes until it ends.
-    Receive(u32),
-    Writable(u32),
-    /// A listener has a newcomer. Of the rings that wait on one listener, the kernel wakes one, in turn.
-    Newcomer,
-    /// Multishot: an eventfd was written to. It need never be read.
-    Doorbell,
-}
-
-pub enum Completion<'a> {
-    Received(u32, &'a [u8]),
-    /// `eof` is false if it was cancelled, reached its cap or ran out of buffers, and may be started again.
-    ReceiveEnded {
-        socket: u32,
-        eof: bool,
-    },
-    /// Gives back the bytes lent to [`Ring::send`].
-    Sent {
-        socket: u32,
-        bytes: Vec<u8>,
-        written: io::Result<usize>,
-    },
-    /// Ends a [`Ring::send_lent`]. An error counts as nothing written, and the next send meets it again.
-    SentLent {
-        number: u32,
-        written: usize,
-    },
-    /// `half_closed`: the wait ended only because the peer has stopped sending, and so would the next one.
-    Writable {
-        socket: u32,
-        half_closed: bool,
-    },
-    Newcomer,
-    Doorbell {
-        ended: bool,
-    },
-}
-
+// An operation's tag is its kind, one of these, and then the caller's number.
 const RECEIVE: u64 = 0;
 const WRITABLE: u64 = 1;
-const NEWCOMER: u64 = 2;
+const ACCEPTABLE: u64 = 2;
 const SEND: u64 = 3;
 const CANCEL: u64 = 4;
-const DOORBELL: u64 = 5;
-const SEND_LENT: u64 = 6;
+const WAKER: u64 = 5;
+const SEND_FROM_BATCH: u64 = 6;
 
 fn tag(kind: u64, number: u32) -> u64 {
     kind << 32 | u64::from(number)
@@ -83,110 +41,113 @@ impl Wait {
         match self {
             Self::Receive(socket) => tag(RECEIVE, socket),
             Self::Writable(socket) => tag(WRITABLE, socket),
-            Self::Newcomer => tag(NEWCOMER, 0),
-            Self::Doorbell => tag(DOORBELL, 0),
+            Self::Acceptable => tag(ACCEPTABLE, 0),
         }
     }
 }
 
-/// One thread's ring. The kernel works on it only inside [`Ring::submit`], [`Ring::run`] and [`Ring::sleep`].
+/// One thread's ring. [`Driver`](super::Driver) documents its methods. The kernel works on it only inside `submit`, `run`
+/// and `sleep`.
 pub struct Ring {
-    // Dropped before the memory that it was lent.
+    // Dropped before the memory that the kernel works on.
     uring: IoUring,
     buffers: Buffers,
+    /// The socket's number and the bytes of each send that is under way.
     sends: Slab<(u32, Vec<u8>)>,
-    /// Bytes that many sends read, and how many of those have not completed.
-    lent: Vec<u8>,
-    borrowers: usize,
+    batch: Vec<u8>,
+    /// The sends from `batch` that have not completed.
+    batch_sends: usize,
     /// What the submission queue had no room for.
     queued: VecDeque<squeue::Entry>,
+    waker: Doorbell,
+    /// Whether the kernel can end a receive at its cap. On an older one, a flood can fill every buffer at once.
     pub caps_receives: bool,
 }
 
 impl Ring {
-    pub fn new() -> io::Result<Self> {
+    /// It makes each kind of system call that the ring will need, so a seccomp filter shows here.
+    pub fn new(waker: Doorbell) -> io::Result<Self> {
         let uring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()
             .setup_taskrun_flag()
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
-            .build(BATCH as u32)?;
-        let (sends, lent, borrowers, queued) = Default::default();
-        let mut ring = Self { uring, buffers: Buffers::new(), sends, lent, borrowers, queued, caps_receives: true };
+            .build(OPERATIONS_PER_CALL as u32)?;
+        let (sends, batch, batch_sends, queued) = Default::default();
+        let buffers = Buffers::new();
+        let mut ring = Self { uring, buffers, sends, batch, batch_sends, queued, waker, caps_receives: true };
         let entries = ring.buffers.memory.as_ptr() as u64;
         // SAFETY: the memory holds `BUFFERS` page-aligned entries, and `drop` unregisters it before it is freed.
         unsafe { ring.uring.submitter().register_buf_ring_with_flags(entries, BUFFERS, BUFFER_GROUP, 0)? };
-        // A kernel that knows the cap gets as far as the descriptor.
-        ring.start(Wait::Receive(0), &-1);
-        ring.run();
+        // Only a kernel that knows the cap gets as far as finding this descriptor bad.
+        ring.start(Wait::Receive(0), -1);
+        ring.enter(EnterFlags::GETEVENTS)?;
         ring.caps_receives = ring.uring.completion().next().is_some_and(|entry| entry.result() == -libc::EBADF);
+        ring.watch_waker();
         Ok(ring)
     }
 
-    pub fn start(&mut self, wait: Wait, socket: &impl AsRawFd) {
-        let fd = Fd(socket.as_raw_fd());
+    /// It completes each time that the eventfd is written to, which therefore need never be read.
+    fn watch_waker(&mut self) {
+        let entry = opcode::PollAdd::new(Fd(self.waker.as_raw_fd()), libc::EPOLLIN as u32).multi(true).build();
+        self.push(entry.user_data(tag(WAKER, 0)));
+    }
+
+    pub fn start(&mut self, wait: Wait, socket: RawFd) {
+        let fd = Fd(socket);
         let entry = match wait {
             Wait::Receive(_) => opcode::RecvMulti::new(fd, BUFFER_GROUP)
-                .total_len(if self.caps_receives { RECEIVE_CAP_BYTES } else { 0 })
+                .total_len(if self.caps_receives { RECEIVE_CAP_BYTES as u32 } else { 0 })
                 .build(),
             Wait::Writable(_) => opcode::PollAdd::new(fd, libc::EPOLLOUT as u32).build(),
-            Wait::Newcomer => opcode::PollAdd::new(fd, (libc::EPOLLIN | libc::EPOLLEXCLUSIVE) as u32).build(),
-            Wait::Doorbell => opcode::PollAdd::new(fd, libc::EPOLLIN as u32).multi(true).build(),
+            Wait::Acceptable => opcode::PollAdd::new(fd, (libc::EPOLLIN | libc::EPOLLEXCLUSIVE) as u32).build(),
         };
         self.push(entry.user_data(wait.tag()));
     }
 
-    /// Hastens the last completion of `wait`, which still comes.
     pub fn cancel(&mut self, wait: Wait) {
         self.push(opcode::AsyncCancel::new(wait.tag()).build().user_data(tag(CANCEL, 0)));
     }
 
-    /// Writes as much of `bytes[from..]` as the socket takes at once. It never waits, so a stalled reader holds no loan.
-    pub fn send(&mut self, number: u32, socket: &impl AsRawFd, bytes: Vec<u8>, from: usize) {
+    pub fn send(&mut self, number: u32, socket: RawFd, bytes: Vec<u8>, from: usize) {
         let entry = send(socket, &bytes[from..]);
         let key = self.sends.insert((number, bytes));
         self.push(entry.user_data(tag(SEND, key as u32)));
     }
 
-    /// Keeps `bytes` for [`Ring::send_lent`], until [`Ring::end_loan`].
-    pub fn lend(&mut self, bytes: Vec<u8>) {
-        assert_eq!(self.borrowers, 0, "the kernel still reads the last loan");
-        self.lent = bytes;
+    pub fn begin_batch(&mut self, bytes: Vec<u8>) {
+        assert_eq!(self.batch_sends, 0, "the kernel still reads the last batch");
+        self.batch = bytes;
     }
 
-    /// Like [`Ring::send`], for a part of the lent bytes.
-    pub fn send_lent(&mut self, number: u32, socket: &impl AsRawFd, part: Range<usize>) {
-        let entry = send(socket, &self.lent[part]);
-        self.borrowers += 1;
-        self.push(entry.user_data(tag(SEND_LENT, number)));
+    pub fn send_from_batch(&mut self, number: u32, socket: RawFd, part: Range<usize>) {
+        let entry = send(socket, &self.batch[part]);
+        self.batch_sends += 1;
+        self.push(entry.user_data(tag(SEND_FROM_BATCH, number)));
     }
 
-    /// The lent bytes, once all their sends have completed.
-    pub fn end_loan(&mut self) -> Option<Vec<u8>> {
-        (self.borrowers == 0).then(|| std::mem::take(&mut self.lent))
+    pub fn end_batch(&mut self) -> Option<Vec<u8>> {
+        (self.batch_sends == 0).then(|| std::mem::take(&mut self.batch))
     }
 
     fn push(&mut self, entry: squeue::Entry) {
-        // SAFETY: only a send points at memory, which `sends` or `lent` keeps in place until the send completes.
+        // SAFETY: only a send points at memory, which `sends` or `batch` keeps in place until the send completes.
         if !self.queued.is_empty() || unsafe { self.uring.submission().push(&entry) }.is_err() {
             self.queued.push_back(entry);
         }
     }
 
-    /// Submits a batch of queued operations. Sends complete here and now; bytes that have arrived stay in their sockets.
     pub fn submit(&mut self) {
         if self.has_queued() {
-            self.enter(EnterFlags::empty());
+            check(self.enter(EnterFlags::empty()));
         }
     }
 
-    /// Submits a batch and lets the kernel do some of the work it has put off, such as receiving.
     pub fn run(&mut self) {
-        self.enter(EnterFlags::GETEVENTS);
+        check(self.enter(EnterFlags::GETEVENTS));
     }
 
-    /// Blocks the thread until something completes, a signal comes or `at_most` has passed.
     pub fn sleep(&mut self, at_most: Option<Duration>) {
         // An hour stands in for no limit, and for any that the kernel's clock could not hold.
         let timeout = Timespec::from(at_most.unwrap_or(Duration::MAX).min(Duration::from_secs(3600)));
@@ -196,7 +157,7 @@ impl Ring {
         check(self.uring.submitter().submit_with_args_and_flags(1, &SubmitArgs::new().timespec(&timeout), flags));
     }
 
-    fn enter(&mut self, flags: EnterFlags) {
+    fn enter(&mut self, flags: EnterFlags) -> io::Result<usize> {
         let mut queue = self.uring.submission();
         // SAFETY: as in `push`.
         while self.queued.front().is_some_and(|entry| unsafe { queue.push(entry) }.is_ok()) {
@@ -205,14 +166,13 @@ impl Ring {
         let count = queue.len() as u32;
         drop(queue);
         // SAFETY: no argument is passed, and the flags ask for none.
-        check(unsafe { self.uring.submitter().enter::<libc::sigset_t>(count, 0, flags.bits(), None) });
+        unsafe { self.uring.submitter().enter::<libc::sigset_t>(count, 0, flags.bits(), None) }
     }
 
     pub fn has_queued(&mut self) -> bool {
         !self.queued.is_empty() || !self.uring.submission().is_empty()
     }
 
-    /// Whether [`Ring::run`] and [`Ring::reap`] would yield anything, completions that overflowed their queue included.
     pub fn has_work(&mut self) -> bool {
         let flagged = {
             let queue = self.uring.submission();
@@ -221,10 +181,9 @@ impl Ring {
         flagged || !self.uring.completion().is_empty()
     }
 
-    /// Hands over every completion that is ready, and returns how many there were.
     pub fn reap(&mut self, mut handle: impl FnMut(Completion<'_>)) -> usize {
         let completions = self.uring.completion();
-        let count = completions.len();
+        let (count, mut waker_ended) = (completions.len(), false);
         for entry in completions {
             let (number, result) = (entry.user_data() as u32, entry.result());
             match entry.user_data() >> 32 {
@@ -243,31 +202,33 @@ impl Ring {
                 }
                 SEND => {
                     let (socket, bytes) = self.sends.remove(number as usize);
-                    let written = match -result {
-                        libc::EAGAIN | libc::EINTR | libc::ENOBUFS | libc::ENOMEM => Ok(0),
-                        errno => usize::try_from(result).map_err(|_| io::Error::from_raw_os_error(errno)),
-                    };
+                    let written = written(usize::try_from(result).map_err(|_| io::Error::from_raw_os_error(-result)));
                     handle(Completion::Sent { socket, bytes, written });
                 }
-                SEND_LENT => {
-                    self.borrowers -= 1;
-                    handle(Completion::SentLent { number, written: usize::try_from(result).unwrap_or(0) });
+                SEND_FROM_BATCH => {
+                    self.batch_sends -= 1;
+                    handle(Completion::SentFromBatch { number, written: usize::try_from(result).unwrap_or(0) });
                 }
-                WRITABLE => handle(Completion::Writable { socket: number, half_closed: result == libc::EPOLLRDHUP }),
-                NEWCOMER => handle(Completion::Newcomer),
-                DOORBELL => handle(Completion::Doorbell { ended: !cqueue::more(entry.flags()) }),
+                // The kernel ends every such wait at once if the peer has stopped sending.
+                WRITABLE => handle(Completion::Writable { socket: number, can_wait: result != libc::EPOLLRDHUP }),
+                ACCEPTABLE => handle(Completion::Acceptable),
+                WAKER => {
+                    waker_ended |= !cqueue::more(entry.flags());
+                    handle(Completion::Woken);
+                }
                 _ => {}
             }
+        }
+        if waker_ended {
+            self.watch_waker();
         }
         count
     }
 }
 
-fn send(socket: &impl AsRawFd, bytes: &[u8]) -> squeue::Entry {
+fn send(socket: RawFd, bytes: &[u8]) -> squeue::Entry {
     let len = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
-    opcode::Send::new(Fd(socket.as_raw_fd()), bytes.as_ptr(), len)
-        .flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL)
-        .build()
+    opcode::Send::new(Fd(socket), bytes.as_ptr(), len).flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL).build()
 }
 
 fn check(entered: io::Result<usize>) {
@@ -283,8 +244,8 @@ fn check(entered: io::Result<usize>) {
 
 impl Drop for Ring {
     fn drop(&mut self) {
-        // The kernel takes a closed ring apart in the background, so its way to the buffers is cut first. This fails only
-        // if they were never registered.
+        // The kernel takes a closed ring apart in the background, so it must let go of the buffers first. This fails
+        // only if they were never registered.
         let _ = self.uring.submitter().unregister_buf_ring(BUFFER_GROUP);
     }
 }
