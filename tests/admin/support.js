@@ -2,9 +2,8 @@ import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
@@ -18,16 +17,7 @@ export const PROBE = 'examples/probe';
 export const TOKEN = 'an-admin-token-for-tests';
 
 /** A server with `config` as its config file, if there is any. */
-export async function start(t, program, config) {
-  const args = [];
-  if (config) {
-    const folder = mkdtempSync(join(tmpdir(), 'tickshard-config-'));
-    t.after(() => rmSync(folder, { recursive: true }));
-    args.push('--config', join(folder, 'tickshard.toml'));
-    writeFileSync(args[1], config, { mode: 0o600 });
-  }
-  return startServer(t, program, { env: { TICKSHARD_TOKEN_SECRET: SECRET }, args });
-}
+export const start = (t, program, config) => startServer(t, program, { env: { TICKSHARD_TOKEN_SECRET: SECRET }, config });
 
 /** As an operator learns it: from the log. */
 export const adminUrl = (server) => until(() => server.log.match(/dashboard and metrics: (http:\S+\/)/)?.[1]);

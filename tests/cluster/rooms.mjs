@@ -7,28 +7,21 @@ import seats from '../rooms/scenarios/seats.mjs';
 import spectators from '../rooms/scenarios/spectators.mjs';
 import ticking from '../rooms/scenarios/ticking.mjs';
 import { Server } from '../rooms/server.mjs';
-import { scope } from '../support/scope.js';
 import { startCluster } from './cluster.js';
 
 const RUN_MS = 120_000;
 
 class Nodes extends Server {
-  #scope = scope();
   #nodes = [];
   #turn = 0;
 
   async start({ cores } = {}) {
-    this.#nodes = (await startCluster(this.#scope, this.binary, { cores })).nodes;
+    this.#nodes = (await startCluster(this.scope, this.binary, { cores })).nodes;
     return this;
   }
 
   get base() {
     return `ws://127.0.0.1:${this.#nodes[this.#turn++ % this.#nodes.length].port}`;
-  }
-
-  async dispose() {
-    await this.#scope.end();
-    await super.dispose();
   }
 }
 

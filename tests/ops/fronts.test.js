@@ -14,15 +14,10 @@ const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 const ROOM_FLOWS = ['event/', 'seats/', 'handover/', 'spectators/', 'bad-tokens'];
 const RELAY_FLOWS = ['rooms/', 'reconnect/', 'plans/', 'spectators/'];
 
-async function assertPasses(site, args, env) {
-  const suite = site.spawn([process.execPath, ...args], env);
-  assert.equal(await suite.exited, 0, suite.log);
-}
-
 for (const front of ['tls', 'nginx']) {
   test(`the room scenarios pass through ${front}`, (t) => {
     const binaries = ['--server', join(BINARIES, 'tickshard'), '--probe', join(BINARIES, PROBE)];
-    return assertPasses(new Site(t), [beside('../rooms/run.mjs'), ...binaries, '--front', front, ...ROOM_FLOWS]);
+    return new Site(t).passes([beside('../rooms/run.mjs'), ...binaries, '--front', front, ...ROOM_FLOWS]);
   });
 
   test(`the relay scenarios pass through ${front}`, async (t) => {
@@ -34,7 +29,7 @@ for (const front of ['tls', 'nginx']) {
     const nginx = front === 'nginx' && (await startNginx(site.port));
     if (nginx) site.defer(nginx.stop);
     const base = nginx.base ?? `wss://127.0.0.1:${site.port}`;
-    await assertPasses(site, [beside('../relay/run.mjs'), base, ...RELAY_FLOWS], { NODE_EXTRA_CA_CERTS: file });
+    await site.passes([beside('../relay/run.mjs'), base, ...RELAY_FLOWS], { NODE_EXTRA_CA_CERTS: file });
   });
 }
 

@@ -1,14 +1,15 @@
 // A directory in which an operator runs the real binary, and visitors from any loopback address.
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { request as httpRequest } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import WebSocket from 'ws';
 import { RoomClient } from '../../client/src/index.js';
-import { SECRET, signToken, upgradeHeaders } from '../rooms/server.mjs';
+import { SECRET, signToken } from '../rooms/server.mjs';
+import { statusOf } from '../support/http.js';
 import { freePort } from '../support/ports.js';
+import { startProcess } from '../support/process.js';
 import { BINARIES } from '../support/server.js';
 import { PATIENCE_MS, until } from '../support/until.js';
 
@@ -49,7 +50,7 @@ export class Site {
   #command({ config, args = [], wrap = [], cores = 2 }) {
     const file = config === undefined ? [] : ['--config', this.write('tickshard.toml', config)];
     const ports = args.includes('--listen') ? ANY_PORTS.slice(2) : ANY_PORTS;
-    return [...wrap, this.binary, 'serve', ...ports, '--cores', `${cores}`, ...file, ...args];
+    return [...wrap, this.binary, 'serve', ...ports, ...(cores ? ['--cores', `${cores}`] : []), ...file, ...args];
   }
 
   /** Runs a command to its end. */
@@ -66,17 +67,20 @@ export class Site {
   }
 
   /** Starts a process in a group of its own, and gathers what it prints in `log`. */
-  spawn([command, ...args], env) {
-    const child = spawn(command, args, { cwd: this.directory, env: { ...this.env, ...env }, detached: true });
-    const running = { child, pid: child.pid, log: '', exited: once(child, 'close').then(([code]) => code) };
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (running.log += chunk));
-    running.says = (pattern) => until(() => pattern.exec(running.log)).catch(() => Promise.reject(new Error(`no ${pattern} in:\n${running.log}`)));
-    running.stop = () => child.kill('SIGTERM') && running.exited;
-    this.defer(() => child.exitCode === null && child.signalCode === null && process.kill(-child.pid, 'SIGKILL'));
+  spawn(command, env) {
+    const running = startProcess(command, { cwd: this.directory, env: { ...this.env, ...env }, detached: true });
+    this.defer(running.kill);
     return running;
   }
 
-  /** Options: `config` (the file's text), `args`, `env`, and `wrap` (a command that runs the server). */
+  /** Runs a suite of tests with Node, and resolves to its output. It must pass. */
+  async passes(args, env) {
+    const suite = this.spawn([process.execPath, ...args], { TICKSHARD_BIN: BINARIES, ...env });
+    assert.equal(await suite.exited, 0, suite.log);
+    return suite.log;
+  }
+
+  /** Options: `config` (the file's text), `args`, `env`, `cores` (null for the default) and `wrap` (a command that runs the server). */
   async start(options = {}) {
     const server = this.spawn(this.#command(options), options.env);
     this.port = Number((await server.says(/open https?:\/\/\S+:(\d+)\//))[1]);
@@ -101,15 +105,8 @@ export class Site {
   }
 
   /** Options: `method`, `headers`, `upgrade`, and `localAddress`. */
-  status(path, { upgrade, headers, ...options } = {}) {
-    headers = { ...(upgrade && upgradeHeaders()), ...headers };
-    return new Promise((resolve, reject) => {
-      httpRequest({ host: '127.0.0.1', port: this.port, path, headers, agent: false, ...options })
-        .on('response', (response) => resolve(response.resume().statusCode))
-        .on('upgrade', (response, socket) => resolve(socket.destroy() && response.statusCode))
-        .on('error', reject)
-        .end();
-    });
+  status(path, { port = this.port, ...options } = {}) {
+    return statusOf(`http://127.0.0.1:${port}`, { path, ...options });
   }
 
   path(room, player, secret) {
@@ -141,6 +138,13 @@ export class Site {
     await until(() => client.state);
     return client;
   }
+}
+
+/** For the result of `exec` or `attempt`. */
+export function assertFails({ status, output }, pattern) {
+  assert.match(output, pattern);
+  assert.doesNotMatch(output, /panicked/);
+  assert.equal(status, 1);
 }
 
 /** A field of /proc/PID/status that is in kB, such as VmRSS. */

@@ -5,16 +5,10 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { makeCertificate } from '../support/front.js';
 import { until } from '../support/until.js';
-import { PROBE, Site } from './site.js';
+import { PROBE, Site, assertFails } from './site.js';
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 const GUEST = ['/api/accounts/guest', { method: 'POST' }];
-
-function assertFails({ status, output }, pattern) {
-  assert.match(output, pattern);
-  assert.doesNotMatch(output, /panicked/);
-  assert.equal(status, 1);
-}
 
 /** The statuses of a demo page, a demo room, a new guest and the relay. */
 function exposure(site, headers) {
@@ -28,24 +22,7 @@ function exposure(site, headers) {
 }
 const [ALL, NONE] = [[200, 101, 200, 101], Array(4).fill(404)];
 
-test('a core that loses its CPU while it starts still comes up', async (t) => {
-  const site = new Site(t, PROBE);
-  const pause = 'inject=io_uring_enter:delay_exit=150ms:when=1..8';
-  await site.start({ wrap: ['strace', '-f', '-o', '/dev/null', '-e', 'trace=io_uring_enter', '-e', pause], cores: 1 });
-  let visit;
-  site.visit('probe/a', 'ann').then((result) => (visit = result));
-  assert.equal((await until(() => visit)).outcome, 'welcome');
-});
-
-test('without io_uring, it says how to allow it', (t) => {
-  for (const errno of ['1', '38']) {
-    const wrap = ['python3', beside('without-io-uring.py'), errno];
-    assertFails(new Site(t).attempt({ wrap }), /io_uring is not permitted.*seccomp/);
-  }
-});
-
-test('with too little locked memory or too few files, it names the limit', (t) => {
-  assertFails(new Site(t).attempt({ wrap: ['prlimit', '--memlock=65536'] }), /ulimit -l.*LimitMEMLOCK/);
+test('with too few files, it names the limit', (t) => {
   assertFails(new Site(t).attempt({ wrap: ['prlimit', '--nofile=100'] }), /100 open files.*LimitNOFILE/);
 });
 

@@ -1,8 +1,8 @@
 // A real server whose config `import-config` made of a Signal Fish Server config.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { emptyFolder } from '../support/commands.js';
 import { BINARIES, startServer } from '../support/server.js';
 import { Context } from './harness.mjs';
 
@@ -13,13 +13,10 @@ export const OPEN = { enforce_app_id_allowlist: false };
  * `server.clients()` gives the factories that scenarios use, for the server's current address.
  */
 export async function startRelay(t, json, { toml = '', cores = 3 } = {}) {
-  const folder = mkdtempSync(join(tmpdir(), 'tickshard-relay-'));
-  t.after(() => rmSync(folder, { recursive: true }));
-  const [theirs, ours] = ['config.json', 'config.toml'].map((name) => join(folder, name));
+  const theirs = join(emptyFolder(t), 'config.json');
   writeFileSync(theirs, JSON.stringify(json));
   const imported = execFileSync(join(BINARIES, 'tickshard'), ['import-config', theirs], { stdio: 'pipe' });
-  writeFileSync(ours, `${imported}\n${toml}`, { mode: 0o600 });
-  const server = await startServer(t, 'tickshard', { cores, args: ['--config', ours, '--demos'] });
+  const server = await startServer(t, 'tickshard', { cores, config: `${imported}\n${toml}`, args: ['--demos'] });
   server.clients = () => {
     const context = new Context(`ws://127.0.0.1:${server.port}`);
     t.after(() => context.clients.forEach((client) => client.drop()));

@@ -4,14 +4,16 @@ import { applyPatch } from "../../../client/src/patch.js";
 import { connect, fail, HOST, PORT, tally } from "../src/client.mjs";
 import { joinRelay } from "../src/relay.mjs";
 
+const { TICKSHARD_BIN } = process.env;
 const SECRET = randomBytes(16).toString("hex");
 const PATCH = Buffer.from('"t":"patch"');
 
 export const workloads = ["rooms", "crowd", "near", "swarm", "relay"];
 
+// The server inherits this process's environment, so TICKSHARD_IO chooses its driver.
 export const server = ({ options, dir }) => ({
   command: [
-    options.bin ?? fail("tickshard needs --bin"),
+    options.bin ?? (TICKSHARD_BIN ? `${TICKSHARD_BIN}/tickshard` : fail("tickshard needs --bin, or TICKSHARD_BIN")),
     ...["serve", "--listen", HOST, "--admin-listen", `127.0.0.1:${PORT + 1}`],
     ...["--data-dir", `${dir}/data`, "--cores", "1"],
   ],
