@@ -53,14 +53,13 @@ fn relay_room(players: u32) -> Hub {
     (config.budgets.sender_bytes, config.budgets.room_bytes) = (u64::MAX, u64::MAX);
     let mut hub = Hub::new(Setup {
         config: Arc::new(Config { open: true, ..config }),
-        census: Default::default(),
+        admission: Default::default(),
         placement: Placement::new([0; 16]),
         core: 0,
         cores: 1,
         seed: [0; 32],
         wall_ms: |now_ms| now_ms,
-        admits: Box::new(|_, _, _| true),
-        mint_token: Box::new(|_, _, _| unreachable!("no game is bound")),
+        mint_token: Box::new(|_, _, _, _| unreachable!("no game is bound")),
     });
     for player in 0..players {
         let data =

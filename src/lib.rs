@@ -48,6 +48,12 @@
 mod admin;
 mod conn;
 #[cfg(feature = "server")]
+mod front;
+#[cfg(feature = "server")]
+mod host;
+#[cfg(feature = "server")]
+mod limits;
+#[cfg(feature = "server")]
 mod log;
 #[cfg(feature = "server")]
 mod server;
@@ -68,6 +74,7 @@ pub mod cluster;
 pub mod net;
 #[doc(hidden)]
 pub mod placement;
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod relay;
 #[cfg(feature = "server")]

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::reply::Refusal;
-use crate::shard::door::FORWARDING_HEADERS;
+use crate::front::FORWARDING_HEADERS;
 
 const MIN_TOKEN_CHARS: usize = 16;
 

@@ -14,8 +14,9 @@ use super::Admin;
 use super::cores::Line;
 use super::reply::{self, Refusal, Reply};
 use super::rooms::check_served;
+use crate::host::Listed;
 use crate::shard::node::Node;
-use crate::shard::queries::{Listed, Query};
+use crate::shard::queries::Query;
 use crate::store::{self, Request, Space};
 
 const MAX_PAGE_ROOMS: usize = 500;

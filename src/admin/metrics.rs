@@ -9,10 +9,11 @@ use super::Admin;
 use super::exposition::Exposition;
 use super::reply::{self, Response};
 use crate::cluster::NodeReport;
+use crate::host::stats::GameStats;
+use crate::host::{HostReport, RoomCounts};
 use crate::log;
 use crate::shard::node::Node;
-use crate::shard::queries::{Census, Report, cpu_time};
-use crate::shard::stats::GameStats;
+use crate::shard::queries::{Report, cpu_time};
 
 pub(super) async fn scrape(admin: &Admin) -> Response {
     let mut out = Exposition::default();
@@ -26,8 +27,8 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
             let help = "Clients whose rooms are on other nodes.";
             out.gauge("tickshard_cluster_forwarded", help, &[("core", &core)], report.forwarded as f64);
         }
-        for (index, kind) in admin.node.games.iter().enumerate() {
-            of_game(&mut out, &core, kind.name, &report.stats.games[index], &report.census[index]);
+        for (index, kind) in admin.node.setup.games.iter().enumerate() {
+            of_game(&mut out, &core, kind.name, &report.host.stats.games[index], &report.host.rooms[index]);
         }
     }
     of_server(&mut out, &admin.node);
@@ -37,7 +38,7 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
 }
 
 fn of_core(out: &mut Exposition, core: &str, report: &Report) {
-    let (labels, Report { net, stats, .. }) = ([("core", core)], report);
+    let (labels, Report { net, host: HostReport { stats, .. }, .. }) = ([("core", core)], report);
     let with = |name, value| [("core", core), (name, value)];
     out.counter("tickshard_core_cpu_seconds_total", "CPU time of the core.", &labels, report.cpu_time.as_secs_f64());
     out.gauge("tickshard_sockets", "Open sockets of every kind.", &labels, report.sockets as f64);
@@ -54,6 +55,8 @@ fn of_core(out: &mut Exposition, core: &str, report: &Report) {
     let own =
         [("file_descriptors", net.refused), ("mailbox", stats.full_mailboxes), ("room_inbox", stats.full_inboxes)];
     own.into_iter().for_each(|(limit, count)| of_limit(out, &with("limit", limit), count));
+    let help = "Messages between rooms that were dropped. Their senders repeat them.";
+    out.counter("tickshard_dropped_messages_total", help, &labels, stats.dropped_messages as f64);
     for &(queue, length) in &report.queues {
         out.gauge("tickshard_queue_length", "Items that wait in a queue.", &with("queue", queue), length as f64);
     }
@@ -62,22 +65,27 @@ fn of_core(out: &mut Exposition, core: &str, report: &Report) {
 /// Clients choose the names of relay games, so those are no label.
 fn of_relay(out: &mut Exposition, core: &str, report: &Report) {
     let labels = [("core", core)];
-    out.gauge("tickshard_relay_rooms", "Relay rooms.", &labels, report.relay_rooms as f64);
-    out.gauge("tickshard_relay_connections", "Connections to the relay.", &labels, report.relay_connections as f64);
-    for (direction, traffic) in [("in", report.stats.relay_in), ("out", report.stats.relay_out)] {
+    out.gauge("tickshard_relay_rooms", "Relay rooms.", &labels, report.host.relay_rooms as f64);
+    out.gauge(
+        "tickshard_relay_connections",
+        "Connections to the relay.",
+        &labels,
+        report.host.relay_connections as f64,
+    );
+    for (direction, traffic) in [("in", report.host.stats.relay_in), ("out", report.host.stats.relay_out)] {
         let labels = [("core", core), ("direction", direction)];
         out.counter("tickshard_relay_messages_total", "The relay's messages.", &labels, traffic.messages as f64);
         out.counter("tickshard_relay_bytes_total", "Bytes of the relay's messages.", &labels, traffic.bytes as f64);
     }
 }
 
-fn of_game(out: &mut Exposition, core: &str, game: &str, stats: &GameStats, census: &Census) {
+fn of_game(out: &mut Exposition, core: &str, game: &str, stats: &GameStats, counts: &RoomCounts) {
     let labels = [("core", core), ("game", game)];
     let with = |name, value| [("core", core), ("game", game), (name, value)];
-    for (status, rooms) in [("ticking", census.ticking), ("awake", census.awake)] {
+    for (status, rooms) in [("ticking", counts.ticking), ("awake", counts.awake)] {
         out.gauge("tickshard_rooms", "Rooms in memory.", &with("status", status), rooms as f64);
     }
-    out.gauge("tickshard_connections", "Players and spectators in rooms.", &labels, census.connections as f64);
+    out.gauge("tickshard_connections", "Players and spectators in rooms.", &labels, counts.connections as f64);
     out.histogram("tickshard_tick_seconds", "How long a tick and its patches took.", &labels, &stats.tick_time);
     out.histogram("tickshard_tick_lateness_seconds", "How late a tick began.", &labels, &stats.tick_lateness);
     out.histogram("tickshard_save_seconds", "How long a save took to be confirmed.", &labels, &stats.save_time);
@@ -96,12 +104,12 @@ fn of_limit(out: &mut Exposition, labels: &[(&'static str, &str)], count: u64) {
 
 fn of_server(out: &mut Exposition, node: &Node) {
     out.gauge("tickshard_build_info", "Always 1.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
-    out.gauge("tickshard_ready", "Whether newcomers are served.", &[], node.unready().is_none().into());
+    out.gauge("tickshard_ready", "Whether newcomers are served.", &[], node.health().unready.is_none().into());
     out.gauge("tickshard_store_healthy", "Whether the store can write.", &[], node.store.is_healthy().into());
     out.gauge("tickshard_store_bytes", "The size of all saved records.", &[], node.store.size_bytes() as f64);
-    out.gauge("tickshard_rooms_set_aside", "Rooms that hung a core.", &[], node.set_aside.len() as f64);
+    out.gauge("tickshard_rooms_set_aside", "Rooms that hung a core.", &[], node.setup.set_aside.len() as f64);
     out.counter("tickshard_log_lines_dropped_total", "Lines that the log lost.", &[], log::dropped_lines() as f64);
-    node.door.refusals().for_each(|(limit, count)| of_limit(out, &[("limit", limit)], count));
+    node.setup.admission.refusals().for_each(|(limit, count)| of_limit(out, &[("limit", limit)], count));
 }
 
 fn of_cluster(out: &mut Exposition, nodes: &[NodeReport]) {

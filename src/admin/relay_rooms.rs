@@ -6,16 +6,16 @@ use uuid::Uuid;
 use super::Admin;
 use super::reply::{self, Refusal, Reply};
 use super::rooms::{check_served, load, no_player, no_room};
+use crate::host::lobby_key;
 use crate::relay::slot_of_id;
 use crate::shard::queries::Query;
-use crate::shard::relay::lobby_key;
 use crate::store::Key;
 
 fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), Refusal> {
     let id = id.parse().map_err(|_| no_room())?;
-    let slot = slot_of_id(&admin.node.placement, id);
+    let slot = slot_of_id(&admin.node.setup.placement, id);
     check_served(&admin.node, slot)?;
-    Ok((id, lobby_key(id, slot), admin.node.core_of(slot)))
+    Ok((id, lobby_key(id, slot), admin.node.setup.core_of(slot)))
 }
 
 pub(super) async fn inspect(admin: &Admin, id: &str) -> Reply {

@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 
 use super::Admin;
 use super::reply::{self, Refusal, Reply};
+use crate::host::Found;
+use crate::host::room_key;
 use crate::room::guard::guard;
 use crate::room::names::{Address, RoomId, is_word};
 use crate::room::{Eyes, Inspection, Parked, Room, Sight, Start};
 use crate::set_aside;
 use crate::shard::node::Node;
-use crate::shard::queries::{Found, Query};
-use crate::shard::room_key;
+use crate::shard::queries::Query;
 use crate::store::{self, Key, LoadError, Request};
 
 #[derive(Default, Serialize)]
@@ -45,14 +46,14 @@ struct Place {
 impl Place {
     fn of(node: &Node, game: &str, id: &str) -> Result<Self, Refusal> {
         let id: RoomId = id.parse().ok().filter(|_| is_word(game)).ok_or_else(no_room)?;
-        let (name, slot) = (format!("{game}/{id}"), node.slot_named(game, &id));
+        let (name, slot) = (format!("{game}/{id}"), node.setup.room_slot(game, &id));
         check_served(node, slot)?;
-        let address = node.game(game).map(|kind| Address { game: kind.name, id });
-        Ok(Self { key: room_key(slot, &name), name, core: node.core_of(slot), address })
+        let address = node.setup.game(game).map(|kind| Address { game: kind.name, id });
+        Ok(Self { key: room_key(slot, &name), name, core: node.setup.core_of(slot), address })
     }
 
     fn is_set_aside(&self, node: &Node) -> bool {
-        self.address.as_ref().is_some_and(|address| node.set_aside.contains(address))
+        self.address.as_ref().is_some_and(|address| node.setup.set_aside.contains(address))
     }
 }
 
@@ -124,7 +125,7 @@ fn inspect_saved(
     parked: Parked,
     eyes: &Eyes,
 ) -> Result<Inspection, String> {
-    let known = place.address.as_ref().and_then(|address| Some((node.game(address.game)?, address.id.clone())));
+    let known = place.address.as_ref().and_then(|address| Some((node.setup.game(address.game)?, address.id.clone())));
     let (kind, id) = known.ok_or("this server has no such game")?;
     let (boot_ms, now_ms) = (node.clock.boot_ms, node.clock.now_ms());
     let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms, now_ms };

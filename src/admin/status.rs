@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::Admin;
 use super::metrics::resident_bytes;
 use super::reply::{self, Response};
+use crate::host::stats::{GameStats, Timings};
 use crate::shard::node::Node;
 use crate::shard::queries::Report;
-use crate::shard::stats::{GameStats, Timings};
 
 /// An answer is given again for this long, so many dashboards cost the cores no more than one.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
@@ -45,14 +45,14 @@ fn describe(node: &Node, earlier: &[Option<Report>], reports: &[Option<Report>])
         .iter()
         .zip(reports)
         .map(|(then, now)| now.as_ref().map(|now| describe_core(then.as_ref().unwrap_or(now), now)));
-    let mut faults: Vec<_> = reports.iter().flatten().flat_map(|report| &report.stats.faults).collect();
+    let mut faults: Vec<_> = reports.iter().flatten().flat_map(|report| &report.host.stats.faults).collect();
     faults.sort_by_key(|fault| Reverse(fault.last_ms));
     faults.truncate(MAX_FAULTS);
     json!({
         "version": env!("CARGO_PKG_VERSION"),
         "startedAt": node.clock.boot_ms,
         "now": node.clock.now_ms(),
-        "unready": node.unready(),
+        "unready": node.health().unready,
         "memoryBytes": resident_bytes(),
         "cores": cores.collect::<Vec<_>>(),
         "cluster": node.cluster.as_ref().map(|cluster| json!({ "nodes": cluster.nodes() })),
@@ -65,7 +65,7 @@ fn describe_core(then: &Report, now: &Report) -> Value {
     let rate = |count: fn(&Report) -> u64| ((count(now) - count(then)) as f64 / window_s).round();
     let spread = |timings: fn(&GameStats) -> &Timings| {
         let mut window_us = Timings::default().histogram_us;
-        for (then, now) in then.stats.games.iter().zip(&now.stats.games) {
+        for (then, now) in then.host.stats.games.iter().zip(&now.host.stats.games) {
             window_us += &timings(now).histogram_us;
             window_us -= &timings(then).histogram_us;
         }
@@ -74,8 +74,8 @@ fn describe_core(then: &Report, now: &Report) -> Value {
     };
     json!({
         "load": rate(|report| report.cpu_time.as_micros() as u64) / 1e6,
-        "rooms": now.census.iter().map(|game| game.ticking + game.awake).sum::<usize>() + now.relay_rooms,
-        "connections": now.census.iter().map(|game| game.connections).sum::<usize>() + now.relay_connections,
+        "rooms": now.host.rooms.iter().map(|game| game.ticking + game.awake).sum::<usize>() + now.host.relay_rooms,
+        "connections": now.host.rooms.iter().map(|game| game.connections).sum::<usize>() + now.host.relay_connections,
         "bytesInPerSecond": rate(|report| report.net.bytes_in),
         "bytesOutPerSecond": rate(|report| report.net.bytes_out),
         "tickMs": spread(|game| &game.tick_time),

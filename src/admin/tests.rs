@@ -4,10 +4,10 @@ use super::access::{Access, check_config};
 use super::exposition::Exposition;
 use super::rooms::state_as_json;
 use crate::ConnId;
+use crate::host::stats::{Stats, Timings};
 use crate::prelude::*;
 use crate::room::names::Address;
 use crate::room::{Connect, Eyes, Input, Kind, Output, Room, Start};
-use crate::shard::stats::{Stats, Timings};
 use crate::sync::Encoding;
 
 const TOKEN: &str = "sixteen-or-more-characters";

@@ -8,24 +8,7 @@ use async_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use super::deflate::Inflater;
 
 pub(super) const MAX_CONTROL_BYTES: usize = 125;
-
-/// What a peer sent. Its payload is in the caller's buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Incoming {
-    /// Valid UTF-8.
-    Text,
-    /// Any bytes.
-    Binary,
-    /// A message over the limit was discarded, and the connection lives. The buffer is empty.
-    TooLarge {
-        /// Whether it was binary, or text.
-        binary: bool,
-    },
-    /// Already answered.
-    Ping,
-    /// The answer to a ping, or a heartbeat of the peer's own.
-    Pong,
-}
+pub use crate::conn::Incoming;
 
 /// What a [`Decoder`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

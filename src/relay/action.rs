@@ -5,13 +5,13 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::census::Permit;
 use super::entry::Entry;
 use super::frame::Frame;
 use super::outbox::Totals;
 use super::session::Session;
 use super::wire::Close;
 use crate::ConnId;
+use crate::limits::Permit;
 
 pub enum Action {
     /// Call `Hub::poll_frame` until it gives nothing. If the socket falls behind first, go on once it has caught up.

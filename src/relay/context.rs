@@ -1,7 +1,6 @@
 //! Everything of a hub but its lobbies: what a lobby needs in order to act.
 
 use std::collections::VecDeque;
-use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,7 +11,6 @@ use uuid::Uuid;
 use super::Config;
 use super::action::{Action, Match};
 use super::backlog::Backlog;
-use super::census::Census;
 use super::config::Limits;
 use super::frame::{Frame, Kind, Stamp, Stream};
 use super::outbox::{Outbox, Pushed};
@@ -21,17 +19,16 @@ use super::secrets::Random;
 use super::timers::{Timer, Timers};
 use super::wire::{Close, ErrorCode, Membership, Moderation, Notice, OperationResult, Refusal};
 use crate::ConnId;
+use crate::limits::Admission;
 use crate::placement::Placement;
 
 /// A recipient hears of each sender's unreadable data at most this often.
 const WARNING_INTERVAL_MS: u64 = 1000;
 
-/// Makes a player's join token for an authoritative room, from their id there and their name.
-pub type MintToken = Box<dyn Fn(&Match, &str, &str) -> String>;
+/// Makes a player's join token for an authoritative room, from their id there, their name and the wall clock.
+pub type MintToken = Box<dyn Fn(&Match, &str, &str, u64) -> String>;
 
-/// Says whether the server has room for one more from this address, at this time.
-pub type Admits = Box<dyn Fn(New, Option<IpAddr>, u64) -> bool>;
-
+/// What a request would add to the server.
 pub enum New {
     /// A player or a spectator who is not coming back to a seat.
     Member,
@@ -43,7 +40,7 @@ pub struct Setup {
     /// Already validated.
     pub config: Arc<Config>,
     /// The same for every core.
-    pub census: Census,
+    pub admission: Arc<Admission>,
     pub placement: Placement,
     pub core: usize,
     pub cores: usize,
@@ -52,7 +49,6 @@ pub struct Setup {
     /// Turns the hub's time, which never steps, into that of the machines that sign tokens and check credentials.
     pub wall_ms: fn(u64) -> u64,
     pub mint_token: MintToken,
-    pub admits: Admits,
 }
 
 /// Who gets the answer to a request, and under which operation id.
@@ -64,10 +60,10 @@ pub struct Asker {
 
 pub struct Context {
     pub config: Arc<Config>,
-    pub census: Census,
+    pub admission: Arc<Admission>,
     pub placement: Placement,
     pub mint_token: MintToken,
-    admits: Admits,
+    core: usize,
     wall_ms: fn(u64) -> u64,
     pub random: Random,
     pub now_ms: u64,
@@ -89,10 +85,10 @@ impl Context {
         Self {
             backlog: Backlog::new(&setup.config.limits),
             config: setup.config,
-            census: setup.census,
+            admission: setup.admission,
             placement: setup.placement,
             mint_token: setup.mint_token,
-            admits: setup.admits,
+            core: setup.core,
             wall_ms: setup.wall_ms,
             random: Random::new(setup.seed),
             now_ms: 0,
@@ -114,7 +110,10 @@ impl Context {
 
     pub fn admit(&mut self, new: New, conn: ConnId) -> Result<(), Refusal> {
         let address = self.peer(conn).session.address;
-        let admitted = (self.admits)(new, address, self.now_ms);
+        let admitted = match new {
+            New::Member => self.admission.newcomer(address, self.core, self.now_ms).is_ok(),
+            New::Lobby => self.admission.new_room(address, self.now_ms).is_ok(),
+        };
         ErrorCode::RateLimitExceeded.unless(admitted, "the server, or your address, is at its limit; try again later")
     }
 

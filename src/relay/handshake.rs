@@ -39,7 +39,7 @@ fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, 
     let app = config.app(Some(app_id));
     ErrorCode::InvalidAppId.unless(names::is_app_id(app_id) && (config.open || app.is_some()), "unknown app id")?;
     if let Some(per_minute) = app.and_then(|app| app.handshakes_per_minute) {
-        let admitted = cx.census.admit_handshake(app_id, session.address, per_minute, cx.now_ms);
+        let admitted = cx.admission.app_handshake(app_id, session.address, per_minute, cx.now_ms);
         ErrorCode::RateLimitExceeded.unless(admitted, "too many handshakes for this app")?;
     }
     if let Some(token) = &request.connect_token {

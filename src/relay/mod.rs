@@ -7,7 +7,6 @@ mod action;
 mod address;
 pub mod asyncapi;
 mod backlog;
-mod census;
 pub mod config;
 mod connect_token;
 mod context;
@@ -34,9 +33,8 @@ pub mod wire;
 
 pub use action::{Action, Match, Traveller};
 pub use address::slot_of_id;
-pub use census::Census;
 pub use config::Config;
-pub use context::{MintToken, New, Setup};
+pub use context::{MintToken, Setup};
 pub use frame::Frame;
 pub use hub::{Hub, Inbound};
 pub use lobby::Unreadable;

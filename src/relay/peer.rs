@@ -3,13 +3,13 @@
 use uuid::Uuid;
 
 use super::Config;
-use super::census::Permit;
 use super::entry::Entry;
 use super::outbox::{Outbox, Totals};
 use super::session::Session;
 use super::timers::NEVER;
 use super::wire::{Close, Request};
 use crate::ConnId;
+use crate::limits::Permit;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {

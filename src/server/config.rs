@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::source::{Source, check_path, exposure};
 use super::{Error, Server, cluster, tls};
+use crate::limits::{Limits, Network};
 use crate::log;
 use crate::net::Io;
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
-use crate::shard::door::{Limits, Network};
 use crate::token::Tokens;
 use crate::{admin, relay, store};
 

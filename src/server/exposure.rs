@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use super::config::Config;
 use super::{Server, relay};
-use crate::shard::door::{Audience, Exposure};
+use crate::front::{Audience, Exposure};
 
 /// Takes out of `server` what nobody may use, puts a trial relay into `config` if one is due, and logs the result.
 pub fn settle(server: &mut Server, config: &mut Config, address: SocketAddr) -> Exposure {

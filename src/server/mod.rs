@@ -18,9 +18,9 @@ mod types;
 
 use std::process::ExitCode;
 
+use crate::front::pages::Pages;
 use crate::room::names::is_word;
 use crate::room::{Game, Kind};
-use crate::shard::pages::Pages;
 
 /// Any failure, with a message for the operator.
 type Error = Box<dyn std::error::Error + Send + Sync>;

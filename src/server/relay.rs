@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::relay::Config;
 use crate::relay::config::Game;
 use crate::room::Kind;
-use crate::shard::relay::Shared;
 
 /// For trying things out with no config file: any app may connect, and a lobby named after a game starts that game.
 pub fn trial(games: &[Kind]) -> Config {
@@ -25,7 +24,7 @@ pub fn check(config: &Config, games: &[Kind]) -> Result<(), String> {
     Ok(())
 }
 
-pub fn start(config: Config) -> Shared {
+pub fn start(config: Config) -> Arc<Config> {
     match config.open {
         true => tracing::info!("the relay is at /v2/ws and /v3/ws, open to any app"),
         false => tracing::info!(apps = config.apps.len(), "the relay is at /v2/ws and /v3/ws, for listed apps"),
@@ -35,5 +34,5 @@ pub fn start(config: Config) -> Shared {
             "relay.p2p names no STUN or TURN server, so WebRTC links only players on one network; the others use the relay"
         );
     }
-    Shared { config: Arc::new(config), ..Shared::default() }
+    Arc::new(config)
 }

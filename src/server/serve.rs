@@ -11,14 +11,16 @@ use super::config::Config;
 use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
 use super::{Error, Server, cluster, cpus, exposure, relay};
+use crate::front::{Front, Proxies};
+use crate::host::Setup;
+use crate::limits::Admission;
 use crate::log::Log;
 use crate::placement::Placement;
 use crate::results::Courier;
 use crate::room::guard;
 use crate::set_aside;
-use crate::shard::door::Door;
 use crate::shard::mail::{self, Inbox};
-use crate::shard::node::{Clock, Node};
+use crate::shard::node::{Clock, Node, wall_time};
 use crate::shard::workers::Workers;
 use crate::store::Store;
 use crate::{admin, net, shard};
@@ -50,23 +52,30 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         Some(url) => cluster::join(url, &config, &mailboxes)?,
         None => (None, Store::open(&config.data_dir)?),
     };
-    let node = Arc::new(Node {
+    let clock = Clock::start();
+    let setup = Arc::new(Setup {
         set_aside: set_aside::read(&config.data_dir, &server.games)?,
         games: server.games,
-        pages: server.pages,
-        exposure,
-        door: open_door(&config, max_files, cores)?,
-        tls: certificate.clone().map(Certificate::server_config),
+        admission: Arc::new(admission(&config, max_files, cores)?),
         tokens: config.tokens()?,
         relay: config.relay.map(relay::start),
         placement: Placement::new(store.placement_key()),
+        cores,
+        in_cluster: cluster.is_some(),
+        boot_ms: clock.boot_ms,
+        wall_ms: |_| wall_time().as_millis() as u64,
+    });
+    let node = Arc::new(Node {
+        front: Front::new(setup.clone(), server.pages, exposure, Proxies::new(config.trusted_proxies)),
+        setup,
+        tls: certificate.clone().map(Certificate::server_config),
         mailboxes,
         notes: (0..cores).map(|_| Arc::default()).collect(),
         courier: Courier::start(&store, config.webhook),
         store,
         cluster,
         workers: Workers::start()?,
-        clock: Clock::start(),
+        clock,
         running_cores: 0.into(),
         draining: false.into(),
     });
@@ -98,16 +107,16 @@ fn listen(mut inherited: ListenFd, config: &Config) -> Result<TcpListener, Error
     Ok(inherited.map_or_else(|| net::bind(config.listen), Ok)?)
 }
 
-fn open_door(config: &Config, max_files: u64, cores: usize) -> Result<Door, Error> {
-    let door = Door::new(config.limits.clone(), config.trusted_proxies.clone(), max_files, cores);
-    let (connections, advice) = (door.max_connections(), "raise it with `ulimit -n` or LimitNOFILE");
+fn admission(config: &Config, max_files: u64, cores: usize) -> Result<Admission, Error> {
+    let admission = Admission::new(config.limits.clone(), max_files, cores);
+    let (connections, advice) = (admission.max_connections(), "raise it with `ulimit -n` or LimitNOFILE");
     if connections == 0 {
         return Err(format!("the limit of {max_files} open files leaves none for players: {advice}").into());
     }
     if connections < config.limits.connections.get() {
         tracing::info!("the limit of {max_files} open files allows {connections} connections; for more, {advice}");
     }
-    Ok(door)
+    Ok(admission)
 }
 
 fn spawn_shard(

@@ -62,7 +62,8 @@ impl Supervisor {
     pub fn new(node: Arc<Node>, data_dir: PathBuf, certificate: Option<Arc<Certificate>>) -> Self {
         // A stuck hook must be named before systemd kills the process.
         let by_systemd = sd_notify::watchdog_enabled().map_or(Duration::MAX, |timeout| timeout / 2);
-        let stuck_after = by_systemd.min(Duration::from_millis(node.door.limits.stuck_after_ms.get().into()));
+        let stuck_after =
+            by_systemd.min(Duration::from_millis(node.setup.admission.limits.stuck_after_ms.get().into()));
         let watch = |note: &Arc<Note>| Some(Watched { note: note.clone(), steps: 0, idle_rounds: 0 });
         let (shards, round) = (node.notes.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
         let in_terminal = io::stderr().is_terminal();
@@ -177,7 +178,7 @@ impl Supervisor {
         let free_bytes = rustix::fs::statvfs(&self.data_dir).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
         let stored_bytes = self.node.store.size_bytes();
         let (stored_mb, free_mb) = (stored_bytes >> 20, free_bytes >> 20);
-        match self.node.door.note_disk(stored_bytes, free_bytes) {
+        match self.node.setup.admission.update_disk(stored_bytes, free_bytes) {
             Some(true) => tracing::info!(stored_mb, free_mb, "there is space for new rooms again"),
             Some(false) => {
                 tracing::error!(

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 use ts_rs::TS;
 
 use super::Server;
-use crate::shard::pages::CLIENT;
+use crate::front::pages::CLIENT;
 use crate::typescript::declarations;
 
 impl Server {

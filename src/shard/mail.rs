@@ -1,24 +1,22 @@
-//! Messages to a core. A mailbox is bounded, and no core ever waits for another's: when it is full, a moving
-//! connection is closed with a code that clients retry on, and a letter is dropped, because its sender repeats it.
+//! How other threads reach a core. A mailbox is bounded, and no core ever waits for another's: when it is full, a moving
+//! connection is closed with a code that clients retry on, and a message is dropped, because its sender repeats it.
 
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 
 use super::queries::Query;
-use super::relay;
-use super::rooms::{Joining, Letter, RoomRef};
 use crate::cluster::Order;
+use crate::host::{JoinRequest, Message, TaskId};
 use crate::net::{Doorbell, Transport};
 use crate::room::TaskResult;
-use crate::room::names::Address;
 
 const CAPACITY: usize = 16_384;
 
 pub enum Mail {
-    /// A connection for a room of this core.
-    Player(Box<(Transport, Joining)>),
-    Letter(Box<(Address, Letter)>),
-    TaskDone(Box<(RoomRef, u64, TaskResult)>),
-    Relay(Box<relay::Letter>),
+    /// A connection for a slot of this core.
+    Connection(Box<(Transport, JoinRequest)>),
+    /// A message for a slot of this core.
+    Message(Box<Message>),
+    TaskDone(Box<(TaskId, TaskResult)>),
     Admin(Box<Query>),
     #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
     Cluster(Box<Order>),

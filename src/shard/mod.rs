@@ -1,20 +1,14 @@
-//! One core: its connections, rooms, timers and mailbox. This is the only place where logic meets I/O.
+//! One core: the loop that drives a [`Host`] with real sockets, a real store and the other cores' mailboxes.
 //!
 //! Everything that happens to a shard passes through [`Shard::turn`], and nothing in a turn waits.
 
 mod cluster;
-mod core;
-pub mod door;
-mod guests;
+mod connections;
+mod forwarding;
+mod io;
 pub mod mail;
 pub mod node;
-pub mod pages;
 pub mod queries;
-pub mod relay;
-mod rooms;
-mod routes;
-pub mod stats;
-mod wheel;
 pub mod workers;
 
 use std::net::TcpListener;
@@ -23,24 +17,21 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use self::cluster::{Forwards, Holding};
-use self::core::{Core, Errand, Session, Sessions, Timer};
-use self::door::{Porch, Refusal};
+use slab::Slab;
+
+use self::forwarding::Forward;
+use self::io::ShardIo;
 use self::mail::{Inbox, Mail};
 use self::node::Node;
-use self::relay::Relay;
-use self::rooms::Rooms;
-pub use self::rooms::room_key;
-use self::routes::Route;
-use self::stats::Stats;
-use self::wheel::Wheel;
-use crate::ConnId;
-use crate::net::{CoreOptions, Event, Net, NetError, Request, run_core};
+use crate::cluster::Lease;
+use crate::conn::ConnMap;
+use crate::front::PendingHandshakes;
+use crate::host::{Event, Host};
+use crate::limits::SlowTurns;
+use crate::net::{CoreOptions, Net, NetError, run_core};
 use crate::room::note;
-use crate::store::Reply;
 
-const HANDSHAKE_TIMEOUT_MS: u64 = 10_000;
-/// Mail that one turn takes, so that sockets and ticks get theirs.
+/// How much mail one turn takes, so that sockets and ticks get their share.
 const MAIL_PER_TURN: usize = 256;
 /// At shutdown, how long the last saves may take, and then the last frames.
 const SAVE_GRACE_MS: u64 = 20_000;
@@ -69,218 +60,119 @@ pub fn run(
 }
 
 struct Shard {
-    core: Core,
+    host: Host<ShardIo>,
+    /// When this turn began.
+    now_ms: u64,
     mail: Receiver<Mail>,
-    porch: Porch,
-    rooms: Rooms,
-    relay: Relay,
-    /// Used again by every turn.
-    expired: Vec<Timer>,
+    handshakes: PendingHandshakes,
+    slow_turns: SlowTurns,
+    /// In a cluster: the lease under which the host has its slots, and the clients whose rooms are on other nodes.
+    lease: Option<Arc<Lease>>,
+    forwards: Slab<Forward>,
     shutting_down: bool,
 }
 
 impl Shard {
-    fn new(index: usize, node: Arc<Node>, net: Net, inbox: Inbox) -> Self {
-        let now_ms = node.clock.now_ms();
+    fn new(index: usize, node: Arc<Node>, mut net: Net, inbox: Inbox) -> Self {
         let doorbell = inbox.doorbell;
-        let mut core = Core {
-            index,
-            now_ms,
-            net,
-            sessions: Sessions::default(),
-            wheel: Wheel::new(now_ms),
-            stats: Stats::new(node.games.len()),
-            store: node.store.client(move || doorbell.ring()),
-            holding: node.cluster.as_ref().map(|_| Holding::new()),
-            forwards: Forwards::default(),
-            node,
-        };
-        core.node.tls.iter().for_each(|config| core.net.use_tls(config.clone()));
-        let rooms = Rooms::new(&mut core);
-        let relay = Relay::new(&mut core);
+        let store = node.store.client(move || doorbell.ring());
+        node.tls.iter().for_each(|config| net.use_tls(config.clone()));
+        let mut seed = [0; 16];
+        getrandom::fill(&mut seed).expect("Linux always has randomness");
+        let (setup, now_ms) = (node.setup.clone(), node.clock.now_ms());
+        let io = ShardIo { index, node, net, store, in_transit: ConnMap::new() };
         Self {
-            core,
+            host: Host::new(setup, index, u128::from_le_bytes(seed), io),
+            now_ms,
             mail: inbox.receiver,
-            porch: Porch::default(),
-            rooms,
-            relay,
-            expired: Vec::new(),
+            handshakes: PendingHandshakes::new(),
+            slow_turns: SlowTurns::default(),
+            lease: None,
+            forwards: Slab::new(),
             shutting_down: false,
         }
     }
 
+    fn node(&self) -> &Node {
+        &self.host.io().node
+    }
+
     fn run(mut self) -> Result<(), ShardError> {
-        self.core.node.running_cores.fetch_add(1, Ordering::Relaxed);
-        self.pump(None, |shard| shard.shutting_down);
-        let is_saved = |shard: &Self| {
-            let is_answered = !shard.porch.expects_request(shard.core.now_ms);
-            is_answered && shard.rooms.is_saved() && shard.relay.is_drained() && shard.core.store.is_idle()
-        };
-        let saved = self.pump(Some(self.relay.drain_ms() + SAVE_GRACE_MS), is_saved);
+        self.node().running_cores.fetch_add(1, Ordering::Relaxed);
+        self.run_until(None, |shard| shard.shutting_down);
+        let drain_ms = self.node().setup.relay.as_ref().map_or(0, |relay| relay.timing.drain_ms);
+        let saved = self.run_until(Some(drain_ms + SAVE_GRACE_MS), |shard| {
+            !shard.handshakes.expects_request(shard.now_ms) && shard.host.is_saved() && shard.host.io().store.is_idle()
+        });
         // Until its peer has closed, a socket may be on its way here, or have its last frame cut off by a reset.
-        self.pump(Some(WRITE_GRACE_MS), |shard| shard.core.node.door.sockets() == 0);
+        self.run_until(Some(WRITE_GRACE_MS), |shard| shard.node().setup.admission.sockets() == 0);
         if saved { Ok(()) } else { Err(ShardError::Unsaved) }
     }
 
     /// Takes turns until `done`, and returns false if the time ran out first.
-    fn pump(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
-        let end_ms = at_most_ms.map(|ms| self.core.now_ms + ms);
+    fn run_until(&mut self, at_most_ms: Option<u64>, done: fn(&Self) -> bool) -> bool {
+        let end_ms = at_most_ms.map(|ms| self.now_ms + ms);
         loop {
             self.turn();
             if done(self) {
                 return true;
             }
-            if end_ms.is_some_and(|end_ms| end_ms <= self.core.now_ms) {
+            if end_ms.is_some_and(|end_ms| end_ms <= self.now_ms) {
                 return false;
             }
-            let wait = self.core.wheel.next_ms().map(|due_ms| self.core.node.clock.until(due_ms));
-            self.core.net.wait(wait.into_iter().chain(end_ms.map(|_| STOPPING_POLL)).min());
+            let due_ms = self.host.deadline_ms().into_iter().chain(self.handshakes.deadline_ms()).min();
+            let waits = [
+                due_ms.map(|due_ms| self.node().clock.until(due_ms)),
+                self.lease.as_ref().map(|lease| lease.left().unwrap_or_default()),
+                end_ms.map(|_| STOPPING_POLL),
+            ];
+            self.host.io_mut().net.wait(waits.into_iter().flatten().min());
         }
     }
 
-    /// Input comes before timers, so that a command makes the tick that is due.
     fn turn(&mut self) {
         note::step();
-        let began_ms = self.core.node.clock.now_ms();
-        self.core.now_ms = began_ms;
-        self.check_holding();
-        self.core.net.poll(self.core.now_ms);
-        while let Some(event) = self.core.net.next_event() {
-            self.on_event(event);
+        self.now_ms = self.host.begin_turn();
+        self.check_lease();
+        self.host.io_mut().net.poll(self.now_ms);
+        while let Some(event) = self.host.io_mut().net.next_event() {
+            self.on_socket_event(event);
         }
         self.read_mail();
-        while let Some((errand, reply)) = self.core.store.receive() {
-            match errand {
-                // The lease is over, so the room is about to be forgotten.
-                _ if matches!(reply, Reply::Refused) => {}
-                Errand::Order(done) => drop(done),
-                Errand::LoadRoom(room) => self.rooms.on_loaded(&mut self.core, room, reply),
-                Errand::SaveRoom { room, has_results } => self.rooms.on_saved(&mut self.core, room, has_results),
-                Errand::Relay(errand) => self.relay.on_reply(&mut self.core, errand, reply),
-                Errand::Erase(answer) => answer.send(()),
-                Errand::WakeScan => self.rooms.on_due(&mut self.core, reply),
-            }
+        while let Some((tag, reply)) = self.host.io_mut().receive_reply() {
+            self.host.handle(Event::Stored(tag, reply));
         }
-        self.fire_timers();
-        self.rooms.use_store(&mut self.core);
-        self.check_holding();
-        self.core.net.flush();
-        let node = &self.core.node;
-        self.porch.note_turn(&node.door, self.core.index, began_ms, node.clock.now_ms());
-    }
+        self.host.end_turn();
+        self.check_lease();
 
-    fn on_event(&mut self, event: Event) {
-        let core = &mut self.core;
-        match event {
-            Event::Accepted(conn) => {
-                if !self.porch.accept(&core.node.door, &mut core.net, conn, core.now_ms) {
-                    return;
-                }
-                let timer = core.wheel.set(core.now_ms + HANDSHAKE_TIMEOUT_MS, Timer::Handshake(conn));
-                core.sessions.insert(conn, Session::Handshake(timer));
-            }
-            Event::Readable(conn) => match core.sessions.get(conn) {
-                Some(Session::Handshake(_)) => self.read_request(conn),
-                Some(Session::Player(_)) => self.rooms.read(core, conn),
-                Some(Session::Relay) => self.relay.read(core, conn),
-                Some(&mut Session::Forwarded(key)) => self.pump_forward(key),
-                Some(Session::HandedBack) => core.net.echo(conn),
-                Some(Session::Moving(_) | Session::RelayMoving(_)) | None => {}
-            },
-            Event::Drained(conn) => match core.sessions.get(conn) {
-                Some(Session::Relay) => self.relay.on_drained(core, conn),
-                Some(&mut Session::Forwarded(key)) => self.pump_forward(key),
-                Some(Session::HandedBack) => core.net.echo(conn),
-                _ => self.rooms.on_drained(core, conn),
-            },
-            Event::Closed(conn) => match core.sessions.remove(conn) {
-                Some(Session::Handshake(timer)) => {
-                    core.wheel.cancel(timer);
-                    self.porch.leave(conn);
-                }
-                Some(Session::Player(player)) => self.rooms.on_closed(core, conn, &player),
-                Some(Session::Relay) => self.relay.on_closed(core, conn),
-                Some(Session::Forwarded(key)) => self.pump_forward(key),
-                Some(Session::Moving(_) | Session::RelayMoving(_) | Session::HandedBack) | None => {}
-            },
-            Event::Detached(conn, transport) => match core.sessions.remove(conn) {
-                Some(Session::Moving(joining)) => rooms::forward(core, transport, *joining),
-                Some(Session::RelayMoving(moving)) => relay::forward(core, transport, moving),
-                _ => {}
-            },
-        }
-    }
-
-    fn read_request(&mut self, conn: ConnId) {
-        let core = &mut self.core;
-        let Some(request) = core.net.read_request(conn) else { return };
-        if let Some(Session::Handshake(timer)) = core.sessions.remove(conn) {
-            core.wheel.cancel(timer);
-        }
-        self.porch.leave(conn);
-        if let Err(refusal) = self.answer(conn, &request) {
-            self.core.net.respond(conn, refusal.response());
-        }
-    }
-
-    fn answer(&mut self, conn: ConnId, request: &Request) -> Result<(), Refusal> {
-        let core = &mut self.core;
-        let Some(peer) = core.net.peer(conn) else { return Ok(()) };
-        let client = core.node.door.identify(request, peer.ip(), core.now_ms)?;
-        let route = routes::route(request, client, &core.node);
-        if !matches!(route, Route::Answer(_)) {
-            core.net.set_tag(conn, core.node.door.connect(client, core.now_ms)?);
-        }
-        match route {
-            Route::Answer(response) => core.net.respond(conn, response),
-            Route::Relay(version) => self.relay.upgrade(core, conn, request, version),
-            Route::Room(joining) => self.rooms.upgrade(core, conn, request, joining),
-        }
-        Ok(())
+        let ShardIo { index, node, net, .. } = self.host.io_mut();
+        self.handshakes.expire(net, self.now_ms);
+        net.flush();
+        self.slow_turns.record(&node.setup.admission, *index, self.now_ms, node.clock.now_ms());
     }
 
     fn read_mail(&mut self) {
         for _ in 0..MAIL_PER_TURN {
             let Ok(mail) = self.mail.try_recv() else { return };
-            let core = &mut self.core;
             match mail {
-                Mail::Player(moved) => {
-                    let (transport, joining) = *moved;
-                    let conn = core.net.attach(transport);
-                    self.rooms.join(core, conn, joining);
+                Mail::Connection(handed_off) => {
+                    let (transport, request) = *handed_off;
+                    let conn = self.host.io_mut().net.attach(transport);
+                    self.on_handed_off(conn, request);
                 }
-                Mail::Letter(letter) => self.rooms.on_letter(core, letter.0, letter.1),
-                Mail::TaskDone(done) => self.rooms.on_task_done(core, done.0, done.1, done.2),
-                Mail::Relay(letter) => self.relay.on_letter(core, *letter),
+                Mail::Message(message) => self.on_message(*message),
+                Mail::TaskDone(done) => self.host.handle(Event::TaskDone(done.0, done.1)),
                 Mail::Admin(query) => self.on_query(*query),
                 Mail::Cluster(order) => self.on_order(*order),
                 Mail::Shutdown => {
                     self.shutting_down = true;
-                    core.net.stop_accepting();
-                    self.rooms.shut_down(core);
-                    self.relay.shut_down(core);
+                    self.host.io_mut().net.stop_accepting();
+                    self.host.handle(Event::Shutdown);
                     self.cut_forwards(None);
                 }
             }
         }
-        self.core.wheel.set(0, Timer::Nudge);
-    }
-
-    fn fire_timers(&mut self) {
-        let core = &mut self.core;
-        core.now_ms = core.node.clock.now_ms();
-        core.wheel.expire(core.now_ms, &mut self.expired);
-        for timer in self.expired.drain(..) {
-            match timer {
-                Timer::Handshake(conn) => core.net.abort(conn),
-                Timer::Silence(conn) => self.rooms.check_silence(core, conn),
-                Timer::Room(room) => self.rooms.on_timer(core, room),
-                Timer::WakeScan => self.rooms.scan(core),
-                Timer::Relay(alarm) => self.relay.on_alarm(core, alarm),
-                Timer::Nudge => {}
-            }
-            // A heavy room must not leave the next one with an old time.
-            core.now_ms = core.node.clock.now_ms();
-        }
+        // More mail may be waiting.
+        self.node().mailboxes[self.host.io().index].wake();
     }
 }

@@ -1,36 +1,23 @@
+//! What the threads of one server have in common.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use ahash::AHashSet;
-
-use super::door::{Door, Exposure};
 use super::mail::Mailbox;
-use super::pages::Pages;
-use super::relay;
 use super::workers::Workers;
 use crate::cluster::Cluster;
-use crate::placement::{self, Placement};
+use crate::front::{Front, Health};
+use crate::host::Setup;
 use crate::results::Courier;
-use crate::room::Kind;
-use crate::room::names::Address;
 use crate::room::note::Note;
 use crate::store::Store;
-use crate::token::Tokens;
 
-/// What all cores know: fixed at start-up, but for a few atomics.
+/// It is fixed at start-up, but for a few atomics.
 pub struct Node {
-    pub games: Vec<Kind>,
-    pub pages: Pages,
-    /// Rooms that are not loaded, because they once hung a core.
-    pub set_aside: AHashSet<Address>,
-    pub exposure: Exposure,
-    pub door: Door,
+    pub setup: Arc<Setup>,
+    pub front: Front,
     pub tls: Option<Arc<rustls::ServerConfig>>,
-    /// Unset if the relay is off.
-    pub relay: Option<relay::Shared>,
-    pub tokens: Tokens,
-    pub placement: Placement,
     pub mailboxes: Vec<Mailbox>,
     /// What each core is running.
     pub notes: Vec<Arc<Note>>,
@@ -45,36 +32,19 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn game(&self, name: &str) -> Option<Kind> {
-        self.games.iter().find(|kind| kind.name == name).copied()
+    /// The mailbox of the core that has this slot.
+    pub fn mailbox_of(&self, slot: u16) -> &Mailbox {
+        &self.mailboxes[self.setup.core_of(slot)]
     }
 
-    pub fn slot_of(&self, room: &Address) -> u16 {
-        self.slot_named(room.game, &room.id)
-    }
-
-    pub fn slot_named(&self, game: &str, id: &str) -> u16 {
-        self.placement.slot(&[game.as_bytes(), id.as_bytes()])
-    }
-
-    pub fn core_of(&self, slot: u16) -> usize {
-        placement::core_of(slot, self.mailboxes.len())
-    }
-
-    /// Why newcomers should go elsewhere, if they should.
-    pub fn unready(&self) -> Option<&'static str> {
-        self.is_draining().then_some("the server is shutting down").or_else(|| self.unable())
-    }
-
-    /// Why an upgrade is refused. One that comes during a shutdown is not: it is closed with a code to retry on.
-    pub fn unable(&self) -> Option<&'static str> {
+    /// An upgrade that comes during a shutdown is not refused, but closed with a code to retry on.
+    pub fn health(&self) -> Health {
         let why =
             if self.cluster.is_some() { "this node has no lease from the database" } else { "the store cannot write" };
-        (!self.store.is_healthy()).then_some(why)
-    }
-
-    pub fn is_draining(&self) -> bool {
-        self.draining.load(Ordering::Relaxed)
+        let unable = (!self.store.is_healthy()).then_some(why);
+        let stopping = self.draining.load(Ordering::Relaxed).then_some("the server is shutting down");
+        let starting = self.running_cores.load(Ordering::Relaxed) < self.mailboxes.len();
+        Health { unable, unready: stopping.or(unable).or(starting.then_some("the server is starting")) }
     }
 }
 

@@ -8,16 +8,12 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use uuid::Uuid;
 
 use super::Shard;
-use super::core::Errand;
-pub use super::rooms::admin::{Census, Found};
-use super::stats::Stats;
+use super::io::ShardIo;
+use crate::host::{Found, HostReport, Listing};
 use crate::net::Counters;
 use crate::room::Eyes;
 use crate::room::names::Address;
-use crate::store::{Change, Key, Request};
-
-/// Rooms that one query lists, so that listing many delays no tick.
-pub const LIST_STEP: usize = 512;
+use crate::store::Key;
 
 pub enum Query {
     Report(Answer<Report>),
@@ -31,17 +27,6 @@ pub enum Query {
     InspectLobby(Uuid, Answer<Option<Value>>),
     KickFromLobby(Uuid, Uuid, Answer<bool>),
     DeleteLobby(Key, Uuid, Answer<()>),
-}
-
-/// Some of the rooms in memory, from the place that was asked for, and the place to go on from.
-pub type Listing = (Vec<Listed>, Option<usize>);
-
-pub struct Listed {
-    pub name: String,
-    /// A relay room's id.
-    pub lobby: Option<Uuid>,
-    pub status: &'static str,
-    pub connections: usize,
 }
 
 /// The way back. It holds one of a few permits, so a stuck core's mailbox never fills up with queries.
@@ -63,11 +48,7 @@ impl<T> Answer<T> {
 pub struct Report {
     pub at_us: u64,
     pub cpu_time: Duration,
-    pub stats: Stats,
-    /// By game.
-    pub census: Vec<Census>,
-    pub relay_rooms: usize,
-    pub relay_connections: usize,
+    pub host: HostReport,
     pub net: Counters,
     pub sockets: usize,
     /// Clients whose rooms are on other nodes.
@@ -77,62 +58,43 @@ pub struct Report {
 
 impl Shard {
     pub(super) fn on_query(&mut self, query: Query) {
-        let core = &mut self.core;
+        let host = &mut self.host;
         match query {
-            // In a cluster, the slot may just have gone.
-            Query::Kick(room, ..) if !core.serves(core.node.slot_of(&room)) => {}
-            Query::Delete(key, ..) | Query::DeleteLobby(key, ..) if !core.serves(key.slot) => {}
             Query::Report(answer) => answer.send(self.report()),
-            Query::List(from, answer) => answer.send(self.rooms.list(from)),
-            Query::Inspect(room, eyes, answer) => answer.send(self.rooms.inspect(&room, &eyes)),
-            Query::Kick(room, player, answer) if answer.is_awaited() => self.rooms.kick(core, room, player, answer),
-            Query::Delete(key, room, answer) if answer.is_awaited() => {
-                room.inspect(|room| self.rooms.abolish(core, room));
-                self.erase(key, answer);
+            Query::List(from, answer) => answer.send(host.list_rooms(from)),
+            Query::Inspect(room, eyes, answer) => answer.send(host.inspect_room(&room, &eyes)),
+            Query::Kick(room, player, answer) if answer.is_awaited() => {
+                host.kick(room, player, Box::new(|was_there| answer.send(was_there)));
             }
-            Query::ListLobbies(from, answer) => answer.send(self.list_lobbies(from)),
-            Query::InspectLobby(id, answer) => answer.send(self.relay.hub().describe(id)),
+            Query::Delete(key, room, answer) if answer.is_awaited() => {
+                host.delete_room(key, room.as_ref(), Box::new(|| answer.send(())));
+            }
+            Query::ListLobbies(from, answer) => answer.send(host.list_lobbies(from)),
+            Query::InspectLobby(id, answer) => answer.send(host.inspect_lobby(id)),
             Query::KickFromLobby(id, member, answer) if answer.is_awaited() => {
-                answer.send(self.relay.with_hub(core, |hub, now_ms| hub.handle_kick(id, member, now_ms)));
+                answer.send(host.kick_from_lobby(id, member));
             }
             Query::DeleteLobby(key, id, answer) if answer.is_awaited() => {
-                self.relay.with_hub(core, |hub, now_ms| hub.handle_delete(id, now_ms));
-                self.erase(key, answer);
+                host.delete_lobby(key, id, Box::new(|| answer.send(())));
             }
             Query::Kick(..) | Query::Delete(..) | Query::KickFromLobby(..) | Query::DeleteLobby(..) => {}
         }
     }
 
-    /// The store keeps a core's requests in order: this follows the room's last save, and precedes any later load.
-    fn erase(&mut self, key: Key, answer: Answer<()>) {
-        self.core.store.send(Errand::Erase(answer), Request::Commit(vec![Change::Delete { key }]));
-    }
-
-    fn list_lobbies(&self, from: usize) -> Listing {
-        let lobbies = self.relay.hub().list(from);
-        let next = (lobbies.len() > LIST_STEP).then_some(from + LIST_STEP);
-        let listed = |(id, name, connections)| Listed { name, lobby: Some(id), status: "relay", connections };
-        (lobbies.take(LIST_STEP).map(listed).collect(), next)
-    }
-
     fn report(&self) -> Report {
-        let core = &self.core;
-        let census = self.rooms.census(core.node.games.len());
+        let (host, ShardIo { node, net, store, .. }) = (self.host.report(), self.host.io());
         Report {
-            at_us: core.node.clock.now_us(),
+            at_us: node.clock.now_us(),
             cpu_time: cpu_time(ClockId::ThreadCPUTime),
-            stats: core.stats.clone(),
-            relay_rooms: self.relay.hub().list(0).len(),
-            relay_connections: self.relay.hub().connections(),
-            net: core.net.counters().clone(),
-            sockets: core.net.sockets(),
-            forwarded: core.forwards.count(),
+            net: net.counters().clone(),
+            sockets: net.sockets(),
+            forwarded: self.forwards.len(),
             queues: vec![
-                ("room_input", census.iter().map(|game| game.waiting_inputs).sum()),
-                ("store_line", self.rooms.waiting_for_store()),
-                ("store_requests", core.store.requests_in_flight()),
+                ("room_input", host.rooms.iter().map(|game| game.waiting_inputs).sum()),
+                ("store_line", host.waiting_for_store),
+                ("store_requests", store.requests_in_flight()),
             ],
-            census,
+            host,
         }
     }
 }

@@ -14,7 +14,6 @@ use uuid::Uuid;
 use self::directory::Directory;
 use self::slots::Slots;
 use super::action::{Action, Traveller};
-use super::census::{Counted, subscriber};
 use super::context::{Context, Setup};
 use super::frame::Frame;
 use super::lobby::{Lobby, Unreadable};
@@ -80,10 +79,10 @@ impl Hub {
     /// A new WebSocket, on the path of `version`. Without an address, no limit per address applies to it.
     pub fn handle_open(&mut self, conn: ConnId, version: Version, address: Option<IpAddr>, now_ms: u64) {
         self.step(now_ms, |hub| {
-            let (cx, address) = (&mut hub.cx, address.map(subscriber));
+            let cx = &mut hub.cx;
             let limits = &cx.config.limits;
-            let own_cap = address.map(|address| (Counted::ConnectionsFrom(address), limits.connections_per_address));
-            let Some(permit) = cx.census.admit(own_cap.into_iter().chain([(Counted::Connections, limits.connections)]))
+            let Some(permit) =
+                cx.admission.relay_connection(address, limits.connections, limits.connections_per_address)
             else {
                 return hub.dismiss(conn, Vec::new(), Close::OverCapacity);
             };
@@ -98,7 +97,7 @@ impl Hub {
         self.step(now_ms, |hub| {
             let Traveller { mut session, totals, entry, permit, .. } = traveller;
             // One from another machine has passed the caps there.
-            let permit = permit.or_else(|| hub.cx.census.admit([(Counted::Connections, u32::MAX)]));
+            let permit = permit.or_else(|| hub.cx.admission.relay_connection(None, u32::MAX, u32::MAX));
             let permit = permit.expect("there are fewer connections than that");
             session.liveness.heard(true, now_ms);
             hub.adopt(conn, Peer::new(session, totals, permit, &hub.cx.config));

@@ -5,7 +5,6 @@ use uuid::Uuid;
 use super::Hub;
 use crate::ConnId;
 use crate::relay::action::Action;
-use crate::relay::census::Counted;
 use crate::relay::liveness::Verdict;
 use crate::relay::lobby::Lobby;
 use crate::relay::timers::{NEVER, Timer};
@@ -68,7 +67,7 @@ impl Hub {
         self.cx.timers.disarm(Timer::Drain, std::mem::replace(&mut self.drain_armed_ms, NEVER));
         if deadline_ms <= self.cx.now_ms {
             self.conns().into_iter().for_each(|conn| self.cx.close(conn, Close::Shutdown));
-        } else if self.cx.census.count(&Counted::Connections) > 0 {
+        } else if self.cx.admission.relay_connections() > 0 {
             self.cx.timers.arm(Timer::Drain, &mut self.drain_armed_ms, deadline_ms.min(self.cx.now_ms + DRAIN_POLL_MS));
         }
     }

@@ -9,7 +9,6 @@ use uuid::Uuid;
 use super::saving::Waiter;
 use super::{Facts, Lobby, Player, Seat};
 use crate::ConnId;
-use crate::relay::census::Counted;
 use crate::relay::context::{Asker, Context};
 use crate::relay::peer::{Place, Receipt};
 use crate::relay::secrets::Hashed;
@@ -58,7 +57,7 @@ impl Lobby {
         };
         let caps =
             [config.limits.rooms, config.limits.rooms_per_game, app.and_then(|app| app.rooms).unwrap_or(u32::MAX)];
-        let permit = cx.census.admit(facts.counted_as().zip(caps));
+        let permit = cx.admission.lobby(&facts.game, facts.app.as_deref(), caps);
         let permit = permit.ok_or_else(|| ErrorCode::MaxRoomsPerGameExceeded.because("there are too many rooms"))?;
         let mut lobby = Self::new(facts, slot, permit, cx.now_ms);
         let seat = Seat { authority: lobby.facts.supports_authority, ..new_seat(cx, asker, request.player_name) };
@@ -205,15 +204,6 @@ impl Lobby {
             self.announce_authority(cx);
         }
         Ok(())
-    }
-}
-
-impl Facts {
-    /// The caps that a room counts against: the server's, its game's, and its app's.
-    pub(super) fn counted_as(&self) -> impl Iterator<Item = Counted> + use<> {
-        [Counted::Rooms, Counted::RoomsOfGame(self.game.clone())]
-            .into_iter()
-            .chain(self.app.clone().map(Counted::RoomsOfApp))
     }
 }
 

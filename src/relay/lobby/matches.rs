@@ -65,7 +65,7 @@ impl Lobby {
         let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
         // A room limits a name's code points, and a decomposed name has up to three times as many.
         let name: String = self.player(player)?.seat.name.nfc().collect();
-        let token = (cx.mint_token)(room, &player_id, &name);
+        let token = (cx.mint_token)(room, &player_id, &name, cx.wall_ms());
         Some(MatchTicket { path: format!("/rooms/{}/{}", room.game, room.id), token, player_id })
     }
 }

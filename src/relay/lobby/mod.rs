@@ -26,7 +26,6 @@ use self::plan::Shape;
 pub use self::record::Unreadable;
 use self::saving::Saves;
 use super::action::Match;
-use super::census::Permit;
 use super::context::Context;
 use super::frame::Frame;
 use super::secrets::Hashed;
@@ -34,6 +33,7 @@ use super::session::{Meter, Profile};
 use super::timers::NEVER;
 use super::wire::{ConnectionInfo, Event, LobbyState, PlayerInfo, SpectatorInfo, Transport, Version};
 use crate::ConnId;
+use crate::limits::Permit;
 
 /// What is saved of a lobby, apart from its seats.
 #[derive(Clone, Serialize, Deserialize)]

@@ -82,7 +82,7 @@ impl Lobby {
             facts.state = LobbyState::Lobby;
         }
         // It was admitted once, so it is counted whatever the caps are now.
-        let permit = cx.census.admit(facts.counted_as().map(|counted| (counted, u32::MAX)));
+        let permit = cx.admission.lobby(&facts.game, facts.app.as_deref(), [u32::MAX; 3]);
         let mut lobby = Self::new(facts, slot, permit.expect("there are fewer rooms than that"), saved_ms);
         lobby.emptied_ms = empty_by_ms.min(cx.now_ms);
         for SavedSeat { seat, left_ms, kicked } in seats {

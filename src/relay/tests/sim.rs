@@ -9,8 +9,9 @@ use uuid::Uuid;
 
 use super::ledger::Ledger;
 use crate::ConnId;
+use crate::limits::Admission;
 use crate::placement::{Placement, core_of};
-use crate::relay::{Action, Census, Config, Frame, Hub, Inbound, Match, Setup, Version};
+use crate::relay::{Action, Config, Frame, Hub, Inbound, Match, Setup, Version};
 
 pub const CORES: usize = 3;
 pub const START_MS: u64 = 1_800_000_000_000;
@@ -87,20 +88,19 @@ impl Sim {
         self.disk_stalled = false;
         self.clients.iter_mut().for_each(|client| client.at = None);
         self.serial += 1;
-        let census = Census::default();
+        let admission = Arc::new(Admission::new(Default::default(), u64::MAX, cores));
         let hub = |core| {
             let mut seed = [core as u8; 32];
             seed[..4].copy_from_slice(&self.serial.to_le_bytes());
             Hub::new(Setup {
                 config: Arc::new(self.config.clone()),
-                census: census.clone(),
+                admission: admission.clone(),
                 placement: Placement::new([7; 16]),
                 core,
                 cores,
                 seed,
                 wall_ms: |now_ms| now_ms,
-                admits: Box::new(|_, _, _| true),
-                mint_token: Box::new(|room, player, _| format!("{player} in {}/{}", room.game, room.id)),
+                mint_token: Box::new(|room, player, _, _| format!("{player} in {}/{}", room.game, room.id)),
             })
         };
         self.hubs = (0..cores).map(hub).collect();

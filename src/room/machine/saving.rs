@@ -226,11 +226,11 @@ impl Room {
         self.is_saved()
     }
 
-    /// Only after [`Self::prepare_to_sleep`] has said yes.
-    pub fn park(mut self) -> Parked {
+    /// Takes the connections out, after [`Self::prepare_to_sleep`] has said yes. The room must then be dropped.
+    pub fn park(&mut self) -> Parked {
         super::links(&mut self.ledger.seats, &mut self.spectators).for_each(|link| link.viewer.forget());
-        let players = self.ledger.seats.into_iter().filter_map(|(id, seat)| Some((id, seat.link?))).collect();
-        Parked { players, spectators: self.spectators }
+        let players = self.ledger.seats.drain(..).filter_map(|(id, seat)| Some((id, seat.link?))).collect();
+        Parked { players, spectators: std::mem::take(&mut self.spectators) }
     }
 
     pub(super) fn shut_down(&mut self) {

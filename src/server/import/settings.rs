@@ -8,10 +8,10 @@ use serde::de::IgnoredAny;
 use toml::Table;
 
 use super::source::{Source, read_text};
+use crate::limits::Limits;
 use crate::relay::Config;
 use crate::relay::config::{App, Secret, StaticIceServer};
 use crate::relay::wire::{Encoding, NameRules, Topology};
-use crate::shard::door::Limits;
 
 const DEFAULT_ORIGINS: &str = "http://localhost:3000,http://localhost:5173";
 const APP_FILE: &str = "security.app_auth_path";

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tickshard::ConnId;
 use tickshard::placement::Placement;
-use tickshard::relay::{Action, Census, Config, Frame, Hub, Inbound, Setup, Version};
+use tickshard::relay::{Action, Config, Frame, Hub, Inbound, Setup, Version};
 
 use crate::script::{CLIENTS, START_MS, Step, steps};
 
@@ -42,14 +42,13 @@ fn hub(crashes: u32) -> Hub {
     seed[..4].copy_from_slice(&crashes.to_le_bytes());
     Hub::new(Setup {
         config: Arc::new(Config { open: true, ..Config::default() }),
-        census: Census::default(),
+        admission: Default::default(),
         placement: Placement::new([7; 16]),
         core: 0,
         cores: 1,
         seed,
         wall_ms: |now_ms| now_ms,
-        mint_token: Box::new(|_, player, _| player.into()),
-        admits: Box::new(|_, _, _| true),
+        mint_token: Box::new(|_, player, _, _| player.into()),
     })
 }
 

@@ -1,0 +1,119 @@
+//! What a host's rooms and lobbies share.
+
+use std::sync::Arc;
+
+use super::rooms::{Player, RoomRef};
+use super::slots::OwnedSlots;
+use super::stats::Stats;
+use super::wheel::{TimerId, Wheel};
+use super::{Io, Message, Setup, lobbies};
+use crate::ConnId;
+use crate::conn::ConnMap;
+use crate::room::{Close, Dice};
+use crate::store::Request;
+
+/// A host without its rooms and lobbies, which are passed it as `&mut Core`. So they need not know the type of its I/O.
+pub(super) struct Core<I: ?Sized = dyn Io> {
+    pub index: usize,
+    pub setup: Arc<Setup>,
+    pub now_ms: u64,
+    pub shutting_down: bool,
+    pub slots: OwnedSlots,
+    /// What each connection is for. One that is closing, or on its way elsewhere, has no session.
+    pub sessions: ConnMap<Session>,
+    pub wheel: Wheel<Timer>,
+    pub random: Dice,
+    pub stats: Stats,
+    pub io: I,
+}
+
+pub(super) enum Session {
+    Player(Player),
+    /// A relay connection's other state is in the hub.
+    Relay,
+}
+
+pub(super) enum Timer {
+    /// The connection may have been quiet for long enough to be pinged, or closed.
+    Quiet(ConnId),
+    Room(RoomRef),
+    FindDueRooms,
+    Lobby(lobbies::Timer),
+}
+
+/// Says what a request to the store was for. Only the host can read it.
+pub struct StoreTag(pub(super) Purpose);
+
+pub(super) enum Purpose {
+    LoadRoom(RoomRef),
+    SaveRoom(RoomRef),
+    FindDueRooms,
+    Lobby(lobbies::Purpose),
+    Notify(OnSaved),
+}
+
+/// Called once an order's changes are saved. If they never will be, it is dropped.
+pub type OnSaved = Box<dyn FnOnce()>;
+
+impl<I: Io> Core<I> {
+    pub fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
+        let now_ms = io.now_us() / 1_000;
+        Self {
+            index,
+            now_ms,
+            shutting_down: false,
+            slots: OwnedSlots::new(&setup, index),
+            sessions: ConnMap::new(),
+            wheel: Wheel::new(now_ms),
+            random: Dice::new(seed),
+            stats: Stats::new(setup.games.len()),
+            setup,
+            io,
+        }
+    }
+}
+
+impl Core {
+    pub fn read_clock(&mut self) -> u64 {
+        self.now_ms = self.io.now_us() / 1_000;
+        self.now_ms
+    }
+
+    pub fn store(&mut self, purpose: Purpose, request: Request) {
+        self.io.store(StoreTag(purpose), request);
+    }
+
+    pub fn post(&mut self, message: Message) {
+        self.stats.dropped_messages += u64::from(!self.io.post(message));
+    }
+
+    /// Closes a connection of the room protocol. The host hears no more of it.
+    pub fn close(&mut self, conn: ConnId, close: &Close) {
+        if let Some(Session::Player(player)) = self.sessions.remove(conn) {
+            self.wheel.cancel(player.timer);
+        }
+        self.io.close(conn, Some(close.code), &close.reason);
+    }
+}
+
+/// The one timer of something whose deadline keeps changing.
+#[derive(Default)]
+pub(super) struct Deadline(Option<(u64, TimerId)>);
+
+impl Deadline {
+    /// Makes sure that the timer fires by `due_ms`. One that fires too early finds nothing to do and sets the next, which
+    /// is cheaper than moving it each time.
+    pub fn set(&mut self, wheel: &mut Wheel<Timer>, due_ms: u64, timer: Timer) {
+        if self.0.is_none_or(|(set_ms, _)| due_ms < set_ms) {
+            self.clear(wheel);
+            self.0 = Some((due_ms, wheel.set(due_ms, timer)));
+        }
+    }
+
+    /// Call this when the timer has fired, too.
+    pub fn clear(&mut self, wheel: &mut Wheel<Timer>) {
+        if let Some((_, timer)) = self.0.take() {
+            wheel.cancel(timer);
+        }
+    }
+}

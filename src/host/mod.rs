@@ -1,0 +1,174 @@
+//! All that one core owns: its rooms and lobbies, their connections and timers, and its slots.
+//!
+//! Nothing here does I/O. A [`Host`] is told what has happened, and acts through the [`Io`] that it was given. A shard
+//! gives it real sockets and a real store, and the simulation gives it unreliable imitations.
+
+mod core;
+mod io;
+mod join;
+mod lobbies;
+mod message;
+mod operator;
+mod rooms;
+mod setup;
+mod slots;
+pub mod stats;
+mod wheel;
+
+use std::sync::Arc;
+
+use self::core::{Core, Purpose, Session, Timer};
+pub use self::core::{OnSaved, StoreTag};
+pub use self::io::Io;
+pub use self::join::JoinRequest;
+use self::lobbies::Lobbies;
+pub use self::lobbies::lobby_key;
+pub use self::message::Message;
+pub use self::operator::{Found, HostReport, Listed, Listing, RoomCounts};
+use self::rooms::Rooms;
+pub use self::rooms::{TaskId, room_key};
+pub use self::setup::Setup;
+use crate::ConnId;
+use crate::relay::Version;
+use crate::room::TaskResult;
+use crate::store::{Key, Reply};
+
+/// Something that happens to a host. An event about a connection that it does not have is ignored.
+pub enum Event {
+    /// A WebSocket wants a room or a lobby. If that is elsewhere, the host [hands it off](Io::hand_off).
+    Join(ConnId, JoinRequest),
+    /// A new WebSocket to the relay, which has not named a lobby yet.
+    OpenRelay(ConnId, Version),
+    /// The connection has something for [`Io::read`].
+    Readable(ConnId),
+    /// The connection [was backed up](Io::is_backed_up), and has written everything.
+    Drained(ConnId),
+    Closed(ConnId),
+    /// A message that some host has [posted](Io::post). It is dropped unless this one serves its slot.
+    Message(Message),
+    /// The store's reply to a request. Replies come in the order of their requests.
+    Stored(StoreTag, Reply),
+    TaskDone(TaskId, TaskResult),
+    /// In a cluster: serve these slots too. The records are those of their lobbies.
+    StartSlots(Vec<u16>, Vec<(Key, Vec<u8>)>),
+    /// In a cluster: close the connections of these slots, and save and forget their rooms.
+    StopSlots(Vec<u16>, OnSaved),
+    /// In a cluster: another node may have every slot by now, so forget every room without saving it.
+    LoseSlots,
+    /// Save everything and close every connection. [`Host::is_saved`] says when that is done.
+    Shutdown,
+}
+
+/// One core's rooms and lobbies.
+///
+/// Its driver repeats a turn: [`begin_turn`](Self::begin_turn), [`handle`](Self::handle) for all that has happened,
+/// and [`end_turn`](Self::end_turn). It then waits until something happens, or until [`deadline_ms`](Self::deadline_ms).
+pub struct Host<I> {
+    rooms: Rooms,
+    lobbies: Lobbies,
+    /// The timers that are due. Every turn uses the same buffer.
+    due: Vec<Timer>,
+    core: Core<I>,
+}
+
+impl<I: Io + 'static> Host<I> {
+    /// The host of core number `index`. Dice, ids, codes and relay tokens are as secret as `seed`.
+    pub fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
+        let mut core = Core::new(setup, index, seed, io);
+        Self { rooms: Rooms::new(&mut core), lobbies: Lobbies::new(&mut core), due: Vec::new(), core }
+    }
+
+    pub fn io(&self) -> &I {
+        &self.core.io
+    }
+
+    pub fn io_mut(&mut self) -> &mut I {
+        &mut self.core.io
+    }
+
+    /// Reads the time, which all the events of this turn share, and returns it.
+    pub fn begin_turn(&mut self) -> u64 {
+        self.parts().0.read_clock()
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        let (core, rooms, lobbies) = self.parts();
+        match event {
+            Event::Join(conn, request) => self.join(conn, request),
+            Event::OpenRelay(conn, version) => lobbies.open(core, conn, version),
+            Event::Readable(conn) => match core.sessions.get(conn) {
+                Some(Session::Player(_)) => rooms.read(core, conn),
+                Some(Session::Relay) => lobbies.read(core, conn),
+                None => {}
+            },
+            Event::Drained(conn) => match core.sessions.get(conn) {
+                Some(Session::Player(_)) => rooms.on_drained(core, conn),
+                Some(Session::Relay) => lobbies.on_drained(core, conn),
+                None => {}
+            },
+            Event::Closed(conn) => match core.sessions.remove(conn) {
+                Some(Session::Player(player)) => rooms.on_closed(core, conn, &player),
+                Some(Session::Relay) => lobbies.on_closed(core, conn),
+                None => {}
+            },
+            Event::Message(message) => self.on_message(message),
+            // The node's lease is over, so whoever asked is about to be forgotten.
+            Event::Stored(_, Reply::Refused) => {}
+            Event::Stored(StoreTag(purpose), reply) => match purpose {
+                Purpose::LoadRoom(room) => rooms.on_loaded(core, room, reply),
+                Purpose::SaveRoom(room) => rooms.on_saved(core, room),
+                Purpose::FindDueRooms => rooms.on_due(core, reply),
+                Purpose::Lobby(purpose) => lobbies.on_reply(core, purpose, reply),
+                Purpose::Notify(on_saved) => on_saved(),
+            },
+            Event::TaskDone(task, result) => rooms.on_task_done(core, task, result),
+            Event::StartSlots(slots, records) => self.start_slots(slots, records),
+            Event::StopSlots(slots, on_saved) => self.stop_slots(&slots, on_saved),
+            Event::LoseSlots => self.lose_slots(),
+            Event::Shutdown => {
+                core.shutting_down = true;
+                rooms.shut_down(core);
+                lobbies.shut_down(core);
+            }
+        }
+    }
+
+    /// Runs the timers that are due, and starts loads and saves. Timers come after input, so that a command is in the
+    /// tick that is due. Saves come last, so that all of a room's changes in the turn share one.
+    pub fn end_turn(&mut self) {
+        let core: &mut Core = &mut self.core;
+        let now_ms = core.read_clock();
+        core.wheel.expire(now_ms, &mut self.due);
+        for timer in self.due.drain(..) {
+            match timer {
+                Timer::Quiet(conn) => self.rooms.check_quiet(core, conn),
+                Timer::Room(room) => self.rooms.on_timer(core, room),
+                Timer::FindDueRooms => self.rooms.find_due(core),
+                Timer::Lobby(timer) => self.lobbies.on_timer(core, timer),
+            }
+            // A heavy room must not leave the next one with an old time.
+            core.read_clock();
+        }
+        self.rooms.use_store(core);
+        self.finish_stopping();
+    }
+
+    /// When the next turn is due, even if nothing happens.
+    pub fn deadline_ms(&self) -> Option<u64> {
+        self.core.wheel.next_ms()
+    }
+
+    /// The connections that are with a room or with the relay.
+    pub fn conns(&self) -> impl Iterator<Item = ConnId> {
+        self.core.sessions.conns()
+    }
+
+    /// After [`Event::Shutdown`]: whether every room and lobby is saved, and the relay's last player has gone.
+    pub fn is_saved(&self) -> bool {
+        self.rooms.are_saved(|_| true) && self.lobbies.is_drained()
+    }
+
+    fn parts(&mut self) -> (&mut Core, &mut Rooms, &mut Lobbies) {
+        (&mut self.core, &mut self.rooms, &mut self.lobbies)
+    }
+}

@@ -1,0 +1,142 @@
+//! The connections of players and spectators.
+
+use super::{RoomRef, Rooms, State};
+use crate::ConnId;
+use crate::conn::Incoming;
+use crate::host::core::{Core, Session, Timer};
+use crate::host::wheel::TimerId;
+use crate::limits::Client;
+use crate::room::names::Address;
+use crate::room::{Close, Connect, Input, Settings};
+
+/// A connection that has been quiet for this long is pinged, so that no proxy takes it for dead. Its client cannot be
+/// relied on for that, because a hidden tab's timers run only once a minute.
+const PING_AFTER_MS: u64 = 25_000;
+
+/// The session of a connection that is with its room.
+pub(in crate::host) struct Player {
+    room: RoomRef,
+    client: Client,
+    /// When the client last sent something, or was pinged.
+    quiet_since_ms: u64,
+    /// When the client last sent something other than a pong, or the room last was not listening.
+    silent_since_ms: u64,
+    /// Its [`Timer::Quiet`].
+    pub timer: TimerId,
+    /// The room has been told that it is backed up.
+    pub(super) stalled: bool,
+}
+
+impl Rooms {
+    pub fn join(&mut self, core: &mut Core, conn: ConnId, address: Address, connect: Connect) {
+        let (client, now_ms) = (core.io.client(conn), core.now_ms);
+        let room = match self.open(core, address, client) {
+            Ok(room) => room,
+            Err(close) => return core.close(conn, &close),
+        };
+        let entry = &mut self.entries.slab[room.index];
+        entry.conns.insert(conn);
+        entry.bill.add_sender(client, 1);
+        let timer = core.wheel.set(ping_ms(now_ms).min(silent_ms(&entry.kind.settings, now_ms)), Timer::Quiet(conn));
+        let player = Player { room, client, quiet_since_ms: now_ms, silent_since_ms: now_ms, timer, stalled: false };
+        core.sessions.insert(conn, Session::Player(player));
+        self.push_input(core, room, Input::Connect(conn, connect));
+        // Messages may have come with the handshake.
+        self.read(core, conn);
+    }
+
+    pub fn read(&mut self, core: &mut Core, conn: ConnId) {
+        let Some(&mut Session::Player(Player { room, client, .. })) = core.sessions.get(conn) else { return };
+        let (mut payload, mut sent_bytes, mut heard) = (std::mem::take(&mut self.payload), 0, false);
+        while let Some(incoming) = core.io.read(conn, &mut payload) {
+            heard |= incoming != Incoming::Pong;
+            let input = match incoming {
+                Incoming::Text if payload == b"ping" => {
+                    core.io.send(conn, false, b"pong", None);
+                    continue;
+                }
+                Incoming::Text => {
+                    sent_bytes += payload.len();
+                    Input::Text(conn, payload.as_slice().into())
+                }
+                Incoming::Binary | Incoming::TooLarge { binary: true } => {
+                    Input::Unreadable(conn, "binary_not_supported")
+                }
+                Incoming::TooLarge { binary: false } => Input::Unreadable(conn, "message_too_large"),
+                Incoming::Ping | Incoming::Pong => continue,
+            };
+            if !self.push_input(core, room, input) {
+                if let Some(entry) = self.entries.get(room) {
+                    core.io.set_paused(conn, true);
+                    entry.paused.push(conn);
+                }
+                break;
+            }
+        }
+        self.payload = payload;
+        if heard && let Some(Session::Player(player)) = core.sessions.get(conn) {
+            (player.quiet_since_ms, player.silent_since_ms) = (core.now_ms, core.now_ms);
+        }
+        if sent_bytes > 0
+            && let Some(entry) = self.entries.get(room)
+        {
+            entry.bill.add_sender(client, sent_bytes);
+        }
+        self.advance(core, room);
+    }
+
+    pub fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
+        if let Some(Session::Player(player)) = core.sessions.get(conn) {
+            player.stalled = false;
+            let room = player.room;
+            self.handle(core, room, Input::Drained(conn));
+        }
+    }
+
+    pub fn on_closed(&mut self, core: &mut Core, conn: ConnId, player: &Player) {
+        core.wheel.cancel(player.timer);
+        self.disconnect(core, player.room, conn);
+    }
+
+    fn disconnect(&mut self, core: &mut Core, room: RoomRef, conn: ConnId) {
+        if let Some(entry) = self.entries.get(room) {
+            entry.conns.swap_remove(&conn);
+            self.handle(core, room, Input::Disconnect(conn));
+        }
+    }
+
+    /// Pings a connection that has been quiet for a while, and closes one that has been silent for too long.
+    pub fn check_quiet(&mut self, core: &mut Core, conn: ConnId) {
+        let Some(Session::Player(player)) = core.sessions.get(conn) else { return };
+        let Some(entry) = self.entries.get(player.room) else { return };
+        if ping_ms(player.quiet_since_ms) <= core.now_ms {
+            core.io.ping(conn, b"");
+            player.quiet_since_ms = core.now_ms;
+        }
+        // Silence counts only while the simulation runs and the room listens.
+        if !matches!(&entry.state, State::Awake(machine) if machine.next_tick_ms().is_some() && !machine.is_congested())
+        {
+            player.silent_since_ms = core.now_ms;
+        }
+        let silent_ms = silent_ms(&entry.kind.settings, player.silent_since_ms);
+        if silent_ms > core.now_ms {
+            let due_ms = ping_ms(player.quiet_since_ms).min(silent_ms);
+            player.timer = core.wheel.set(due_ms, Timer::Quiet(conn));
+            return;
+        }
+        let room = player.room;
+        core.close(conn, &Close::SILENT);
+        self.disconnect(core, room, conn);
+    }
+}
+
+/// When a connection that is quiet from `since_ms` is pinged. It is a whole second, so that a core wakes once for many.
+fn ping_ms(since_ms: u64) -> u64 {
+    (since_ms + PING_AFTER_MS) / 1_000 * 1_000
+}
+
+/// When a connection that is silent from `since_ms` is closed.
+fn silent_ms(settings: &Settings, since_ms: u64) -> u64 {
+    let applies = settings.tick_rate > 0 && settings.silent_after_ms > 0;
+    if applies { since_ms.saturating_add(settings.silent_after_ms) } else { u64::MAX }
+}
