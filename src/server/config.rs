@@ -1,6 +1,6 @@
 //! The settings: the TOML file, then the environment, then the options of the command line.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -151,12 +151,10 @@ impl Config {
 
     /// Checks what the types cannot. A complaint begins with its dotted key, and quotes no secret.
     fn check(&self, server: &Server) -> Result<(), String> {
-        if self.listen == self.admin_listen && self.listen.port() != 0 {
-            return Err("admin_listen must differ from listen".into());
-        }
+        self.check_ports()?;
         self.check_storage()?;
         if self.cores.is_some_and(|cores| cores.get() > SLOTS.into()) {
-            return Err(format!("cores must be {SLOTS} or fewer"));
+            return Err(format!("cores must be from 1 to {SLOTS}"));
         }
         let old_secrets = self.old_token_secrets.iter().map(|secret| ("old_token_secrets", secret));
         for (key, secret) in self.token_secret.iter().map(|secret| ("token_secret", secret)).chain(old_secrets) {
@@ -171,6 +169,17 @@ impl Config {
         })?;
         let has_games = !server.is_demo || self.demos.unwrap_or(!self.has_file);
         self.relay.iter().try_for_each(|relay| super::relay::check(relay, if has_games { &server.games } else { &[] }))
+    }
+
+    fn check_ports(&self) -> Result<(), String> {
+        let mut listeners = vec![("listen", self.listen), ("admin_listen", self.admin_listen)];
+        listeners.extend(self.cluster.listen.map(|address| ("cluster.listen", address)));
+        for (index, &(key, address)) in listeners.iter().enumerate() {
+            if let Some((other, _)) = listeners[..index].iter().find(|&&(_, other)| overlap(address, other)) {
+                return Err(format!("{key} needs a port of its own, and {other} has {} too", address.port()));
+            }
+        }
+        Ok(())
     }
 
     fn check_storage(&self) -> Result<(), String> {
@@ -200,4 +209,10 @@ impl Config {
         let secret = self.token_secret.clone().map_or_else(|| store::token_secret(&self.data_dir), Ok)?;
         Ok(self.old_token_secrets.iter().try_fold(Tokens::new(&secret)?, |tokens, old| tokens.accepting(old))?)
     }
+}
+
+/// Whether listening on one keeps the server from listening on the other. `[::]` takes IPv4's addresses too.
+fn overlap(a: SocketAddr, b: SocketAddr) -> bool {
+    let covers = |a: IpAddr, b: IpAddr| a == b || (a.is_unspecified() && (a.is_ipv6() || b.is_ipv4()));
+    a.port() == b.port() && a.port() != 0 && (covers(a.ip(), b.ip()) || covers(b.ip(), a.ip()))
 }

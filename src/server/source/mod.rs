@@ -2,6 +2,7 @@
 //!
 //! An error names its line or variable, its key and its cause. It never quotes a value, since any may be a secret.
 
+mod cause;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
+
+use self::cause::cause;
 
 const PREFIX: &str = "TICKSHARD_";
 /// Where systemd finds credentials, and so where a command that is run by hand does.
@@ -86,7 +89,9 @@ impl Source {
                 Some(index) if !self.overrides[index].typed && message.starts_with("invalid type") => {
                     self.overrides[index].typed = true;
                 }
-                _ => return Err(format!("{}: {key}: {}", self.place(&key, error.inner().span()), cause(message))),
+                _ => {
+                    return Err(format!("{}: {key}: {}", self.place(&key, error.inner().span()), cause(&key, message)));
+                }
             }
         }
     }
@@ -217,7 +222,13 @@ pub fn read_named(path: &Path) -> Result<String, String> {
 pub fn check_path(path: &Path) -> Result<(), &'static str> {
     let text = path.to_string_lossy();
     let is_pasted = text.contains('\n') || text.contains("-----BEGIN");
-    if is_pasted { Err("expected a path, not the contents of a file") } else { Ok(()) }
+    if is_pasted {
+        return Err("expected a path, not the contents of a file");
+    }
+    if path.starts_with("~") {
+        return Err("only a shell knows what ~ means: write the whole path, or ./~ for a folder of that name");
+    }
+    Ok(())
 }
 
 /// A warning, if every user of the machine can read this file of secrets.
@@ -240,33 +251,5 @@ fn set<'a>(table: &mut DeTable<'a>, key: &'a str, value: DeValue<'a>) {
     }
     if let DeValue::Table(inner) = inner.get_mut() {
         set(inner, rest, value);
-    }
-}
-
-/// serde's message, without the value that it quotes.
-fn cause(message: &str) -> String {
-    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected.trim());
-    let is = |kind| message.starts_with(kind);
-    match expected {
-        Some(expected) if is("unknown field") => format!("no such key; expected {expected}"),
-        Some(expected) if is("invalid ") || is("unknown variant") => format!("expected {}", in_plain_words(expected)),
-        _ if message == "invalid socket address syntax" => format!("expected {}", in_plain_words("socket address")),
-        _ => message.trim().into(),
-    }
-}
-
-fn in_plain_words(expected: &str) -> &str {
-    match expected {
-        "a boolean" => "true or false, without quotes",
-        "a string" | "path string" => "text in quotes",
-        "a sequence" => "a list in square brackets",
-        "socket address" => "an address and port in quotes, such as \"0.0.0.0:3536\"",
-        "u8" => "a whole number from 0 to 255",
-        "u16" => "a whole number from 0 to 65535",
-        "u32" => "a whole number from 0 to 4294967295",
-        "u64" | "usize" => "a whole number, 0 or more",
-        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
-        _ if expected.starts_with("struct ") || expected == "a map" => "a table",
-        _ => expected,
     }
 }

@@ -73,8 +73,9 @@ fn errors_name_the_place_and_quote_no_value() {
         ("old_token_secrets = 'SECRET'", "a.toml, line 1: old_token_secrets: expected a list"),
         ("webhook = 'a, expected SECRET'", "a.toml, line 1: webhook: expected a table"),
         ("log.level = 'SECRET'", "a.toml, line 1: log.level: expected one of `error`"),
-        ("listen = 'SECRET'", "a.toml, line 1: listen: expected an address and port"),
-        ("cores = 0", "a.toml, line 1: cores: expected a whole number, 1 or more"),
+        ("listen = 'SECRET'", "a.toml, line 1: listen: expected an IP address and port"),
+        ("cores = 0", "a.toml, line 1: cores: expected a whole number from 1 to 4096"),
+        ("cores = '2'", "a.toml, line 1: cores: expected a whole number from 1 to 4096, without quotes"),
         ("trusted_proxies = [\n'::1',\n'SECRET']", "a.toml, line 1: trusted_proxies[1]: expected an address"),
         ("\n[tls]\nkey_file = 'a'", "a.toml, line 2: tls: missing field `certificate_file`"),
         (
