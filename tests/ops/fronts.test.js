@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import WebSocket from 'ws';
 import { makeCertificate, startNginx } from '../support/front.js';
 import { BINARIES } from '../support/server.js';
-import { PROBE, Site } from './site.js';
+import { PROBE, Site, range } from './site.js';
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 const ROOM_FLOWS = ['event/', 'seats/', 'handover/', 'spectators/', 'bad-tokens'];
@@ -74,4 +74,20 @@ test("behind nginx, limits follow the client's address and not its claim", async
   assert.equal(await guest('127.0.0.2', '192.0.2.1'), 200);
   assert.equal(await guest('127.0.0.2', '192.0.2.2'), 429);
   assert.equal(await guest('127.0.0.3', '127.0.0.2'), 200);
+});
+
+test("one nginx worker holds more players than Debian's default allows", async (t) => {
+  const site = new Site(t);
+  await site.start({ config: 'demos = true' });
+  const nginx = await startNginx(site.port);
+  site.defer(nginx.stop);
+  const sockets = [];
+  for (const batch of range(12)) {
+    const open = (n) => new WebSocket(`${nginx.base}${site.path(`arena/r${batch}`, `p${n}`)}`, { perMessageDeflate: false });
+    const opened = range(50).map(open);
+    site.defer(() => opened.forEach((socket) => socket.on('error', () => {}).terminate()));
+    await Promise.all(opened.map((socket) => once(socket, 'message')));
+    sockets.push(...opened);
+  }
+  assert.equal(sockets.filter((socket) => socket.readyState === WebSocket.OPEN).length, 600);
 });

@@ -18,14 +18,14 @@ export function makeCertificate(directory, name = 'test') {
   return { file, keyFile, pem: readFileSync(file), env };
 }
 
-/** Runs nginx on loopback with `config/nginx.conf`, in front of this port. `base` is its address, prefix included. */
+/** Runs nginx on loopback with the samples in `config/`, in front of this port. `base` is its address, prefix included. */
 export async function startNginx(serverPort) {
   const directory = mkdtempSync(join(tmpdir(), 'tickshard-nginx-'));
   const port = await freePort();
-  const location = readFileSync(new URL('../../config/nginx.conf', import.meta.url), 'utf8');
+  const sample = (name) => readFileSync(new URL(`../../config/${name}.conf`, import.meta.url), 'utf8');
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`);
-  const server = `server { listen 127.0.0.1:${port};\n${location.replace(':3536/', `:${serverPort}/`)} }`;
-  const process_ = 'daemon off; master_process off; pid nginx.pid; events { worker_connections 1000; }';
+  const server = `server { listen 127.0.0.1:${port};\n${sample('nginx').replace(':3536/', `:${serverPort}/`)} }`;
+  const process_ = `daemon off; master_process off; pid nginx.pid;\n${sample('nginx-workers')}`;
   writeFileSync(join(directory, 'nginx.conf'), `${process_} http { access_log off; ${folders.join(' ')} ${server} }`);
 
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
