@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::config::{Config, Options};
-use super::{Error, Server, backup, import, preflight, serve};
+use super::{Error, Server, backup, import, preflight, serve, supervisor};
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
 use crate::store::{self, Store};
@@ -68,6 +69,7 @@ struct TokenOptions {
 
 pub fn run(server: Server) -> Result<(), Error> {
     let cli = Cli::parse();
+    forbid_core_dumps()?;
     match cli.command.unwrap_or(Command::Serve(cli.options)) {
         Command::Serve(options) => {
             let config = Config::from_options(options, &server)?;
@@ -82,6 +84,16 @@ pub fn run(server: Server) -> Result<(), Error> {
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),
     }
+}
+
+/// A core dump would hold the secrets. A limit on its size is not enough, since the kernel ignores that when it pipes
+/// the dump to a handler. This would also blind a debugger, so it is left out if one has started the process.
+fn forbid_core_dumps() -> Result<(), Error> {
+    if !supervisor::is_traced() {
+        set_dumpable_behavior(DumpableBehavior::NotDumpable)
+            .map_err(|error| format!("cannot forbid core dumps: {error}"))?;
+    }
+    Ok(())
 }
 
 fn print_token(

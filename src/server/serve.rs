@@ -1,6 +1,6 @@
 //! Starts the store and the shards, and ends them.
 
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};
 use std::{panic, thread};
 
@@ -85,16 +85,22 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         let options = net::CoreOptions { io: choice.io, cpu };
         spawn_shard(index, options, node.clone(), listener.try_clone()?, inbox, events.clone())?;
     }
-    tracing::info!("dashboard and metrics: http://{}/", admin_listener.local_addr()?);
+    tracing::info!("dashboard and metrics: http://{}/", for_browser(admin_listener.local_addr()?));
     admin::start(admin_listener, config.admin_token.as_deref(), node.clone(), &config.data_dir)?;
     let scheme = if node.tls.is_some() { "https" } else { "http" };
-    tracing::info!(cores, data_dir = %config.data_dir.display(), "open {scheme}://{}/", listener.local_addr()?);
+    let listen = listener.local_addr()?;
+    tracing::info!(%listen, cores, data_dir = %config.data_dir.display(), "open {scheme}://{}/", for_browser(listen));
     drop(listener);
 
     supervisor.run(&heard)?;
     node.courier.stop();
     node.store.close();
     Ok(())
+}
+
+/// Not every browser opens 0.0.0.0.
+fn for_browser(listen: SocketAddr) -> SocketAddr {
+    if listen.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, listen.port()).into() } else { listen }
 }
 
 /// systemd's socket outlives the process, so that connections wait through a restart.

@@ -192,7 +192,8 @@ impl Supervisor {
     }
 }
 
-fn is_traced() -> bool {
+/// Whether a debugger or `strace` is attached.
+pub fn is_traced() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status.lines().filter_map(|line| line.strip_prefix("TracerPid:")).any(|pid| pid.trim() != "0")
 }

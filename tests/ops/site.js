@@ -50,7 +50,7 @@ export class Site {
   #command({ config, args = [], wrap = [], cores = 2 }) {
     const file = config === undefined ? [] : ['--config', this.write('tickshard.toml', config)];
     const ports = args.includes('--listen') ? ANY_PORTS.slice(2) : ANY_PORTS;
-    return [...wrap, this.binary, 'serve', ...ports, ...(cores ? ['--cores', `${cores}`] : []), ...file, ...args];
+    return [...wrap, this.binary, 'serve', ...ports, '--cores', `${cores}`, ...file, ...args];
   }
 
   /** Runs a command to its end. */
@@ -80,7 +80,7 @@ export class Site {
     return suite.log;
   }
 
-  /** Options: `config` (the file's text), `args`, `env`, `cores` (null for the default) and `wrap` (a command that runs the server). */
+  /** Options: `config` (the file's text), `args`, `env`, `cores` and `wrap` (a command that runs the server). */
   async start(options = {}) {
     const server = this.spawn(this.#command(options), options.env);
     this.port = Number((await server.says(/open https?:\/\/\S+:(\d+)\//))[1]);

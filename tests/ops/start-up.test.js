@@ -86,6 +86,10 @@ test('check-config fails where start-up would', (t) => {
     [tls(one.file, site.write('bad.key', '-----BEGIN hunter2')), /line 3: tls.key_file: /],
     ['[relay]\nopen = true\ngames.a.starts = "arena"', /line 3: .*demos are off/],
     ['data_dir = "a.toml/data"', /data_dir: .* is not a directory/],
+    ['data_dir = "~/data"', /line 1: data_dir: only a shell knows what ~ means/],
+    ['listen = "0.0.0.0:3537"', /admin_listen needs a port of its own, and listen has 3537 too/],
+    ['listen = "[::]:4000"\nadmin_listen = "127.0.0.1:4000"', /line 2: admin_listen needs a port of its own/],
+    ['[cluster]\nlisten = "127.0.0.1:3536"', /line 2: cluster.listen needs a port of its own/],
     ['[limits]\nipv6_prefix_bits = 200', /line 2: limits.ipv6_prefix_bits/],
   ]) {
     const result = check(text);
@@ -94,6 +98,30 @@ test('check-config fails where start-up would', (t) => {
   }
   assertFails(check('', { TICKSHARD_TOKEN_SECRET: '' }), /TICKSHARD_TOKEN_SECRET: .*16 characters/);
   assert.equal(check(tls(one.file, one.keyFile)).status, 0);
+});
+
+test('a number that is too large is told its real range', (t) => {
+  const site = new Site(t);
+  const check = (text) => site.exec([site.binary, 'check-config', site.write('a.toml', text)]);
+  const limits = [...check('limits.no_such_key = 1').output.matchAll(/`(\w+)`/g)].map(([, key]) => `limits.${key}`);
+  const numbers = ['cores', ...limits.filter((key) => key !== 'limits.exempt_addresses')];
+  assert.ok(numbers.length > 10);
+  for (const key of numbers) {
+    const { output } = check(`${key} = 99999999999999999999999`);
+    const [least, most] = (/a whole number from (\d+) to (\d+)$/m.exec(output) ?? assert.fail(output)).slice(1).map(BigInt);
+    const statuses = [least - 1n, least, most, most + 1n].map((value) => check(`${key} = ${value}`).status);
+    assert.deepEqual(statuses, [1, 0, 0, 1], output);
+  }
+});
+
+test('a crash dumps no core, whatever the limit on its size', async (t) => {
+  // bash says "core dumped" for a dump to a file and for one that is piped to a handler.
+  const script = `ulimit -c hard; sh -c 'echo "pid $$"; exec "$@"' - "$@"; echo "exit $?"`;
+  const shell = await new Site(t).start({ wrap: ['bash', '-c', script, '-'] });
+  process.kill(Number((await shell.says(/^pid (\d+)/m))[1]), 'SIGABRT');
+  await shell.exited;
+  assert.match(shell.log, /Aborted.*exit 134/s);
+  assert.doesNotMatch(shell.log, /core dumped/);
 });
 
 test('a key may be a credential, and one in place of a path is not printed', (t) => {
