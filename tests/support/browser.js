@@ -41,7 +41,8 @@ function findProgram(variable, names) {
 
 function launch() {
   if (isFirefox) {
-    // This channel speaks WebDriver BiDi, and so needs no build of Playwright's own.
+    // This channel speaks WebDriver BiDi, and so needs no build of Playwright's own. package.json pins Playwright,
+    // because later versions send a command that Firefox ESR lacks.
     const executablePath = findProgram('FIREFOX', ['firefox-esr', 'firefox']);
     return firefox.launch({ channel: 'moz-firefox', executablePath, firefoxUserPrefs: FIREFOX_PREFERENCES });
   }
@@ -58,9 +59,7 @@ after(async () => (await launched)?.close());
  */
 export async function openWindow(t, { expected, ...options } = {}) {
   launched ??= launch();
-  // Firefox cannot emulate a colour scheme, which Playwright does by default.
-  const defaults = { viewport: { width: 860, height: 600 }, ...(isFirefox && { colorScheme: null }) };
-  const context = await (await launched).newContext({ ...defaults, ...options });
+  const context = await (await launched).newContext({ viewport: { width: 860, height: 600 }, ...options });
   const errors = [];
   context.setDefaultTimeout(PATIENCE_MS);
   context.on('weberror', (failure) => errors.push(failure.error()));

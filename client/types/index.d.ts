@@ -1,0 +1,17 @@
+export { BufferedInterpolator } from "./buffered-interpolator.js";
+export { CommandRejected } from "./commands.js";
+export { guest } from "./guest.js";
+export { Interpolator } from "./interpolator.js";
+export { applyPatch } from "./patch.js";
+export { Predictor } from "./predictor.js";
+export { produce } from "./produce.js";
+export { RelayClient } from "./relay-client.js";
+export { RelayError } from "./relay-error.js";
+export { RoomClient } from "./room-client.js";
+export type CloseCause = import("./link.js").CloseCause;
+export type GuestStorage = import("./guest-store.js").GuestStorage;
+export type Lobby = import("./lobby.js").Lobby;
+export type LobbySeat = import("./relay-client.js").LobbySeat;
+export type Seat = import("./room-client.js").Seat;
+export type Status = import("./link.js").Status;
+export type TokenSource = import("./room-client.js").TokenSource;

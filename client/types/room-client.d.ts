@@ -1,0 +1,122 @@
+/**
+ * A seat in an authoritative room. It connects at once, and again whenever the connection is lost.
+ * @template [State=any] the player's view
+ * @template [Command=any]
+ * @template [Message=any]
+ * @extends {Emitter<RoomEvents<State, Message>>}
+ */
+export class RoomClient<State = any, Command = any, Message = any> extends Emitter<RoomEvents<State, Message>> {
+    /**
+     * @param {string | URL} url such as `wss://example.com/rooms/arena/lobby`, or in a page `rooms/arena/lobby`
+     * @param {RoomOptions<State, Message>} [options]
+     */
+    constructor(url: string | URL, options?: RoomOptions<State, Message>);
+    /** The latest view, once there is one. Each is a new object that shares its unchanged parts with the last. */
+    get state(): State | undefined;
+    get status(): Status;
+    get roomId(): string;
+    /** This player's id, once connected. */
+    get you(): string | undefined;
+    /** Every seat, in order of joining. */
+    get players(): readonly Seat[];
+    get seq(): number;
+    /** The tick that `state` shows. */
+    get tick(): number;
+    /** Whether the room's simulation is running. */
+    get ticking(): boolean;
+    get tickRate(): number;
+    get patchRate(): number;
+    /** How far a spectator is kept behind the players. */
+    get delayMs(): number;
+    /** The usual round trip in milliseconds, once measured. */
+    get rtt(): number | undefined;
+    /** @returns {readonly { id: number, command: Command }[]} the commands that `state` does not show yet */
+    get unconfirmed(): readonly {
+        id: number;
+        command: Command;
+    }[];
+    /**
+     * Resolves when `state` shows the command's result, and otherwise fails with a `CommandRejected`.
+     * @param {Command} command
+     * @returns {Promise<void>}
+     */
+    send(command: Command): Promise<void>;
+    /**
+     * Gives up the seat and closes for good. If the room cannot be told, the seat lapses as any absent player's does.
+     * It fails, and the client stays, only if the game refuses to let the player go.
+     * @returns {Promise<void>}
+     */
+    leave(): Promise<void>;
+    /** Closes for good. The room keeps the seat for as long as it keeps any absent player's. */
+    close(): void;
+    /** Resolves after one round trip with true, or with false if there is no connection to make it on. */
+    ping(): Promise<boolean>;
+    /** The room's tick at this moment, with a fraction; undefined until the room has sent its clock. */
+    serverTick(now?: number): number | undefined;
+    /** The server's time in Unix milliseconds, for countdowns. Until the first connection it is the device's. */
+    serverNow(): number;
+    #private;
+}
+export type Seat = {
+    id: string;
+    connected: boolean;
+};
+/**
+ * Gives a join token. `failures` counts the attempts that have failed since the last connection.
+ */
+export type TokenSource = (roomId: string, attempt: {
+    url: URL;
+    failures: number;
+}) => string | Promise<string>;
+export type RoomOptions<State, Message> = {
+    /**
+     * a function is asked before every attempt
+     */
+    token?: string | TokenSource | undefined;
+    /**
+     * default true
+     */
+    reconnect?: boolean | undefined;
+    /**
+     * default true; false asks for JSON patches, which are easier to read in dev tools
+     */
+    binary?: boolean | undefined;
+    /**
+     * watch without a seat
+     */
+    spectate?: boolean | undefined;
+    /**
+     * default 25000
+     */
+    pingIntervalMs?: number | undefined;
+    /**
+     * how long the server may stay silent when an answer is due; default 10000
+     */
+    timeoutMs?: number | undefined;
+    /**
+     * how long a command waits for a connection; default 10000
+     */
+    keepCommandsMs?: number | undefined;
+    /**
+     * for runtimes that have none
+     */
+    WebSocket?: SocketClass | undefined;
+    onState?: ((view: State, seq: number) => void) | undefined;
+    onPresence?: ((players: readonly Seat[]) => void) | undefined;
+    onMessage?: ((data: Message) => void) | undefined;
+    onStatus?: ((status: Status, cause?: CloseCause) => void) | undefined;
+    onMoved?: ((roomId: string) => void) | undefined;
+};
+export type RoomEvents<State, Message> = {
+    state: [view: State, seq: number];
+    presence: [players: readonly Seat[]];
+    message: [data: Message];
+    status: [status: Status, cause?: CloseCause];
+    moved: [roomId: string];
+    sent: [id: number];
+    settled: [id: number, reason: string | undefined];
+};
+import { Emitter } from './emitter.js';
+import type { Status } from './link.js';
+import type { SocketClass } from './link.js';
+import type { CloseCause } from './link.js';
