@@ -13,7 +13,10 @@ const [field, star, status] = ['field', 'star', 'status'].map(
 
 /** @type {RoomClient<Chase, Command>} */
 const room = new RoomClient('rooms/my-game/lobby', { token: guest() });
-room.on('status', (now) => (status.textContent = status.dataset.status = now));
+room.on('status', (now, cause) => {
+  status.dataset.status = now;
+  status.textContent = cause?.reason ? `${now}: ${cause.reason}` : now;
+});
 
 // Your own dot moves at once: the predictor runs these rules ahead of the server.
 const predictor = new Predictor(room, {
