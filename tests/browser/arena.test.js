@@ -87,6 +87,22 @@ test('the latency slider shows in the round trip, beside bytes and players', asy
   await shows(page, '#count', /^1$/);
 });
 
+test('a label stays whole in the corners', async (t) => {
+  const { url } = await startServer(t);
+  const context = await openWindow(t, { viewport: { width: 375, height: 553 } });
+  const [ann, bob] = [await openArena(context, { url }), await openArena(context, { url })];
+  for (const corner of [[14, 14], [386, 386]]) {
+    await steer(ann, ...corner);
+    await until(() => isAt(bob, '.other', corner));
+    const overhang = await bob.evaluate(() => {
+      const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+      const [label, { left, top, right, bottom }] = [box('.other text'), box('#field')];
+      return Math.max(left - label.left, top - label.top, label.right - right, label.bottom - bottom);
+    });
+    assert.ok(overhang <= 0, `${overhang} px outside at ${corner}`);
+  }
+});
+
 test('a guest survives a reload, is not shared with a copied tab, and is replaced once the server forgets it', async (t) => {
   const server = await startServer(t);
   const context = await openWindow(t);

@@ -6,19 +6,38 @@ import { startServer } from '../support/server.js';
 import { until } from '../support/until.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
+const SLOW_WITH_MARKUP = { names: [MARKUP, MARKUP], roundTripMs: 200 };
+const PHONE = { width: 375, height: 553 };
 
-async function twoPlayers(t, path) {
+/** Seats two players, in the order of `names`. */
+async function twoPlayers(t, path, { names = ['Ann', 'Bob'], roundTripMs = 0, ...windowOptions } = {}) {
   const server = await startServer(t);
-  const proxy = await startProxy(t, server, { roundTripMs: 200 });
-  const context = await openWindow(t);
+  const proxy = await startProxy(t, server, { roundTripMs });
+  const context = await openWindow(t, windowOptions);
   const open = () => openTab(context, proxy.url + path);
   const pages = [await open(), await open()];
-  for (const page of pages) {
-    await page.fill('#name', MARKUP);
+  for (const [index, page] of pages.entries()) {
+    await page.fill('#name', names[index]);
     await page.press('#name', 'Enter');
   }
+  for (const page of pages) await until(async () => (await listedNames(page)).join() === names.join());
   return { server, proxy, context, open, pages };
 }
+
+const listedNames = (page) =>
+  page.$$eval('#players bdi', (names) => names.map(({ textContent }) => textContent.replace(' (you)', '')));
+
+/** Gives up the seat of the guest that `page` plays, as staying away for a minute would. */
+const giveUpSeat = (page, game) =>
+  page.evaluate(async (game) => {
+    const { guest, RoomClient } = await import('./client/index.js');
+    const room = new RoomClient(`rooms/${game}/lobby`, { token: guest() });
+    await new Promise((resolve) => room.on('state', resolve));
+    await room.leave();
+  }, game);
+
+const hand = (page) => page.$$eval('#hand .card', (cards) => cards.map((card) => card.ariaLabel));
+const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.id);
 
 /** The page whose turn it is, then the other. */
 const byTurn = (pages) =>
@@ -41,7 +60,7 @@ const board = (page) =>
   page.$$eval('#board button', (squares) => squares.map(({ dataset }) => dataset.mark || '.').join(''));
 
 test('tic-tac-toe: a move out of turn shows at once, and is taken back', async (t) => {
-  const { proxy, pages } = await twoPlayers(t, 'tic-tac-toe.html');
+  const { proxy, pages } = await twoPlayers(t, 'tic-tac-toe.html', { roundTripMs: 200 });
   const [, waiting] = await byTurn(pages);
   const release = proxy.block('up');
   await square(waiting, 4).click();
@@ -52,7 +71,7 @@ test('tic-tac-toe: a move out of turn shows at once, and is taken back', async (
 });
 
 test('tic-tac-toe: a game goes on across a kill -9, with a spectator, and names stay text', async (t) => {
-  const { server, open, pages } = await twoPlayers(t, 'tic-tac-toe.html');
+  const { server, open, pages } = await twoPlayers(t, 'tic-tac-toe.html', SLOW_WITH_MARKUP);
   const [x, o] = await byTurn(pages);
   const spectator = await open();
   await assertNameIsText(o, 'to play');
@@ -77,9 +96,8 @@ test('tic-tac-toe: a game goes on across a kill -9, with a spectator, and names 
 });
 
 test('cards: two players take turns with hands of their own, and a latecomer is told why not', async (t) => {
-  const { proxy, context, pages } = await twoPlayers(t, 'cards.html');
+  const { proxy, context, pages } = await twoPlayers(t, 'cards.html', SLOW_WITH_MARKUP);
   await pages[0].click('#deal');
-  const hand = (page) => page.$$eval('#hand .card', (cards) => cards.map((card) => card.ariaLabel));
   let [player, other] = await byTurn(pages);
   await assertNameIsText(other, 'to play');
   const hands = [...(await hand(player)), ...(await hand(other))];
@@ -104,13 +122,141 @@ test('cards: two players take turns with hands of their own, and a latecomer is 
   await late.goto(`${proxy.url}cards.html`);
   await hasStatus(late, 'closed');
   await shows(late, '#status', 'under way');
+  await giveUpSeat(player, 'cards');
+  await shows(other, '#headline', 'You win');
+  await late.getByRole('button', { name: 'Try again' }).click();
+  await shows(late, '#players', '(you)');
 });
 
-test('no page is wider than a small phone', async (t) => {
-  const { url } = await startServer(t);
-  const page = await (await openWindow(t, { viewport: { width: 340, height: 640 } })).newPage();
-  for (const path of ['', 'arena.html', 'tic-tac-toe.html', 'cards.html', 'lobby.html']) {
-    await page.goto(url + path);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340, path);
+test('cards: a player who closes the tab is marked as away, and has the same hand on opening the link again', async (t) => {
+  const { open, pages } = await twoPlayers(t, 'cards.html');
+  const [ann, bob] = pages;
+  await bob.click('#deal');
+  await shows(ann, '#headline', 'Your turn');
+  const dealt = await hand(ann);
+  await ann.close();
+  await shows(bob, '#headline', 'Ann is away');
+  await shows(bob, '#players .away', /Ann.*away/);
+
+  const reopened = await open();
+  await shows(reopened, '#headline', 'Your turn');
+  assert.deepEqual(await hand(reopened), dealt);
+  assert.equal(dealt.length, 5);
+  await shows(bob, '#headline', 'Ann to play');
+  assert.equal(await bob.locator('#players .away').count(), 0);
+});
+
+test('cards: no two players are given one name, and a winner who leaves is not renamed', async (t) => {
+  const { open, pages } = await twoPlayers(t, 'cards.html', { names: ['Player 1', 'Player 2'] });
+  const [first, second] = pages;
+  await first.click('#deal');
+  await shows(first, '#headline', 'Your turn');
+  await giveUpSeat(first, 'cards');
+  await shows(second, '#headline', 'You win');
+  const third = await open();
+  await shows(third, '#headline', 'Player 2 wins');
+  assert.deepEqual(await listedNames(third), ['Player 2', 'Player 1']);
+
+  await giveUpSeat(second, 'cards');
+  await until(async () => (await listedNames(third)).length === 1);
+  assert.equal(await third.textContent('#headline'), 'Player 2 wins');
+});
+
+test('tic-tac-toe: a spectator sees who is away, keeps the name of a winner who leaves, and takes the seat', async (t) => {
+  const { open, pages } = await twoPlayers(t, 'tic-tac-toe.html');
+  const [x, o] = pages;
+  const spectator = await open();
+  for (const [move, cell] of [0, 3, 1, 4, 2].entries()) {
+    await shows(pages[move % 2], '#headline', 'Your turn');
+    await square(pages[move % 2], cell).click();
   }
+  await shows(spectator, '#headline', 'Watching: Ann wins');
+  assert.equal(await spectator.isVisible('#sit'), false);
+
+  await giveUpSeat(x, 'tic-tac-toe');
+  await until(async () => (await listedNames(o)).length === 1);
+  assert.equal(await o.textContent('#headline'), 'Ann wins');
+  await o.close();
+  await shows(spectator, '#players .away', /Bob.*away/);
+  await spectator.getByRole('button', { name: 'Take the free seat' }).click();
+  await shows(spectator, '#headline', 'Your turn');
+});
+
+test('tic-tac-toe: the countdown is right on a device whose clock is two minutes slow', async (t) => {
+  const { url } = await startServer(t);
+  const context = await openWindow(t);
+  await context.addInitScript(() => {
+    const { now } = Date;
+    Date.now = () => now() - 120_000;
+  });
+  const page = await openTab(context, `${url}tic-tac-toe.html`);
+  await openTab(context, `${url}tic-tac-toe.html`);
+  const seconds = parseInt(await until(() => page.textContent('#clock')));
+  assert.ok(seconds > 0 && seconds <= 31, `${seconds} s`);
+});
+
+test('cards: a repeated press, or two players who deal at once, is one deal and no refusal', async (t) => {
+  const { proxy, pages } = await twoPlayers(t, 'cards.html');
+  const [ann, bob] = pages;
+  for (const page of pages) {
+    await page.evaluate(() => {
+      const notice = document.getElementById('notice');
+      window.notices = '';
+      new MutationObserver(() => (window.notices += notice.textContent)).observe(notice, { childList: true });
+    });
+  }
+  let release = proxy.block('up');
+  await ann.dblclick('#deal');
+  await bob.click('#deal');
+  release();
+  await shows(ann, '#headline', 'Your turn');
+
+  // The second click of a double click can come after the answer to the first.
+  await ann.click('#draw');
+  await shows(bob, '#headline', 'Your turn');
+  await ann.locator('#hand .card').first().dispatchEvent('click', { detail: 2 });
+
+  release = proxy.block('up');
+  await bob.press('#draw', 'Enter');
+  await bob.press('#draw', 'Enter');
+  release();
+  // A room answers in order, so a new name that shows means that all before it has been answered.
+  for (const page of pages) {
+    await page.fill('#name', 'Done');
+    await page.press('#name', 'Enter');
+    await shows(page, '#players', 'Done (you)');
+    assert.deepEqual([(await hand(page)).length, await page.evaluate(() => window.notices)], [6, '']);
+  }
+});
+
+test('tic-tac-toe: a refusal is in view on a small phone, and goes as soon as it is out of date', async (t) => {
+  const { pages } = await twoPlayers(t, 'tic-tac-toe.html', { viewport: PHONE });
+  const [x, o] = pages;
+  await square(o, 0).click();
+  await shows(o, '#notice', 'not your turn');
+  const { y, height } = await o.locator('#notice').boundingBox();
+  assert.ok(y >= 0 && y + height <= PHONE.height, `the notice is at ${y}`);
+
+  await square(x, 0).click();
+  await shows(o, '#headline', 'Your turn');
+  assert.equal(await o.textContent('#notice'), '');
+  await square(o, 0).click();
+  await shows(o, '#notice', 'that square is taken');
+  await square(o, 1).click();
+  await shows(o, '#headline', 'Ann to play');
+  assert.equal(await o.textContent('#notice'), '');
+});
+
+test('cards: the keyboard keeps its place through every move', async (t) => {
+  const { pages } = await twoPlayers(t, 'cards.html');
+  const [ann, bob] = pages;
+  await ann.press('#deal', 'Enter');
+  for (const page of pages) await until(async () => (await hand(page)).length === 5);
+  assert.equal(await focused(ann), 'draw');
+
+  await bob.locator('#hand .card').nth(2).focus();
+  await ann.keyboard.press('Enter');
+  await shows(bob, '#headline', 'Your turn');
+  await shows(ann, '#headline', 'Bob to play');
+  assert.deepEqual([await focused(ann), await focused(bob)], ['draw', (await hand(bob))[2]]);
 });

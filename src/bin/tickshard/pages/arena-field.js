@@ -9,6 +9,12 @@ const TRAIL_MS = 450;
 /** @type {Record<string, [number, number] | undefined>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEY_REACH = 60;
+/** A label's baseline, from the middle of its dot. */
+const LABEL_ABOVE = -21;
+const LABEL_BELOW = 30;
+const LABEL_HEIGHT = 16;
+/** The gap that a label keeps from the sides, which also clears the rounded corners. */
+const LABEL_MARGIN = 8;
 
 /**
  * @param {Element} parent
@@ -74,12 +80,12 @@ export class Field {
   draw(figures, { confirmed, target }, now) {
     const gone = new Map(this.#sprites);
     for (const figure of figures) {
-      const { id, x, y, label, you, away } = figure;
+      const { id, x, y, you, away } = figure;
       const sprite = this.#sprites.get(id) ?? makeSprite(this.#svg, id);
       this.#sprites.set(id, sprite);
       gone.delete(id);
       sprite.group.setAttribute('class', you ? 'you' : away ? 'away' : 'other');
-      if (sprite.text.textContent !== label) sprite.text.textContent = label;
+      sprite.label.show(figure);
       place(sprite.dot, figure);
       sprite.path = [...sprite.path.filter(({ at }) => at > now - TRAIL_MS), { at: now, point: `${x},${y}` }];
       sprite.trail.setAttribute('points', sprite.path.map(({ point }) => point).join(' '));
@@ -104,6 +110,40 @@ function makeSprite(svg, id) {
   const dot = shape(group, 'g', { class: 'dot' });
   shape(dot, 'circle', { class: 'halo', r: '16' });
   shape(dot, 'circle', { class: 'body', r: '9' });
-  const text = shape(dot, 'text', { y: '-21' });
-  return { group, trail, dot, text, path: /** @type {{ at: number, point: string }[]} */ ([]) };
+  return { group, trail, dot, label: new Label(dot), path: /** @type {{ at: number, point: string }[]} */ ([]) };
+}
+
+/** A dot's name, which stays whole when the dot is at an edge of the field. */
+class Label {
+  #text;
+  #width = 0;
+  /** Measuring is slow, so it is repeated only when this changes. The window's width decides the font's size. */
+  #measuredFor = '';
+
+  /** @param {Element} dot */
+  constructor(dot) {
+    this.#text = /** @type {SVGTextElement} */ (shape(dot, 'text', { lengthAdjust: 'spacingAndGlyphs' }));
+  }
+
+  /** @param {Figure} figure */
+  show({ x, y, label }) {
+    this.#measure(label);
+    const reach = this.#width / 2 + LABEL_MARGIN;
+    // Other clients can send a dot off the field, and its label goes with it.
+    const shift = x < 0 || x > SIZE ? 0 : Math.max(reach, Math.min(SIZE - reach, x)) - x;
+    this.#text.setAttribute('x', shift.toFixed(2));
+    this.#text.setAttribute('y', String(y + LABEL_ABOVE < LABEL_HEIGHT ? LABEL_BELOW : LABEL_ABOVE));
+  }
+
+  /** @param {string} label */
+  #measure(label) {
+    const key = `${innerWidth} ${label}`;
+    if (key === this.#measuredFor) return;
+    this.#measuredFor = key;
+    this.#text.textContent = label;
+    this.#text.removeAttribute('textLength');
+    const natural = this.#text.getComputedTextLength();
+    this.#width = Math.min(natural, SIZE - 2 * LABEL_MARGIN);
+    if (natural > this.#width) this.#text.setAttribute('textLength', String(this.#width));
+  }
 }

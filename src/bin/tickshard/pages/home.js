@@ -1,4 +1,6 @@
 import { playArena } from './arena-play.js';
 import { guest, RoomClient } from './client/index.js';
+import { roomPath } from './page.js';
 
-playArena(new RoomClient('rooms/arena/lobby', { token: guest() }));
+const path = roomPath('arena');
+if (path) playArena(new RoomClient(path, { token: guest() }));

@@ -1,7 +1,10 @@
 import { byId, control } from './page.js';
 
 const slider = control('latency');
-const showLatency = () => (byId('latency-ms').textContent = `${slider.value} ms`);
+function showLatency() {
+  byId('latency-ms').textContent = `${slider.value} ms`;
+  slider.setAttribute('aria-valuetext', `${slider.value} ms`);
+}
 slider.addEventListener('input', showLatency);
 showLatency();
 

@@ -1,7 +1,26 @@
 // What the two turn-based demos have in common.
-import { byId, control, notify } from './page.js';
+import { guest, Predictor, RoomClient } from './client/index.js';
+import { byId, control, keepingFocus, notify, roomPath, showPlayers, showStatus } from './page.js';
+import { SlowSocket } from './slow-socket.js';
 
-/** @import { CommandRejected, RoomClient } from './client/index.js' */
+/** @import { CommandRejected } from './client/index.js' */
+
+/**
+ * What a page tells the table about a view.
+ * @typedef {object} Summary
+ * @property {{ id: string, name: string, detail: string }[]} players
+ * @property {string | undefined} turn whose turn it is
+ * @property {{ id: string, name: string } | undefined} winner
+ * @property {string} idle the headline while there is neither a turn nor a winner
+ */
+
+/**
+ * @template View, Command
+ * @typedef {object} TableOptions
+ * @property {(draft: View, command: Command, you: string) => void} apply what the room will make of a command
+ * @property {(view: View) => Summary} show draws the game's own part of the page
+ * @property {number} [watchAfterSeats] whoever finds this many seats taken watches instead
+ */
 
 /** @type {Record<string, string>} */
 const REFUSALS = {
@@ -10,27 +29,117 @@ const REFUSALS = {
   no_match: 'that card matches neither suit nor rank',
   need_two_players: 'it takes two players',
   bad_name: 'that name will not do',
+  not_connected: 'there is no connection',
 };
 
 /**
- * Sends a command and, if it fails, says why.
- * @template Command
- * @param {RoomClient<any, Command>} room
- * @param {Command} command
+ * The room of a turn-based game, and the parts of the page that show its players and its refusals.
+ * @template View, Command
  */
-export function attempt(room, command) {
-  return room.send(command).then(
-    () => true,
-    (/** @type {CommandRejected} */ { reason }) => {
-      notify(`Refused: ${REFUSALS[reason] ?? reason.replaceAll('_', ' ')}.`);
-      return false;
-    },
-  );
-}
+export class Table {
+  /** @type {RoomClient<View, Command | { type: 'name', name: string }> | undefined} none if `?room=` is invalid */
+  room;
+  #options;
+  /** @type {Set<string>} the commands that await an answer, as JSON */
+  #pending = new Set();
+  #wasYourTurn = false;
 
-/** @param {RoomClient} room */
-export function setUpTable(room) {
-  const input = control('name');
-  input.onchange = () => input.value.trim() && attempt(room, { type: 'name', name: input.value.trim() });
-  byId('new-table').setAttribute('href', `?room=${Math.random().toString(36).slice(2, 8)}`);
+  /**
+   * @param {string} game
+   * @param {TableOptions<View, Command>} options
+   */
+  constructor(game, options) {
+    this.#options = options;
+    const input = control('name');
+    input.onchange = () => input.value.trim() && this.attempt({ type: 'name', name: input.value.trim() });
+    byId('new-table').setAttribute('href', `?room=${Math.random().toString(36).slice(2, 8)}`);
+    // A page that loads asks for a seat.
+    byId('sit').onclick = () => location.reload();
+    const path = roomPath(game);
+    if (path) this.#connect(path, false);
+    else this.#showEnding();
+  }
+
+  /**
+   * Sends a command, unless the same one is on its way. If it fails, says why.
+   * @param {Command | { type: 'name', name: string }} command
+   * @param {string} [alreadyDone] the refusal which means that another player was quicker to do the same
+   * @returns {Promise<boolean>} false if it failed
+   */
+  async attempt(command, alreadyDone) {
+    const text = JSON.stringify(command);
+    if (this.#pending.has(text)) return true;
+    this.#pending.add(text);
+    notify('');
+    const reason = await this.room?.send(command).catch((/** @type {CommandRejected} */ error) => error.reason);
+    this.#pending.delete(text);
+    const failed = reason && reason !== alreadyDone;
+    notify(failed ? `Refused: ${REFUSALS[reason] ?? reason.replaceAll('_', ' ')}.` : '');
+    return !failed;
+  }
+
+  /**
+   * @param {string} path
+   * @param {boolean} spectate
+   */
+  #connect(path, spectate) {
+    /** @type {RoomClient<View, any>} */
+    const room = new RoomClient(path, { token: guest(), WebSocket: SlowSocket, spectate });
+    this.room = room;
+    control('name').disabled = spectate;
+    const show = () => predictor.state && keepingFocus(() => this.#show(room, /** @type {View} */ (predictor.state)));
+    const predictor = new Predictor(room, { apply: this.#options.apply, onState: show });
+    room.on('presence', show);
+    room.on('status', (status, cause) => {
+      if (cause?.reason === 'room_full' && this.#options.watchAfterSeats) return this.#connect(path, true);
+      showStatus(status, cause);
+      if (status !== 'closed') return;
+      predictor.close();
+      this.#showEnding();
+      this.#offer('Try again');
+    });
+  }
+
+  /**
+   * @param {RoomClient<View, any>} room
+   * @param {View} view
+   */
+  #show({ you, players: seats }, view) {
+    const { players, turn, winner, idle } = this.#options.show(view);
+    const isAway = (/** @type {string} */ id) => seats.some((seat) => seat.id === id && !seat.connected);
+    showPlayers(
+      players.map(({ id, name, detail }) => ({
+        name,
+        you: id === you,
+        detail: isAway(id) ? `away · ${detail}` : detail,
+        active: id === turn,
+        away: isAway(id),
+      })),
+    );
+
+    const next = players.find(({ id }) => id === turn);
+    let headline = idle;
+    if (winner) headline = winner.id === you ? 'You win' : `${winner.name} wins`;
+    else if (next) headline = next.id === you ? 'Your turn' : `${next.name} ${isAway(next.id) ? 'is away' : 'to play'}`;
+    const watching = !players.some(({ id }) => id === you);
+    byId('headline').textContent = watching ? `Watching: ${headline}` : headline;
+    this.#offer(watching && players.length < (this.#options.watchAfterSeats ?? 0) ? 'Take the free seat' : '');
+
+    // "It is not your turn" must not stay on show once it is.
+    if (turn === you && !this.#wasYourTurn) notify('');
+    this.#wasYourTurn = turn === you;
+  }
+
+  /** @param {string} text the label of the button that asks for a seat; empty to hide it */
+  #offer(text) {
+    byId('sit').textContent = text;
+    byId('sit').hidden = !text;
+  }
+
+  /** On a phone, the status line may have scrolled out of view. */
+  #showEnding() {
+    byId('headline').textContent = byId('status').textContent;
+    byId('game').hidden = control('name').disabled = true;
+    showPlayers([]);
+  }
 }

@@ -1,7 +1,5 @@
-import { guest, Predictor, RoomClient } from './client/index.js';
-import { byId, control, element, guestName, roomPath, showPlayers, showStatus } from './page.js';
-import { SlowSocket } from './slow-socket.js';
-import { attempt, setUpTable } from './table.js';
+import { byId, element, enable, guestName } from './page.js';
+import { Table } from './table.js';
 
 /**
  * @typedef {'X' | 'O'} Mark
@@ -12,8 +10,9 @@ import { attempt, setUpTable } from './table.js';
  * @property {Mark | null} turn
  * @property {number | null} deadline
  * @property {Mark | 'draw' | null} winner
+ * @property {{ id: string, name: string | null } | null} departed_winner
  */
-/** @typedef {{ type: 'play', cell: number } | { type: 'again' } | { type: 'name', name: string }} Command */
+/** @typedef {{ type: 'play', cell: number } | { type: 'again' }} Command */
 
 const LINES = [
   [0, 1, 2],
@@ -26,72 +25,57 @@ const LINES = [
   [2, 4, 6],
 ];
 
-const squares = Array.from({ length: 9 }, (_, cell) =>
-  element('button', { disabled: true, onclick: () => play(cell) }),
-);
+/** @type {Table<View, Command>} */
+const table = new Table('tic-tac-toe', {
+  // Whose turn it is goes unchecked on purpose, so that there is a refusal to see.
+  apply: ({ board, marks }, command, you) => command.type === 'play' && (board[command.cell] ??= marks[you] ?? null),
+  show,
+  watchAfterSeats: 2,
+});
+const squares = Array.from({ length: 9 }, (_, cell) => element('button', { onclick: () => play(cell) }));
+squares.forEach((square) => enable(square, false));
 byId('board').append(...squares);
-byId('again').onclick = () => attempt(room, { type: 'again' });
+byId('again').onclick = () => table.attempt({ type: 'again' }, 'not_over');
 setInterval(showClock, 250);
-
-let room = connect(false);
-
-/** @param {boolean} spectate */
-function connect(spectate) {
-  /** @type {RoomClient<View, Command>} */
-  const client = new RoomClient(roomPath('tic-tac-toe'), { token: guest(), WebSocket: SlowSocket, spectate });
-  client.on('status', (status, cause) => {
-    if (cause?.reason === 'room_full') room = connect(true);
-    else showStatus(status, cause);
-  });
-  new Predictor(client, {
-    // Whose turn it is goes unchecked on purpose, so that there is a refusal to see.
-    apply: ({ board, marks }, command, you) => command.type === 'play' && (board[command.cell] ??= marks[you] ?? null),
-    onState: show,
-  });
-  setUpTable(client);
-  control('name').disabled = spectate;
-  return client;
-}
 
 /** @param {number} cell */
 async function play(cell) {
   squares[cell].classList.remove('refused');
-  if (!(await attempt(room, { type: 'play', cell }))) squares[cell].classList.add('refused');
+  if (!(await table.attempt({ type: 'play', cell }))) squares[cell].classList.add('refused');
 }
 
-/** @param {View} view */
-function show({ board, marks, names, turn, winner }) {
-  const mine = marks[room.you ?? ''];
+/**
+ * @param {View} view
+ * @returns {import('./table.js').Summary}
+ */
+function show({ board, marks, names, turn, winner, departed_winner: departed }) {
+  const seated = marks[table.room?.you ?? ''] !== undefined;
   const line = LINES.find((cells) => cells.every((cell) => winner && board[cell] === winner));
   squares.forEach((square, cell) => {
     square.dataset.mark = board[cell] ?? '';
-    square.ariaLabel = `Square ${cell + 1}: ${board[cell] ?? 'empty'}`;
-    square.disabled = !mine || winner !== null;
-    square.classList.toggle('predicted', board[cell] !== room.state?.board[cell]);
+    square.setAttribute('aria-label', `Square ${cell + 1}: ${board[cell] ?? 'empty'}`);
+    enable(square, seated && winner === null);
+    square.classList.toggle('predicted', board[cell] !== table.room?.state?.board[cell]);
     square.classList.toggle('won', line?.includes(cell) ?? false);
   });
+  byId('again').hidden = !seated || winner === null;
+  showClock();
 
   const players = Object.entries(marks)
-    .map(([id, mark]) => ({
-      name: names[id] || guestName(id),
-      you: id === room.you,
-      detail: mark ?? '',
-      active: mark === turn,
-    }))
+    .map(([id, mark = '']) => ({ id, name: names[id] || guestName(id), detail: mark }))
     .sort((a, b) => b.detail.localeCompare(a.detail));
-  showPlayers(players);
-
-  const nameOf = (/** @type {Mark} */ mark) => players.find(({ detail }) => detail === mark)?.name ?? mark;
-  let headline = 'Waiting for a second player';
-  if (winner === 'draw') headline = 'A draw';
-  else if (winner) headline = winner === mine ? 'You win' : `${nameOf(winner)} wins`;
-  else if (turn) headline = turn === mine ? 'Your turn' : `${nameOf(turn)} to play`;
-  byId('headline').textContent = mine ? headline : `Watching: ${headline}`;
-  byId('again').hidden = !mine || winner === null;
-  showClock();
+  const holderOf = (/** @type {string | null} */ mark) => players.find(({ detail }) => detail === mark);
+  return {
+    players,
+    turn: holderOf(turn)?.id,
+    winner: departed ? { id: departed.id, name: departed.name ?? guestName(departed.id) } : holderOf(winner),
+    idle: winner === 'draw' ? 'A draw' : 'Waiting for a second player',
+  };
 }
 
+/** The deadline is in the server's time, which the device's clock may be far from. */
 function showClock() {
-  const deadline = room.state?.deadline;
-  byId('clock').textContent = deadline ? `${Math.max(0, Math.ceil((deadline - Date.now()) / 1000))} s` : '';
+  const { room } = table;
+  const deadline = room?.status !== 'closed' && room?.state?.deadline;
+  byId('clock').textContent = deadline ? `${Math.max(0, Math.ceil((deadline - room.serverNow()) / 1000))} s` : '';
 }
