@@ -11,6 +11,8 @@ mod message;
 mod operator;
 mod rooms;
 mod setup;
+#[cfg(test)]
+mod sim;
 mod slots;
 pub mod stats;
 mod wheel;

@@ -76,6 +76,11 @@ impl<T> Wheel<T> {
         }
     }
 
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.timers.len()
+    }
+
     pub fn next_ms(&self) -> Option<u64> {
         let soon = (self.cursor_ms..).take(BUCKETS).find(|&ms| !self.buckets[bucket_of(ms)].is_empty());
         soon.into_iter().chain(self.later.first().map(|&(due_ms, _)| due_ms)).min()

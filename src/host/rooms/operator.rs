@@ -19,6 +19,11 @@ impl Rooms {
         counts
     }
 
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.entries.slab.len()
+    }
+
     pub fn waiting_for_store(&self) -> usize {
         self.store_queues.waiting.len()
     }

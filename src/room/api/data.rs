@@ -38,7 +38,7 @@ impl Data {
         self.0
     }
 
-    pub(in crate::room) fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         self.0.len()
     }
 }
