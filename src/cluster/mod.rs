@@ -15,6 +15,7 @@ mod lease;
 mod member;
 #[cfg(all(test, feature = "cluster"))]
 mod tests;
+mod wire;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
@@ -27,6 +28,7 @@ pub use self::database::{DatabaseError, Target, restore};
 pub use self::lease::Lease;
 #[cfg(feature = "cluster")]
 pub use self::member::{Candidate, ClusterError, Member};
+pub use self::wire::{decode_message, encode_message};
 use crate::ConnId;
 use crate::net::Transport;
 use crate::store::Key;

@@ -6,9 +6,10 @@ use super::rooms::{Player, RoomRef};
 use super::slots::OwnedSlots;
 use super::stats::Stats;
 use super::wheel::{TimerId, Wheel};
-use super::{Io, Message, Setup, lobbies};
+use super::{Io, Setup, lobbies};
 use crate::ConnId;
 use crate::conn::ConnMap;
+use crate::room::once::Message;
 use crate::room::{Close, Dice};
 use crate::store::Request;
 
@@ -38,7 +39,7 @@ pub(super) enum Timer {
     Quiet(ConnId),
     Room(RoomRef),
     FindDueRooms,
-    Lobby(lobbies::Timer),
+    Lobbies,
 }
 
 /// Says what a request to the store was for. Only the host can read it.

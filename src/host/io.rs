@@ -1,10 +1,11 @@
 //! All that a host can do to the world.
 
-use super::{JoinRequest, Message, StoreTag, TaskId};
+use super::{JoinRequest, StoreTag, TaskId};
 use crate::ConnId;
 use crate::conn::Incoming;
 use crate::limits::Client;
 use crate::room::Task;
+use crate::room::once::Message;
 use crate::store::Request;
 
 /// A host's clock, sockets, store and neighbours. No call waits, and answers come back as [`Event`](super::Event)s.

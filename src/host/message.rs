@@ -1,31 +1,14 @@
-//! Messages between rooms and lobbies, wherever they live. One may be lost, so its sender repeats it until it is answered.
-
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+//! Finding the owner that a message is for.
 
 use super::{Host, Io, Setup};
-use crate::room::names::RoomId;
-use crate::room::{Input, Move, Ticket};
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Message {
-    Room { game: String, id: RoomId, letter: ToRoom },
-    Reserved(Ticket),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum ToRoom {
-    Arrive(Move),
-    Moved(Uuid),
-    Reserve(Ticket, Vec<String>),
-}
+use crate::room::Input;
+use crate::room::once::{Message, Owner};
 
 impl Setup {
-    /// The slot that a message is for.
-    pub fn message_slot(&self, message: &Message) -> u16 {
-        match message {
-            Message::Room { game, id, .. } => self.room_slot(game, id),
-            Message::Reserved(ticket) => ticket.slot,
+    pub fn slot_of(&self, owner: &Owner) -> u16 {
+        match owner {
+            Owner::Room { game, id } => self.room_slot(game, id),
+            &Owner::Lobbies(slot) => slot,
         }
     }
 }
@@ -33,21 +16,15 @@ impl Setup {
 impl<I: Io + 'static> Host<I> {
     pub(super) fn on_message(&mut self, message: Message) {
         let (core, rooms, lobbies) = self.parts();
-        let is_taken = core.slots.contains(core.setup.message_slot(&message))
-            && match message {
-                Message::Room { game, id, letter } => {
-                    let input = match letter {
-                        ToRoom::Arrive(arrival) => Input::Arrive(arrival),
-                        ToRoom::Moved(id) => Input::Moved(id),
-                        ToRoom::Reserve(ticket, players) => Input::Reserve(ticket, players),
-                    };
-                    core.setup.address(&game, &id).and_then(|address| rooms.deliver(core, address, input)).is_some()
-                }
-                Message::Reserved(ticket) => {
-                    lobbies.conclude_reservation(core, ticket.id, true);
-                    true
-                }
-            };
+        let is_taken = match &message.to {
+            Owner::Room { game, id } => (core.setup.address(game, id))
+                .is_some_and(|address| rooms.deliver(core, address, Input::Message(Box::new(message)))),
+            &Owner::Lobbies(slot) if core.slots.contains(slot) => {
+                lobbies.on_message(core, &message);
+                true
+            }
+            Owner::Lobbies(_) => false,
+        };
         core.stats.dropped_messages += u64::from(!is_taken);
     }
 }

@@ -25,7 +25,6 @@ pub use self::io::Io;
 pub use self::join::JoinRequest;
 use self::lobbies::Lobbies;
 pub use self::lobbies::lobby_key;
-pub use self::message::Message;
 pub use self::operator::{Found, HostReport, Listed, Listing, RoomCounts};
 use self::rooms::Rooms;
 pub use self::rooms::{TaskId, room_key};
@@ -33,6 +32,7 @@ pub use self::setup::Setup;
 use crate::ConnId;
 use crate::relay::Version;
 use crate::room::TaskResult;
+use crate::room::once::Message;
 use crate::store::{Key, Reply};
 
 /// Something that happens to a host. An event about a connection that it does not have is ignored.
@@ -146,7 +146,7 @@ impl<I: Io + 'static> Host<I> {
                 Timer::Quiet(conn) => self.rooms.check_quiet(core, conn),
                 Timer::Room(room) => self.rooms.on_timer(core, room),
                 Timer::FindDueRooms => self.rooms.find_due(core),
-                Timer::Lobby(timer) => self.lobbies.on_timer(core, timer),
+                Timer::Lobbies => self.lobbies.on_timer(core),
             }
             // A heavy room must not leave the next one with an old time.
             core.read_clock();

@@ -55,7 +55,7 @@ impl Clock {
     }
 
     /// Gives up on ticks that are still due. Returns whether players need a new reading.
-    pub fn settle(&mut self, now_ms: u64) -> bool {
+    pub fn end_catch_up(&mut self, now_ms: u64) -> bool {
         if self.next_tick_ms() <= now_ms {
             *self = Self::start(self.rate as u32, self.phase, now_ms, self.epoch);
             return true;

@@ -1,10 +1,7 @@
 use std::collections::VecDeque;
 
-use uuid::Uuid;
-
 use super::Task;
-use super::handover::Move;
-use super::names::RoomId;
+use super::once::Message;
 use super::wire::{self, Close};
 use crate::ConnId;
 use crate::sync::{FrameId, Frames};
@@ -18,24 +15,13 @@ pub enum Output {
     Frame(ConnId, FrameId),
     /// Follow it with [`Input::Disconnect`](super::Input::Disconnect).
     Close(ConnId, Close),
-    /// For the target room, as [`Input::Arrive`](super::Input::Arrive). It is repeated until the receipt comes back.
-    Move(Box<Move>),
-    /// The receipt for a move from that room: the arrival is saved.
-    Arrived(RoomId, Uuid),
-    /// The reservation is saved.
-    Reserved(Ticket),
+    /// For another owner. It may be lost on the way.
+    Message(Box<Message>),
     /// Run it elsewhere, and answer with [`Input::TaskDone`](super::Input::TaskDone).
     Task(u64, Task),
     Fault(Fault),
     /// The kick is saved; or, with false, there was no such player.
     Kicked(bool),
-}
-
-/// Tells whoever reserved a room which request is answered. The room only hands it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Ticket {
-    pub slot: u16,
-    pub id: Uuid,
 }
 
 /// A hook failed, and was undone.
@@ -68,6 +54,10 @@ impl Outbox {
 
     pub(super) fn close(&mut self, conn: ConnId, close: Close) {
         self.items.push(Output::Close(conn, close));
+    }
+
+    pub(super) fn post(&mut self, message: Message) {
+        self.items.push(Output::Message(Box::new(message)));
     }
 
     pub(super) fn fault(&mut self, hook: &'static str, message: String) {

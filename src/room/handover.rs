@@ -1,31 +1,31 @@
 //! Moving a player between rooms, so that across a crash they end up in exactly one.
 //!
 //! 1. The old room frees the seat and saves the [`Move`].
-//! 2. It sends the move, again and again, until the new room has saved the arrival and says so.
+//! 2. It has the new room save the arrival, [exactly once](super::once).
 //! 3. It saves a redirect in place of the move, and only then tells the player.
 //!
 //! Arrivals and redirects outlive the deletion of their room.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Data;
 use super::names::RoomId;
+use super::once::{Action, Pending, Receiver, Sender};
 
 /// How long both rooms wait for a player who is away.
 const WAIT_MS: u64 = 30 * 24 * 3_600_000;
 /// How long a player who has been told of a move is told again.
 const REDIRECT_MS: u64 = 30_000;
-/// Moves that are remembered, so that one that is sent twice counts once.
-const MAX_RECEIVED: usize = 256;
 /// Players who may be expected at once, and what they may carry together. Further moves wait where they are.
 const MAX_ARRIVALS: usize = 16_384;
 const MAX_CARRIED_BYTES: usize = 8 << 20;
 /// Beyond this many, the redirect that would end first is forgotten.
 const MAX_REDIRECTS: usize = 16_384;
 
+/// A player on their way to another room of the same game.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Move {
     pub id: Uuid,
@@ -37,11 +37,13 @@ pub struct Move {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Handovers {
-    pub leaving: Vec<Move>,
+    pub leaving: Sender<Move>,
     redirects: BTreeMap<String, Redirect>,
     /// Oldest first.
     arrivals: Vec<Arrival>,
-    received: VecDeque<Uuid>,
+    /// It also remembers reservations.
+    #[serde(flatten)]
+    pub receiver: Receiver,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,9 +59,19 @@ struct Arrival {
     until_ms: u64,
 }
 
+impl Pending for Move {
+    fn id(&self) -> Uuid {
+        self.id
+    }
+
+    fn action(&self) -> Action {
+        Action::Arrive { player: self.player.clone(), carry: self.carry.clone() }
+    }
+}
+
 impl Handovers {
     pub fn is_empty(&self) -> bool {
-        self.leaving.is_empty() && self.redirects.is_empty() && self.arrivals.is_empty()
+        self.leaving.is_empty() && self.redirects.is_empty() && self.arrivals.is_empty() && self.receiver.is_empty()
     }
 
     pub fn is_leaving(&self, player: &str) -> bool {
@@ -72,19 +84,12 @@ impl Handovers {
     }
 
     /// Notes an arrival. Returns false if there is no space for it.
-    pub fn receive(&mut self, Move { id, player, carry, .. }: Move, now_ms: u64) -> bool {
-        if self.received.contains(&id) {
-            return true;
-        }
+    pub fn expect(&mut self, player: &str, carry: &Data, now_ms: u64) -> bool {
         let carried_bytes: usize = self.arrivals.iter().map(|arrival| arrival.carry.size_bytes()).sum();
         if self.arrivals.len() >= MAX_ARRIVALS || carried_bytes + carry.size_bytes() > MAX_CARRIED_BYTES {
             return false;
         }
-        if self.received.len() == MAX_RECEIVED {
-            self.received.pop_front();
-        }
-        self.received.push_back(id);
-        self.arrivals.push(Arrival { player, carry, until_ms: now_ms + WAIT_MS });
+        self.arrivals.push(Arrival { player: player.into(), carry: carry.clone(), until_ms: now_ms + WAIT_MS });
         true
     }
 
@@ -93,15 +98,12 @@ impl Handovers {
         self.arrivals.extract_if(.., |arrival| arrival.player == player).next();
     }
 
-    /// Turns a move that has been received into a redirect. Returns whose it was.
-    pub fn complete(&mut self, id: Uuid, now_ms: u64) -> Option<String> {
-        let Move { player, to, .. } = self.leaving.extract_if(.., |departure| departure.id == id).next()?;
+    pub fn add_redirect(&mut self, player: String, to: RoomId, now_ms: u64) {
         if self.redirects.len() >= MAX_REDIRECTS {
             let first_ms = self.redirects.values().map(|redirect| redirect.until_ms).min();
             self.redirects.extract_if(.., |_, redirect| Some(redirect.until_ms) == first_ms).next();
         }
-        self.redirects.insert(player.clone(), Redirect { to, until_ms: now_ms + WAIT_MS });
-        Some(player)
+        self.redirects.insert(player, Redirect { to, until_ms: now_ms + WAIT_MS });
     }
 
     /// Where the player is to go, which counts as telling them.
@@ -116,10 +118,16 @@ impl Handovers {
     }
 
     /// A crash may have kept players from hearing, so time spent down does not count.
-    pub fn restart(&mut self, boot_ms: u64) {
+    pub fn restart(&mut self, boot_ms: u64, random: u64) {
+        self.receiver.start(random);
         self.redirects
             .values_mut()
             .for_each(|redirect| redirect.until_ms = redirect.until_ms.max(boot_ms + REDIRECT_MS));
+    }
+
+    /// When messages that have no answer are next repeated.
+    pub fn repeat_ms(&self) -> Option<u64> {
+        self.leaving.due_ms().into_iter().chain(self.receiver.due_ms()).min()
     }
 
     pub fn next_expiry_ms(&self) -> Option<u64> {

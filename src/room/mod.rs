@@ -8,12 +8,12 @@ mod clock;
 mod gate;
 pub mod guard;
 mod handover;
-mod journal;
 mod link;
 mod machine;
-mod messages;
 pub mod names;
 pub mod note;
+mod notices;
+pub mod once;
 mod presence;
 mod record;
 pub mod request;
@@ -22,10 +22,11 @@ mod seat;
 #[cfg(test)]
 mod tests;
 mod timers;
+mod undo_log;
 mod wire;
 
 pub use api::*;
-pub use gate::{Fault, Outbox, Output, Ticket};
+pub use gate::{Fault, Outbox, Output};
 pub use handover::Move;
 pub use machine::{Connect, Eyes, Finished, Input, Inspection, Parked, Room, Save, Sight, Start, Tally};
 pub use record::{LoadError, SaveError};

@@ -11,7 +11,7 @@ const FORMAT: u32 = 1;
 
 /// Everything that is saved beside the game's own state.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub(super) struct RoomMeta {
     /// It has had a seat or a reservation. Until then it is stored only for the sake of its handovers.
     pub exists: bool,
     /// Commits that changed the state.
@@ -29,7 +29,7 @@ pub(super) struct Ledger {
     pub deleted_ms: Option<u64>,
 }
 
-impl Ledger {
+impl RoomMeta {
     pub fn new(seed: u128) -> Self {
         Self {
             exists: false,
@@ -53,7 +53,8 @@ pub(super) struct Record<State, Rest> {
     /// The game's own [`VERSION`](super::Game::VERSION).
     pub version: u32,
     pub state: State,
-    pub ledger: Rest,
+    #[serde(rename = "ledger")]
+    pub meta: Rest,
 }
 
 /// Why a saved room cannot be brought back. Its save must be left as it is.
@@ -76,11 +77,11 @@ pub enum SaveError {
     Serialize(String),
 }
 
-pub(super) fn encode(version: u32, state: &Data, ledger: &Ledger) -> Vec<u8> {
-    Data::new(&Record { format: FORMAT, version, state, ledger }).expect("a ledger always serialises").into_bytes()
+pub(super) fn encode(version: u32, state: &Data, meta: &RoomMeta) -> Vec<u8> {
+    Data::new(&Record { format: FORMAT, version, state, meta }).expect("it always serialises").into_bytes()
 }
 
-pub(super) fn decode(bytes: Vec<u8>) -> Result<Record<Data, Ledger>, LoadError> {
+pub(super) fn decode(bytes: Vec<u8>) -> Result<Record<Data, RoomMeta>, LoadError> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,

@@ -97,12 +97,20 @@ impl Kind {
 
 struct Typed<G> {
     game: G,
-    marked: G,
+    /// It is unset only while it is dropped.
+    marked: Option<G>,
 }
 
 impl<G: Game> Typed<G> {
     fn boxed(game: G) -> Box<dyn Rules> {
-        Box::new(Self { marked: game.clone(), game })
+        Box::new(Self { marked: Some(game.clone()), game })
+    }
+}
+
+/// If the game's `Drop` panics, it does so for both copies. A second panic while the first unwinds would end the process.
+impl<G> Drop for Typed<G> {
+    fn drop(&mut self) {
+        _ = guard(|| drop(self.marked.take()));
     }
 }
 
@@ -110,7 +118,7 @@ impl<G: Game> Rules for Typed<G> {
     fn run(&mut self, hook: Hook, mut cx: Cx) {
         let _noted = note::hook(hook.name());
         let game = &mut self.game;
-        let seats = &cx.ledger.seats;
+        let seats = &cx.meta.seats;
         let who = |seat: usize| &seats[seat].player;
         match hook {
             Hook::Command { seat, data, .. } => match G::Command::deserialize(data) {
@@ -132,12 +140,12 @@ impl<G: Game> Rules for Typed<G> {
 
     fn mark(&mut self) {
         let _noted = note::hook("clone");
-        self.marked.clone_from(&self.game);
+        self.marked.iter_mut().for_each(|marked| marked.clone_from(&self.game));
     }
 
     fn rewind(&mut self) {
         let _noted = note::hook("clone");
-        self.game = self.marked.clone();
+        self.marked.iter().for_each(|marked| self.game = marked.clone());
     }
 
     fn view(&self, who: &Player, views: &mut Views) -> Result<View, ViewError> {

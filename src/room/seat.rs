@@ -51,11 +51,17 @@ impl CommandRecord {
         Self { client, last: 0, from: 0, refused: VecDeque::new() }
     }
 
-    /// Takes a new id as handled, or gives the answer that an old one had.
+    /// Takes a new id as handled, or gives the answer that an old one had. An old id is acked only if it is known to
+    /// have run.
     pub fn handle(&mut self, id: i64) -> Option<Result<(), &str>> {
         if id <= self.last {
             let refusal = self.refused.iter().find(|(refused, _)| *refused == id);
-            return Some(refusal.map_or(Ok(()), |(_, reason)| Err(reason)));
+            return Some(match refusal {
+                Some((_, reason)) => Err(reason),
+                None if id <= 0 => Err("invalid_id"),
+                None if id <= self.from => Err("outcome_unknown"),
+                None => Ok(()),
+            });
         }
         if id > self.last + 1 {
             self.from = id - 1;

@@ -4,8 +4,9 @@
 //! it passes them to the node that does.
 
 use super::Shard;
-use crate::cluster::{Order, decode, encode};
-use crate::host::{Event, Message};
+use crate::cluster::{Order, decode_message, encode_message};
+use crate::host::Event;
+use crate::room::once::Message;
 
 impl Shard {
     pub(super) fn on_order(&mut self, order: Order) {
@@ -22,7 +23,7 @@ impl Shard {
             Order::Arrive(from, link, introduction) => self.on_link(from, link, &introduction),
             Order::Reached(conn, reached) => self.on_reached(conn, reached),
             // One from another node is never passed on, so it cannot go round in circles.
-            Order::Letter(bytes) => match decode(&bytes) {
+            Order::Letter(bytes) => match decode_message(&bytes) {
                 Some(message) => self.host.handle(Event::Message(message)),
                 None => self.host.stats_mut().dropped_messages += 1,
             },
@@ -32,9 +33,9 @@ impl Shard {
 
     /// Takes a message from a core of this node.
     pub(super) fn on_message(&mut self, message: Message) {
-        let slot = self.node().setup.message_slot(&message);
+        let slot = self.node().setup.slot_of(&message.to);
         match self.node().cluster.as_ref().filter(|_| !self.host.serves(slot)) {
-            Some(cluster) => cluster.send_letter(slot, encode(&message)),
+            Some(cluster) => cluster.send_letter(slot, encode_message(&message)),
             None => self.host.handle(Event::Message(message)),
         }
     }

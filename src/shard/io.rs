@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::mail::Mail;
 use super::node::Node;
 use crate::conn::{ConnMap, Incoming};
-use crate::host::{Io, JoinRequest, Message, StoreTag, TaskId};
+use crate::host::{Io, JoinRequest, StoreTag, TaskId};
 use crate::limits::Client;
 use crate::net::Net;
 use crate::room::Task;
+use crate::room::once::Message;
 use crate::store::{self, Reply, Request, Space};
 use crate::{ConnId, front};
 
@@ -88,7 +89,7 @@ impl Io for ShardIo {
     }
 
     fn post(&mut self, message: Message) -> bool {
-        let slot = self.node.setup.message_slot(&message);
+        let slot = self.node.setup.slot_of(&message.to);
         self.node.mailbox_of(slot).try_post(Mail::Message(Box::new(message))).is_ok()
     }
 

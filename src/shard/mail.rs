@@ -5,9 +5,10 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 
 use super::queries::Query;
 use crate::cluster::Order;
-use crate::host::{JoinRequest, Message, TaskId};
+use crate::host::{JoinRequest, TaskId};
 use crate::net::{Doorbell, Transport};
 use crate::room::TaskResult;
+use crate::room::once::Message;
 
 const CAPACITY: usize = 16_384;
 

@@ -42,7 +42,8 @@ use uuid::Uuid;
 
 use self::peer::Peer;
 use crate::ConnId;
-use crate::room::{Connect, Data, Game, Input, Kind, Move, Output, Parked, Room, Start};
+use crate::room::once::{Action, Message, Owner, Step};
+use crate::room::{Connect, Data, Game, Input, Kind, Output, Parked, Room, Start};
 use crate::sync::Encoding;
 
 /// 1 January 2030, where virtual time begins.
@@ -62,7 +63,8 @@ pub struct TestRoom<G> {
     peers: BTreeMap<String, Peer>,
     connections: u32,
     results: Vec<Value>,
-    moves: Vec<Move>,
+    /// Each player who was handed over, and what they carried.
+    moves: Vec<(String, Data)>,
     /// `None` while panics fail the test.
     panics: Option<Vec<String>>,
     game: PhantomData<G>,
@@ -113,9 +115,10 @@ impl<G: Game> TestRoom<G> {
 
     /// Connects a player whom another room has handed over with `carry`.
     pub fn arrive(&mut self, player: &str, carry: &impl Serialize) -> Result<(), String> {
-        let (from, to) = ("elsewhere".parse().expect("a valid id"), "test".parse().expect("a valid id"));
-        let (id, carry) = (Uuid::from_u128(self.connections.into()), Data::new(carry).expect("carry serialises"));
-        self.handle(Input::Arrive(Move { id, player: player.into(), from, to, carry }));
+        let [from, to] = ["elsewhere", "test"].map(|id| Owner::room("test", &id.parse().expect("a valid id")));
+        let action = Action::Arrive { player: player.into(), carry: Data::new(carry).expect("carry serialises") };
+        let (id, step) = (Uuid::from_u128(self.connections.into()), Step::Request { action, nonce: None });
+        self.handle(Input::Message(Box::new(Message { from, to, id, step })));
         self.join(player)
     }
 
@@ -196,7 +199,7 @@ impl<G: Game> TestRoom<G> {
 
     /// What a player carried when they were last handed over to another room.
     pub fn carried(&self, player: &str) -> Option<&Data> {
-        self.moves.iter().rfind(|departure| departure.player == player).map(|departure| &departure.carry)
+        self.moves.iter().rfind(|(moved, _)| moved == player).map(|(_, carry)| carry)
     }
 
     /// The panics since [`allow_panics`](Self::allow_panics), each as `hook: message`.
@@ -278,16 +281,23 @@ impl<G: Game> TestRoom<G> {
                             .for_each(|peer| peer.closed = Some(close.reason.to_string()));
                         follow_ups.push(Input::Disconnect(conn));
                     }
-                    Output::Move(departure) => {
-                        follow_ups.push(Input::Moved(departure.id));
-                        self.moves.push(*departure);
+                    Output::Message(message) => {
+                        let step = match &message.step {
+                            Step::Request { action: Action::Arrive { player, carry }, .. } => {
+                                self.moves.push((player.clone(), carry.clone()));
+                                Step::Receipt
+                            }
+                            Step::Receipt => Step::Forget,
+                            _ => continue,
+                        };
+                        follow_ups.push(Input::Message(Box::new(message.answer(step))));
                     }
                     Output::Task(id, task) => follow_ups.push(Input::TaskDone(id, task.run())),
                     Output::Fault(fault) => {
                         let fault = format!("{}: {}", fault.hook, fault.message);
                         self.panics.as_mut().unwrap_or_else(|| panic!("a hook failed: {fault}")).push(fault);
                     }
-                    Output::Arrived(..) | Output::Kicked(_) | Output::Reserved(_) => {}
+                    Output::Kicked(_) => {}
                 }
             }
         });

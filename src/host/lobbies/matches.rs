@@ -4,27 +4,43 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::{Lobbies, Timer};
-use crate::host::core::{self, Core};
-use crate::host::message::ToRoom;
-use crate::host::{Message, Setup};
+use super::Lobbies;
+use crate::host::Setup;
+use crate::host::core::Core;
 use crate::relay::{Match, MintToken};
-use crate::room::Ticket;
 use crate::room::names::{Address, is_display_name};
+use crate::room::once::{Action, Message, Owner, Pending};
 use crate::token::Claims;
 
-/// Messages may be lost, so a reservation is repeated this often, and this many times.
-const REPEAT_MS: u64 = 1_000;
-const ATTEMPTS: u32 = 10;
+/// How long a lobby waits for its room, before it tells its players to try again.
+const RESERVATION_TIMEOUT_MS: u64 = 10_000;
 /// Clients reconnect with the same token, so it must outlast the match.
 const TOKEN_LIFETIME_S: u64 = 24 * 3_600;
 
+/// A lobby's request for a room. It is not saved: after a crash, nobody has been told of the room.
 pub struct Reservation {
+    id: Uuid,
     lobby: Uuid,
-    pub(super) slot: u16,
+    slot: u16,
     room: Address,
     players: Vec<String>,
-    attempts: u32,
+    until_ms: u64,
+}
+
+impl Pending for Reservation {
+    fn id(&self) -> Uuid {
+        self.id
+    }
+
+    fn action(&self) -> Action {
+        Action::Reserve(self.players.clone())
+    }
+}
+
+impl Reservation {
+    fn request(&self) -> Message {
+        Message::request(Owner::Lobbies(self.slot), (&self.room).into(), self)
+    }
 }
 
 pub fn minter(setup: Arc<Setup>) -> MintToken {
@@ -44,26 +60,39 @@ impl Lobbies {
         let Some(room) = core.setup.address(&room.game, &room.id) else {
             return self.hub.handle_reserved(lobby, false, core.now_ms);
         };
-        let id = core.random.uuid();
-        self.reservations.insert(id, Reservation { lobby, slot, room, players, attempts: 0 });
-        self.pursue_reservation(core, id);
+        let (id, until_ms) = (core.random.uuid(), core.now_ms + RESERVATION_TIMEOUT_MS);
+        let reservation = Reservation { id, lobby, slot, room, players, until_ms };
+        core.post(reservation.request());
+        self.reservations.add(reservation, core.now_ms);
     }
 
-    pub(super) fn pursue_reservation(&mut self, core: &mut Core, id: Uuid) {
-        let Some(Reservation { slot, room, players, attempts, .. }) = self.reservations.get_mut(&id) else { return };
-        *attempts += 1;
-        if *attempts > ATTEMPTS {
+    pub fn on_message(&mut self, core: &mut Core, message: &Message) {
+        if !message.is_for_sender() {
+            return;
+        }
+        let (done, answer) = self.reservations.handle(message);
+        answer.into_iter().for_each(|answer| core.post(answer));
+        if let Some(Reservation { lobby, .. }) = done {
+            self.with_hub(core, |hub, now_ms| hub.handle_reserved(lobby, true, now_ms));
+        }
+    }
+
+    /// Gives up on the reservations whose time is over, and repeats the others if it is time for that.
+    pub(super) fn repeat_reservations(&mut self, core: &mut Core) {
+        for Reservation { lobby, room, .. } in self.remove_reservations(|one| one.until_ms <= core.now_ms) {
             tracing::warn!(%room, "a lobby's match was not created in time");
-            return self.conclude_reservation(core, id, false);
+            self.hub.handle_reserved(lobby, false, core.now_ms);
         }
-        let letter = ToRoom::Reserve(Ticket { slot: *slot, id }, players.clone());
-        core.post(Message::Room { game: room.game.into(), id: room.id.clone(), letter });
-        core.wheel.set(core.now_ms + REPEAT_MS, core::Timer::Lobby(Timer::Reservation(id)));
+        self.reservations.take_repeats(core.now_ms).into_iter().flatten().for_each(|one| core.post(one.request()));
     }
 
-    pub fn conclude_reservation(&mut self, core: &mut Core, id: Uuid, succeeded: bool) {
-        if let Some(Reservation { lobby, .. }) = self.reservations.remove(&id) {
-            self.with_hub(core, |hub, now_ms| hub.handle_reserved(lobby, succeeded, now_ms));
-        }
+    /// Their lobbies have gone with their slots.
+    pub(super) fn forget_unserved_reservations(&mut self, core: &Core) {
+        self.remove_reservations(|one| !core.slots.contains(one.slot));
+    }
+
+    fn remove_reservations(&mut self, is_over: impl Fn(&Reservation) -> bool) -> Vec<Reservation> {
+        let ids: Vec<_> = self.reservations.iter().filter(|one| is_over(one)).map(Pending::id).collect();
+        ids.into_iter().filter_map(|id| self.reservations.remove(id)).collect()
     }
 }

@@ -3,22 +3,15 @@
 mod matches;
 mod saves;
 
-use ahash::AHashMap;
-use uuid::Uuid;
-
 use self::matches::Reservation;
 pub(super) use self::saves::Purpose;
 pub use self::saves::lobby_key;
 use super::JoinRequest;
-use super::core::{self, Core, Deadline, Session};
+use super::core::{Core, Deadline, Session, Timer};
 use crate::ConnId;
 use crate::conn::Incoming;
 use crate::relay::{self, Action, Close, Hub, Inbound, Traveller, Version};
-
-pub(super) enum Timer {
-    Hub,
-    Reservation(Uuid),
-}
+use crate::room::once::Sender;
 
 /// A connection that the hub has not been told of yet.
 enum Newcomer {
@@ -33,7 +26,7 @@ pub(super) struct Lobbies {
     loading: usize,
     /// Connections that are not read until then.
     early: Vec<(ConnId, Newcomer)>,
-    reservations: AHashMap<Uuid, Reservation>,
+    reservations: Sender<Reservation>,
     /// The buffer that every message is read into.
     payload: Vec<u8>,
 }
@@ -114,19 +107,15 @@ impl Lobbies {
 
     /// Tells the hub which slots the host has now. The lobbies of the others get a last save if `save` is set.
     pub fn follow_slots(&mut self, core: &mut Core, save: bool) {
-        self.reservations.retain(|_, reservation| core.slots.contains(reservation.slot));
+        self.forget_unserved_reservations(core);
         let slots = core.slots.list();
         self.with_hub(core, |hub, now_ms| hub.handle_slots(slots, save, now_ms));
     }
 
-    pub fn on_timer(&mut self, core: &mut Core, timer: Timer) {
-        match timer {
-            Timer::Hub => {
-                self.deadline.clear(&mut core.wheel);
-                self.with_hub(core, Hub::handle_timeout);
-            }
-            Timer::Reservation(id) => self.pursue_reservation(core, id),
-        }
+    pub fn on_timer(&mut self, core: &mut Core) {
+        self.deadline.clear(&mut core.wheel);
+        self.repeat_reservations(core);
+        self.with_hub(core, Hub::handle_timeout);
     }
 
     pub fn shut_down(&mut self, core: &mut Core) {
@@ -180,8 +169,8 @@ impl Lobbies {
                 Action::Reserve { lobby, slot, room, players } => self.reserve(core, lobby, slot, room, players),
             }
         }
-        if let Some(due_ms) = self.hub.poll_timeout() {
-            self.deadline.set(&mut core.wheel, due_ms, core::Timer::Lobby(Timer::Hub));
+        if let Some(due_ms) = self.hub.poll_timeout().into_iter().chain(self.reservations.due_ms()).min() {
+            self.deadline.set(&mut core.wheel, due_ms, Timer::Lobbies);
         }
     }
 }

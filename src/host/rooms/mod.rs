@@ -98,11 +98,9 @@ impl Rooms {
         rooms
     }
 
-    /// Gives a room input that comes from no connection, and wakes it for that. Returns `None` if it cannot take any.
-    pub fn deliver(&mut self, core: &mut Core, address: Address, input: Input) -> Option<RoomRef> {
-        let room = self.open(core, address, None).ok()?;
-        self.handle(core, room, input);
-        Some(room)
+    /// Gives a room input that comes from no connection, and wakes it for that. Returns false if it cannot take any.
+    pub fn deliver(&mut self, core: &mut Core, address: Address, input: Input) -> bool {
+        self.open(core, address, None).map(|room| self.handle(core, room, input)).is_ok()
     }
 
     fn handle(&mut self, core: &mut Core, room: RoomRef, input: Input) {

@@ -1,9 +1,7 @@
 //! Carries out what a room asks for.
 
 use super::{Entry, RoomRef, Rooms, State};
-use crate::host::Message;
 use crate::host::core::{Core, Session};
-use crate::host::message::ToRoom;
 use crate::room::guard::guard;
 use crate::room::{Close, Fault, Input, Output, TaskError, TaskResult};
 
@@ -19,7 +17,6 @@ impl Rooms {
     pub(super) fn carry_out(&mut self, core: &mut Core, room: RoomRef) {
         let Some(entry) = self.entries.get(room) else { return };
         let Entry { state: State::Awake(machine), game, address, inbox, conns, kicks, .. } = entry else { return };
-        let sibling = |id, letter| Message::Room { game: address.game.into(), id, letter };
         core.stats.games[*game].commands += machine.take_tally();
         machine.release(|outbox| {
             self.outboxes = self.outboxes.wrapping_add(1);
@@ -45,9 +42,7 @@ impl Rooms {
                         conns.swap_remove(&conn);
                         inbox.push_back(Input::Disconnect(conn));
                     }
-                    Output::Move(departure) => core.post(sibling(departure.to.clone(), ToRoom::Arrive(*departure))),
-                    Output::Arrived(from, id) => core.post(sibling(from, ToRoom::Moved(id))),
-                    Output::Reserved(ticket) => core.post(Message::Reserved(ticket)),
+                    Output::Message(message) => core.post(*message),
                     Output::Kicked(was_there) => kicks.pop_front().into_iter().for_each(|on_saved| on_saved(was_there)),
                     Output::Task(number, task) => {
                         // Work that is refused is dropped, and with it whatever of the game's it had captured.
@@ -67,10 +62,16 @@ impl Rooms {
     }
 
     pub fn on_task_done(&mut self, core: &mut Core, TaskId(room, number): TaskId, result: TaskResult) {
-        match self.entries.get(room) {
-            Some(_) => self.handle(core, room, Input::TaskDone(number, result)),
-            None => _ = guard(|| drop(result)),
+        let Some(Entry { game, address, .. }) = self.entries.get(room) else {
+            return guard(|| drop(result)).unwrap_or(());
+        };
+        if let Err(TaskError::Panicked(why)) = &result {
+            core.stats.record_fault(*game, address, "defer", why, core.now_ms);
+            if self.fault_log.allows(core.now_ms) {
+                tracing::error!(room = %address, ?why, "deferred work panicked");
+            }
         }
+        self.handle(core, room, Input::TaskDone(number, result));
     }
 }
 

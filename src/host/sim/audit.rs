@@ -14,7 +14,7 @@ use crate::room::{Eyes, Parked, Room, Start};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
-pub const MUST_HAPPEN: [&str; 15] = [
+pub const MUST_HAPPEN: [&str; 16] = [
     "confirmed commands",
     "crashes",
     "deploys",
@@ -29,6 +29,7 @@ pub const MUST_HAPPEN: [&str; 15] = [
     "repeated messages",
     "saved alarms",
     "saved results",
+    "stampedes",
     "times at the limit of rooms",
 ];
 

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use super::line::{Line, Received};
 use crate::ConnId;
 use crate::conn::Incoming;
-use crate::host::{Event, Io, JoinRequest, Message, StoreTag, TaskId};
+use crate::host::{Event, Io, JoinRequest, StoreTag, TaskId};
 use crate::limits::Client;
 use crate::room::Task;
+use crate::room::once::Message;
 use crate::store::Request;
 
 /// It is small, so that rooms often have to wait for the store.

@@ -58,7 +58,7 @@ fn nothing_confirmed_is_lost_and_nothing_happens_twice() {
 
 #[test]
 fn a_seed_always_gives_the_same_run() {
-    for seed in [1, 2] {
+    for seed in [2, 3] {
         assert_eq!(run(seed), run(seed));
     }
 }

@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::Counts;
 use super::line::Line;
 use super::machine::{Core, Machine};
-use crate::cluster::{decode, encode};
-use crate::host::{Event, JoinRequest, Message};
+use crate::cluster::{decode, decode_message, encode, encode_message};
+use crate::host::{Event, JoinRequest};
 
 /// How long a connection waits for its slot to have an owner.
 const REACH_MS: u64 = 15_000;
@@ -32,10 +32,10 @@ impl Network {
                 counts.add("repeated messages", is_repeated.into());
                 if !is_lost {
                     let delay_ms = if random.f64() < faults { random.u64(..LATEST_MS) } else { random.u64(..20) };
-                    self.messages.push((now_ms + delay_ms, encode(&message)));
+                    self.messages.push((now_ms + delay_ms, encode_message(&message)));
                 }
                 if is_repeated {
-                    self.messages.push((now_ms + random.u64(..LATEST_MS), encode(&message)));
+                    self.messages.push((now_ms + random.u64(..LATEST_MS), encode_message(&message)));
                 }
             }
         }
@@ -45,8 +45,8 @@ impl Network {
     pub fn deliver(&mut self, machine: &mut Machine, now_ms: u64) {
         let setup = machine.setup.clone();
         self.messages.retain(|(due_ms, bytes)| {
-            let message = (*due_ms <= now_ms).then(|| decode::<Message>(bytes).unwrap());
-            let Some((slot, message)) = message.map(|message| (setup.message_slot(&message), message)) else {
+            let message = (*due_ms <= now_ms).then(|| decode_message(bytes).unwrap());
+            let Some((slot, message)) = message.map(|message| (setup.slot_of(&message.to), message)) else {
                 return true;
             };
             serving(machine, slot).map(|core| core.events.push(Event::Message(message))).is_none()

@@ -17,8 +17,8 @@ pub struct Plan {
     pub fault_ms: u64,
     /// The chance that a message is lost, and also that it is repeated, and that it is very late.
     pub message_faults: f64,
-    /// At this time the disks get slow, and everyone moves to one room.
-    pub stampede_ms: Option<u64>,
+    /// As soon as everyone is in, the disks get slow, and they all move to one room. Other faults begin only then.
+    pub stampede: bool,
 }
 
 impl Plan {
@@ -32,11 +32,10 @@ impl Plan {
             command_ms: [200, 600, 3_000][random.usize(..3)],
             fault_ms: [2_000, 6_000, 20_000][random.usize(..3)],
             message_faults: [0.0, 0.05, 0.2][random.usize(..3)],
-            stampede_ms: None,
+            stampede: false,
         };
-        if seed % 32 >= 30 || seed == 0 {
-            let (players, stampede_ms) = (300, Some(3_000));
-            Self { players, stampede_ms, rooms_in_memory: 1_000, faults_ms: 15_000, command_ms: 60_000, ..plan }
+        if seed % 32 < 2 {
+            Self { players: 300, stampede: true, rooms_in_memory: 1_000, faults_ms: 20_000, command_ms: 60_000, ..plan }
         } else {
             plan
         }

@@ -161,9 +161,14 @@ impl World {
 
     fn cause_faults(&mut self, players: &mut [Player], parties: &[Party]) {
         let Self { plan, random, now_ms, machines, .. } = self;
-        if plan.stampede_ms.is_some_and(|ms| START_MS + ms == *now_ms) {
-            machines.iter_mut().flatten().for_each(|machine| machine.sync_ms = 600);
-            players.iter_mut().for_each(|player| player.send(Do::Move("hub".parse().unwrap()), *now_ms));
+        if plan.stampede {
+            if players.iter().filter(|player| player.is_at_rest()).count() * 100 >= players.len() * 98 {
+                plan.stampede = false;
+                self.counts.add("stampedes", 1);
+                machines.iter_mut().flatten().for_each(|machine| machine.sync_ms = 600);
+                players.iter_mut().for_each(|player| player.send(Do::Move("hub".parse().unwrap()), *now_ms));
+            }
+            return;
         }
         if random.u64(..plan.fault_ms) < 5 * STEP_MS {
             let members = parties.iter().flat_map(|party| &party.members);

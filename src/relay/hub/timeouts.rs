@@ -47,7 +47,10 @@ impl Hub {
     }
 
     pub(super) fn conns(&self) -> Vec<ConnId> {
-        self.cx.peers.keys().copied().collect()
+        let mut conns: Vec<_> = self.cx.peers.keys().copied().collect();
+        // A fixed order lets a seeded simulation repeat itself.
+        conns.sort_unstable();
+        conns
     }
 
     pub(super) fn warn_of_drain(&mut self, conn: ConnId) {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{Data, Dice, Effect, Effects, Game, Player, Task, TaskError};
 use crate::room::handover::Move;
 use crate::room::names::{Address, RoomId};
-use crate::room::record::Ledger;
+use crate::room::record::RoomMeta;
 use crate::room::seat::Presence;
 use crate::sync::write_json;
 
@@ -30,7 +30,7 @@ pub(in crate::room) struct Moment {
 /// What it asks for happens once the hook has returned, and not at all if the hook panics.
 pub struct Cx<'a> {
     pub(in crate::room) address: &'a Address,
-    pub(in crate::room) ledger: &'a Ledger,
+    pub(in crate::room) meta: &'a RoomMeta,
     pub(in crate::room) moment: &'a mut Moment,
     pub(in crate::room) effects: &'a mut Effects,
 }
@@ -53,7 +53,7 @@ impl<'a> Cx<'a> {
 
     /// Everyone with a seat, in the order they joined.
     pub fn players(&self) -> impl ExactSizeIterator<Item = &'a Player> + use<'a> {
-        self.ledger.seats.values().map(|seat| &seat.player)
+        self.meta.seats.values().map(|seat| &seat.player)
     }
 
     /// How many are watching.
@@ -63,7 +63,7 @@ impl<'a> Cx<'a> {
 
     /// The only players who may join, if a lobby reserved the room.
     pub fn invited(&self) -> Option<&'a [String]> {
-        self.ledger.invited.as_deref()
+        self.meta.invited.as_deref()
     }
 
     /// The room's random numbers.

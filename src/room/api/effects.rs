@@ -4,13 +4,13 @@ use uuid::Uuid;
 
 use super::{Resume, Task};
 use crate::room::handover::Move;
-use crate::room::messages::Messages;
+use crate::room::notices::Notices;
 
 /// What a hook asked the room for. None of it happens unless the hook commits.
 #[derive(Default)]
 pub(in crate::room) struct Effects {
     pub refusal: Option<Cow<'static, str>>,
-    pub messages: Messages,
+    pub messages: Notices,
     pub list: Vec<Effect>,
 }
 

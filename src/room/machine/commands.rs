@@ -2,7 +2,7 @@
 
 use super::Room;
 use super::inspect::Cause;
-use super::transaction::Refusal;
+use super::transaction::Rejection;
 use crate::ConnId;
 use crate::room::Close;
 use crate::room::link::{Flow, Link};
@@ -18,12 +18,12 @@ impl Room {
         let limit = self.kind.settings.max_message_length;
         let text =
             text.and_then(|text| if request::is_longer(text, limit) { Err("message_too_large") } else { Ok(text) });
-        let Some(player) = self.seated.get(&conn) else { return self.read_spectator(conn, text.ok()) };
-        let (seat, _, occupant) = self.ledger.seats.get_full(player).expect("a seated connection has a seat");
+        let Some(player) = self.conns.seated.get(&conn) else { return self.read_spectator(conn, text.ok()) };
+        let (seat, _, occupant) = self.meta.seats.get_full(player).expect("a seated connection has a seat");
         if occupant.link.as_ref().is_none_or(|link| link.flow == Flow::Cut) {
             return;
         }
-        let allowed = self.budgets.spend(player, self.now_ms);
+        let allowed = self.conns.budgets.spend(player, self.now_ms);
         let answered = text.and_then(|text| {
             request::parse(text, |request| request.map(|request| self.answer(conn, seat, request, text, allowed)))
         });
@@ -34,7 +34,7 @@ impl Room {
     }
 
     fn read_spectator(&mut self, conn: ConnId, text: Option<&[u8]>) {
-        if self.spectators.contains_key(&conn)
+        if self.conns.spectators.contains_key(&conn)
             && let Some(id) = text.and_then(|text| request::parse(text, |request| Some(request.ok()?.id)))
         {
             self.gate.out().tell(conn, &Frame::Reject { id, reason: "spectator" });
@@ -43,13 +43,13 @@ impl Room {
 
     fn answer(&mut self, conn: ConnId, seat: usize, request: Request, text: &[u8], allowed: bool) {
         let id = request.id;
-        let occupant = &mut self.ledger.seats[seat];
+        let occupant = &mut self.meta.seats[seat];
         let link = occupant.link.as_mut().expect("the message came on it");
         match occupant.commands.as_mut().and_then(|record| record.handle(id)) {
             Some(Err(reason)) => return self.gate.out().tell(conn, &Frame::Reject { id, reason }),
             Some(Ok(())) if link.owed.is_empty() => {
-                let tick = self.clock.is_some().then_some(self.ledger.tick);
-                return self.gate.out().tell(conn, &Frame::Ack { id, seq: self.ledger.seq, tick });
+                let tick = self.ticker.clock.is_some().then_some(self.meta.tick);
+                return self.gate.out().tell(conn, &Frame::Ack { id, seq: self.meta.seq, tick });
             }
             Some(Ok(())) => return link.owe(id, self.gate.out()),
             // Owed before the hook runs, because the hook may take the seat away.
@@ -58,30 +58,30 @@ impl Room {
 
         let had_strikes = link.strikes > 0;
         let outcome = match request.command {
-            _ if !allowed => Err(Refusal { reason: "rate_limited".into(), undone: false }),
+            _ if !allowed => Err(Rejection { reason: "rate_limited".into(), undone: false }),
             Some(data) => self.transact(Hook::Command { seat, data, text }),
-            None => self.leave(&self.ledger.seats[seat].player.id.clone(), Close::LEFT),
+            None => self.leave(&self.meta.seats[seat].player.id.clone(), Close::LEFT),
         };
         self.tally.applied += u64::from(outcome.is_ok());
         match outcome {
             Ok(()) if had_strikes => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
             Ok(()) => {}
-            Err(refusal) => self.reject(seat, id, &refusal),
+            Err(rejection) => self.reject(seat, id, &rejection),
         }
     }
 
-    fn reject(&mut self, seat: usize, id: i64, Refusal { reason, undone }: &Refusal) {
+    fn reject(&mut self, seat: usize, id: i64, Rejection { reason, undone }: &Rejection) {
         self.tally.refuse(reason, *undone);
-        let seat = &mut self.ledger.seats[seat];
+        let seat = &mut self.meta.seats[seat];
         if let Some(record) = &mut seat.commands {
             record.refuse(id, reason);
-            self.unsaved = true;
+            self.saves.unsaved = true;
         }
         let (link, out) = (seat.link.as_mut().expect("a refusal leaves the seat as it was"), self.gate.out());
         link.owed.pop();
         out.tell(link.conn, &Frame::Reject { id, reason });
         if *undone {
-            self.budgets.fine(&seat.player.id);
+            self.conns.budgets.fine(&seat.player.id);
             link.strikes += 1;
             if link.strikes == MAX_STRIKES {
                 link.cut(Close::INTERNAL_ERROR, out);

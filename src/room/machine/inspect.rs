@@ -92,12 +92,12 @@ impl Room {
 
     /// It changes nothing, and costs what one save or one welcome does.
     pub fn inspect(&self, eyes: &Eyes) -> Inspection {
-        let players = self.ledger.seats.values().map(|seat| seat.player.clone());
+        let players = self.meta.seats.values().map(|seat| seat.player.clone());
         Inspection {
-            tick: self.ledger.tick,
-            seq: self.ledger.seq,
+            tick: self.meta.tick,
+            seq: self.meta.seq,
             seats: players.map(|who| Occupant { id: who.id, name: who.name, connected: who.connected }).collect(),
-            spectators: self.spectators.values().map(|spectator| spectator.id.clone()).collect(),
+            spectators: self.conns.spectators.values().map(|spectator| spectator.id.clone()).collect(),
             sight: self.look(eyes),
         }
     }
@@ -108,27 +108,23 @@ impl Room {
                 let state = self.encode_state().map_err(|error| error.to_string())?;
                 return Ok(Sight::State(state.into_bytes()));
             }
-            Eyes::Player(id) => Some(&self.ledger.seats.get(id).ok_or("this player has no seat")?.player),
+            Eyes::Player(id) => Some(&self.meta.seats.get(id).ok_or("this player has no seat")?.player),
             Eyes::Spectator if self.kind.settings.max_spectators == 0 => return Err("it has no spectators".into()),
             Eyes::Spectator => None,
         };
         let (mut views, mut json) = (Views::default(), Vec::new());
         views.begin_welcome();
-        let view = capture(&*self.rules, who, &mut views)?;
+        let view = capture(&*self.game.rules, who, &mut views)?;
         views.welcome(&mut Viewer::new(Encoding::Json), view, &mut json);
         Ok(Sight::View(json))
     }
 
-    /// The seat goes even if the leave hook fails.
     pub(super) fn kick(&mut self, id: &str) {
-        let is_seated = self.ledger.seats.contains_key(id);
+        let is_seated = self.meta.seats.contains_key(id);
         if is_seated {
-            self.save_first();
-            if self.leave(id, Close::KICKED).is_err() {
-                self.remove(id, Close::KICKED);
-            }
+            self.expel(id, Close::KICKED);
         }
-        let spectator = self.spectators.values_mut().find(|spectator| spectator.id == id);
+        let spectator = self.conns.spectators.values_mut().find(|spectator| spectator.id == id);
         let was_watching = spectator.map(|spectator| spectator.link.cut(Close::KICKED, self.gate.out())).is_some();
         self.gate.out().items.push(Output::Kicked(is_seated || was_watching));
     }

@@ -6,36 +6,35 @@ mod inspect;
 mod moving;
 mod saving;
 mod sending;
+mod tasks;
 mod ticking;
 mod transaction;
 
 use std::any::Any;
 use std::borrow::Cow;
 
-use ahash::AHashMap;
-use indexmap::IndexMap;
-use uuid::Uuid;
-
+use self::admission::{Connections, Spectators};
 pub use self::inspect::{Eyes, Inspection, Sight, Tally};
+use self::saving::Saves;
 pub use self::saving::{Finished, Parked, Save, Start};
-use super::budget::Budgets;
+use self::sending::Sends;
+use self::tasks::Tasks;
+use self::ticking::Ticker;
+use self::transaction::GameState;
+use super::TaskResult;
 use super::clock::Clock;
-use super::gate::{Gate, Outbox, Ticket};
-use super::handover::Move;
-use super::journal::Journal;
+use super::gate::{Gate, Outbox};
 use super::link::{Flow, Link};
-use super::messages::Messages;
 use super::names::Address;
-use super::presence::SeatChanges;
-use super::record::Ledger;
-use super::rules::{Hook, Kind, Rules};
+use super::once::Message;
+use super::record::RoomMeta;
+use super::rules::{Hook, Kind};
 use super::seat::Seats;
 use super::wire::Close;
-use super::{Data, Effects, Resume, TaskResult};
 use crate::ConnId;
-use crate::sync::{Encoding, Views};
+use crate::sync::Encoding;
 
-/// Each costs the size of the state, and thousands can be due after a restart. The rest stay due, and other rooms get
+/// Each timer costs the size of the state, and thousands can be due after a restart. The rest stay due, and other rooms get
 /// their turn in between.
 const TIMERS_PER_TIMEOUT: usize = 8;
 
@@ -64,12 +63,8 @@ pub enum Input<'a> {
     Drained(ConnId),
     /// [`Room::deadline_ms`] has come.
     Timeout,
-    /// Another room hands a player over. Answered with a receipt.
-    Arrive(Move),
-    /// The receipt for one of this room's moves.
-    Moved(Uuid),
-    /// Closes a new room to all but these players. Answered with a receipt.
-    Reserve(Ticket, Vec<String>),
+    /// A step of a handover or a reservation.
+    Message(Box<Message>),
     TaskDone(u64, TaskResult),
     /// An operator removes this player or spectator. Answered with a receipt.
     Kick(String),
@@ -87,9 +82,7 @@ impl Input<'_> {
             Self::Stalled(conn) => Input::Stalled(conn),
             Self::Drained(conn) => Input::Drained(conn),
             Self::Timeout => Input::Timeout,
-            Self::Arrive(arrival) => Input::Arrive(arrival),
-            Self::Moved(id) => Input::Moved(id),
-            Self::Reserve(ticket, players) => Input::Reserve(ticket, players),
+            Self::Message(message) => Input::Message(message),
             Self::TaskDone(id, result) => Input::TaskDone(id, result),
             Self::Kick(player) => Input::Kick(player),
             Self::Shutdown => Input::Shutdown,
@@ -106,53 +99,19 @@ pub struct Room {
     kind: Kind,
     address: Address,
     now_ms: u64,
-    rules: Box<dyn Rules>,
-    ledger: Ledger,
-    journal: Journal,
-    effects: Effects,
-
-    /// The state as it would be saved; `None` once a running simulation has changed it.
-    encoded: Option<Data>,
-    /// Something has changed since the last save began.
-    unsaved: bool,
-    results: Vec<Finished>,
+    /// What is saved beside the game's state.
+    meta: RoomMeta,
+    game: GameState,
+    saves: Saves,
     gate: Gate,
-
-    /// The player on each connection that has a seat.
-    seated: AHashMap<ConnId, String>,
-    spectators: Spectators,
-    /// The connections of players who are being handed over, which hear nothing until that is done, and since when.
-    departing: AHashMap<String, (ConnId, u64)>,
-    budgets: Budgets,
-    views: Views,
-    /// A view may have changed since the last send.
-    unsent: bool,
-    /// Messages that wait for the next send.
-    held: Messages,
-    seat_changes: SeatChanges,
+    conns: Connections,
+    sends: Sends,
+    ticker: Ticker,
+    tasks: Tasks,
     /// A seat has gone in this event.
     vacated: bool,
-
-    clock: Option<Clock>,
-    phase: Option<u64>,
-    last_epoch: u64,
-    failed_ticks: u8,
-    /// Spreads the saves of rooms that started together.
-    save_phase: u64,
-    /// The next periodic save may come from the first of these ticks on, and is due at the last.
-    save_ticks: (u64, u64),
-    retry_moves_ms: u64,
-    tasks: AHashMap<u64, Resume>,
-    last_task: u64,
     shut_down: bool,
     tally: Tally,
-}
-
-type Spectators = IndexMap<ConnId, Spectator, ahash::RandomState>;
-
-struct Spectator {
-    id: String,
-    link: Link,
 }
 
 impl Room {
@@ -172,9 +131,7 @@ impl Room {
             Input::Stalled(conn) => self.stall(conn),
             Input::Drained(conn) => self.drain(conn),
             Input::Timeout => self.run_due(),
-            Input::Arrive(arrival) => self.expect(arrival),
-            Input::Moved(id) => self.complete_move(id),
-            Input::Reserve(ticket, players) => self.reserve(ticket, players),
+            Input::Message(message) => self.on_message(&message),
             Input::TaskDone(id, result) => self.resume(id, result),
             Input::Kick(player) => self.kick(&player),
             Input::Shutdown => return self.shut_down(),
@@ -191,10 +148,10 @@ impl Room {
     pub fn deadline_ms(&self) -> Option<u64> {
         let deadlines = [
             self.next_tick_ms(),
-            self.ledger.timers.next_ms(),
-            self.ledger.away.next_ms(),
-            self.seat_changes.due_ms(self.connections()),
-            self.moves_due_ms(),
+            self.meta.timers.next_ms(),
+            self.meta.away.next_ms(),
+            self.sends.seat_changes.due_ms(self.connections()),
+            self.meta.handovers.repeat_ms(),
             self.deletion_due_ms(),
         ];
         deadlines.into_iter().flatten().min().filter(|_| !self.shut_down)
@@ -202,7 +159,7 @@ impl Room {
 
     /// When the next tick is due, if the simulation runs.
     pub fn next_tick_ms(&self) -> Option<u64> {
-        self.clock.as_ref().map(Clock::next_tick_ms)
+        self.ticker.clock.as_ref().map(Clock::next_tick_ms)
     }
 
     /// Whether so much output waits for the disk that the room should make no more.
@@ -211,12 +168,12 @@ impl Room {
     }
 
     pub fn connections(&self) -> usize {
-        self.seated.len() + self.spectators.len()
+        self.conns.seated.len() + self.conns.spectators.len()
     }
 
     /// The game's own state.
     pub fn state(&self) -> &dyn Any {
-        self.rules.state()
+        self.game.rules.state()
     }
 
     fn run_due(&mut self) {
@@ -227,33 +184,27 @@ impl Room {
             self.conclude();
         }
         self.run_ticks();
-        self.retry_moves();
+        self.repeat_messages();
     }
 
     /// Runs the earliest timer or seat timeout that is due, if there is one.
     fn run_next_timer(&mut self) -> bool {
-        let timers_until_ms = self.ledger.away.next_ms().map_or(self.now_ms, |away_ms| away_ms.min(self.now_ms));
-        if let Some(name) = self.ledger.timers.pop_due(timers_until_ms) {
-            self.save_first();
+        let timers_until_ms = self.meta.away.next_ms().map_or(self.now_ms, |away_ms| away_ms.min(self.now_ms));
+        if let Some(name) = self.meta.timers.pop_due(timers_until_ms) {
+            self.gate.hold();
             _ = self.transact(Hook::Timer(&name));
-        } else if let Some(player) = self.ledger.away.pop_due(self.now_ms) {
-            self.save_first();
-            _ = self.leave(&player, Close::AWAY);
+        } else if let Some(player) = self.meta.away.pop_due(self.now_ms) {
+            self.gate.hold();
+            self.expel(&player, Close::AWAY);
         } else {
             return false;
         }
         true
     }
 
-    fn resume(&mut self, task: u64, result: TaskResult) {
-        if let Some(resume) = self.tasks.remove(&task) {
-            _ = self.transact(Hook::Resume(resume, result));
-        }
-    }
-
     /// What follows every event. It costs nothing unless the event changed something.
     fn conclude(&mut self) {
-        if std::mem::take(&mut self.vacated) && self.ledger.seats.is_empty() {
+        if std::mem::take(&mut self.vacated) && self.meta.seats.is_empty() {
             _ = self.transact(Hook::Empty);
         }
         self.steer_simulation();
@@ -262,18 +213,18 @@ impl Room {
     }
 
     fn link(&mut self, conn: ConnId) -> Option<&mut Link> {
-        match self.seated.get(&conn) {
-            Some(player) => self.ledger.seats[player].link.as_mut(),
-            None => self.spectators.get_mut(&conn).map(|spectator| &mut spectator.link),
+        match self.conns.seated.get(&conn) {
+            Some(player) => self.meta.seats[player].link.as_mut(),
+            None => self.conns.spectators.get_mut(&conn).map(|spectator| &mut spectator.link),
         }
     }
 
     fn close_all(&mut self, close: &Close) {
         let out = self.gate.out();
-        for link in links(&mut self.ledger.seats, &mut self.spectators) {
+        for link in links(&mut self.meta.seats, &mut self.conns.spectators) {
             link.cut(close.clone(), out);
         }
-        for (_, (conn, _)) in self.departing.drain() {
+        for (_, (conn, _)) in std::mem::take(&mut self.conns.departing) {
             out.close(conn, close.clone());
         }
     }

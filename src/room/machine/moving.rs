@@ -1,73 +1,104 @@
-//! The room's side of a handover, whose steps are in [`crate::room::handover`].
-
-use uuid::Uuid;
+//! The room's dealings with other owners: handovers, whose steps are in [`crate::room::handover`], and reservations.
 
 use super::Room;
 use crate::ConnId;
+use crate::room::Close;
+use crate::room::handover::Move;
 use crate::room::link::Flow;
-use crate::room::{Close, Move, Output};
+use crate::room::names::Address;
+use crate::room::once::{Action, Handling, Message, Owner};
 
-const RETRY_MS: u64 = 1_000;
 /// How long a connection is held open in silence for a move, before its client is told to try again.
 const HOLD_MS: u64 = 30_000;
 
 impl Room {
     pub(super) fn begin_move(&mut self, departure: Move) {
-        if !self.ledger.seats.contains_key(&departure.player) {
+        if !self.meta.seats.contains_key(&departure.player) {
             return;
         }
         if let Some(link) = self.unseat(&departure.player).filter(|link| link.flow != Flow::Cut) {
             self.hold_open(departure.player.clone(), link.conn);
         }
-        if self.ledger.handovers.leaving.is_empty() {
-            self.retry_moves_ms = self.now_ms + RETRY_MS;
-        }
-        self.gate.out().items.push(Output::Move(departure.clone().into()));
-        self.ledger.handovers.leaving.push(departure);
+        self.gate.out().post(request(&self.address, &departure));
+        self.meta.handovers.leaving.add(departure, self.now_ms);
     }
 
+    /// Keeps a connection open until its player's move is done.
     pub(super) fn hold_open(&mut self, player: String, conn: ConnId) {
-        if let Some((older, _)) = self.departing.insert(player, (conn, self.now_ms)) {
+        self.meta.handovers.leaving.hurry(self.now_ms);
+        if let Some((older, _)) = self.conns.departing.insert(player, (conn, self.now_ms)) {
             self.gate.out().close(older, Close::REPLACED);
         }
     }
 
-    pub(super) fn moves_due_ms(&self) -> Option<u64> {
-        (!self.ledger.handovers.leaving.is_empty()).then_some(self.retry_moves_ms)
-    }
-
-    pub(super) fn retry_moves(&mut self) {
-        if self.moves_due_ms().is_some_and(|due_ms| due_ms <= self.now_ms) {
-            self.retry_moves_ms = self.now_ms + RETRY_MS;
-            let out = self.gate.out();
-            out.items
-                .extend(self.ledger.handovers.leaving.iter().map(|departure| Output::Move(departure.clone().into())));
-            for (_, (conn, _)) in self.departing.extract_if(|_, (_, since_ms)| *since_ms + HOLD_MS <= self.now_ms) {
-                out.close(conn, Close::OVERLOADED);
+    /// Whatever this changes is saved before its answer leaves.
+    pub(super) fn on_message(&mut self, message: &Message) {
+        let answer = if message.is_for_sender() {
+            let (done, answer) = self.meta.handovers.leaving.handle(message);
+            done.into_iter().for_each(|departure| self.complete_move(departure));
+            answer
+        } else {
+            match self.meta.handovers.receiver.handle(message, self.now_ms) {
+                Handling::Do(action) => {
+                    self.act(action).then(|| self.meta.handovers.receiver.confirm(message, self.now_ms))
+                }
+                Handling::Answer(step) => Some(message.answer(step)),
+                Handling::Ignore => None,
             }
-        }
+        };
+        answer.into_iter().for_each(|answer| self.gate.out().post(answer));
     }
 
-    /// An arrival that is not taken gets no receipt, so it comes again.
-    pub(super) fn expect(&mut self, arrival: Move) {
-        let receipt = Output::Arrived(arrival.from.clone(), arrival.id);
-        if self.ledger.handovers.receive(arrival, self.now_ms) {
-            self.save_first();
-            self.gate.out().items.push(receipt);
+    /// Returns false if it cannot be done yet. The request then gets no receipt, and comes again.
+    fn act(&mut self, action: &Action) -> bool {
+        match action {
+            Action::Arrive { player, carry } if !self.meta.handovers.expect(player, carry, self.now_ms) => {
+                return false;
+            }
+            Action::Reserve(players) if !self.meta.exists => {
+                self.meta.exists = true;
+                self.meta.invited = Some(players.clone());
+            }
+            Action::Arrive { .. } | Action::Reserve(_) => {}
         }
+        self.gate.hold();
+        true
     }
 
-    pub(super) fn complete_move(&mut self, id: Uuid) {
-        let Some(player) = self.ledger.handovers.complete(id, self.now_ms) else { return };
-        self.save_first();
-        if let Some((conn, _)) = self.departing.remove(&player)
-            && let Some(to) = self.ledger.handovers.redirect(&player, self.now_ms)
+    fn complete_move(&mut self, Move { player, to, .. }: Move) {
+        self.gate.hold();
+        self.meta.handovers.add_redirect(player.clone(), to, self.now_ms);
+        if let Some((conn, _)) = self.conns.departing.remove(&player)
+            && let Some(to) = self.meta.handovers.redirect(&player, self.now_ms)
         {
             self.gate.out().close(conn, Close::moved(to));
         }
         // They may have been handed back before the receipt came.
-        if self.ledger.seats.contains_key(&player) {
-            self.ledger.handovers.forget_redirect(&player);
+        if self.meta.seats.contains_key(&player) {
+            self.meta.handovers.forget_redirect(&player);
         }
     }
+
+    /// Repeats the messages that have no answer, if it is time for that.
+    pub(super) fn repeat_messages(&mut self) {
+        let handovers = &mut self.meta.handovers;
+        if handovers.repeat_ms().is_none_or(|due_ms| due_ms > self.now_ms) {
+            return;
+        }
+        // The saved wake time must follow, or the room could sleep through the next repeat.
+        self.saves.unsaved = true;
+        let out = self.gate.out();
+        for departure in handovers.leaving.take_repeats(self.now_ms).into_iter().flatten() {
+            out.post(request(&self.address, departure));
+        }
+        handovers.receiver.run_due(&Owner::from(&self.address), self.now_ms).into_iter().for_each(|one| out.post(one));
+        for (_, (conn, _)) in self.conns.departing.extract_if(.., |_, (_, since_ms)| *since_ms + HOLD_MS <= self.now_ms)
+        {
+            out.close(conn, Close::OVERLOADED);
+        }
+    }
+}
+
+fn request(from: &Address, departure: &Move) -> Message {
+    Message::request(from.into(), Owner::room(from.game, &departure.to), departure)
 }

@@ -3,13 +3,13 @@
 use ahash::AHashMap;
 use uuid::Uuid;
 
-use super::{Room, Spectator, Spectators};
-use crate::room::budget::Budgets;
+use super::Room;
+use super::admission::{Connections, Spectator, Spectators};
+use super::transaction::GameState;
 use crate::room::guard::guard;
 use crate::room::link::Link;
 use crate::room::names::{Address, RoomId};
-use crate::room::record::{self, Ledger};
-use crate::room::rules::Rules;
+use crate::room::record::{self, RoomMeta};
 use crate::room::{Close, Data, Dice, Kind, LoadError, SaveError};
 use crate::sync::Encoding;
 
@@ -48,6 +48,18 @@ pub struct Finished {
     pub json: Vec<u8>,
 }
 
+/// What the next save will hold, and when the periodic one is due.
+#[derive(Default)]
+pub(super) struct Saves {
+    /// Something has changed since the last save began.
+    pub unsaved: bool,
+    pub results: Vec<Finished>,
+    /// A random number that spreads the saves of rooms that started together.
+    pub phase: u64,
+    /// The next periodic save may come from the first of these ticks on, and is due at the last.
+    pub ticks: (u64, u64),
+}
+
 /// The connections of a room that has left memory.
 #[derive(Default)]
 pub struct Parked {
@@ -72,95 +84,69 @@ impl Room {
     pub fn start(start: Start) -> Result<Self, LoadError> {
         let Start { kind, id, seed, now_ms, .. } = start;
         let address = Address { game: kind.name, id };
-        let mut room = match start.record.map(record::decode).transpose()? {
-            None => Self::new(kind, address, (kind.create)(), Ledger::new(seed), seed, now_ms),
-            Some(record) if !record.ledger.exists => {
-                Self::new(kind, address, (kind.create)(), record.ledger, seed, now_ms)
-            }
+        let (game, mut meta) = match start.record.map(record::decode).transpose()? {
+            None => (GameState::new((kind.create)(), None), RoomMeta::new(seed)),
+            Some(record) if !record.meta.exists => (GameState::new((kind.create)(), None), record.meta),
             Some(record) => {
                 let version = record.version;
                 let rules = (kind.load)(version, &record.state)
                     .map_err(|error| LoadError::State { version, cause: error.to_string() })?;
-                let encoded = (version == kind.version).then_some(record.state);
-                Self { encoded, ..Self::new(kind, address, rules, record.ledger, seed, now_ms) }
+                (GameState::new(rules, (version == kind.version).then_some(record.state)), record.meta)
             }
         };
-        room.ledger.handovers.restart(start.boot_ms);
-        room.reseat(start.parked, start.boot_ms);
-        Ok(room)
-    }
-
-    fn new(kind: Kind, address: Address, rules: Box<dyn Rules>, ledger: Ledger, seed: u128, now_ms: u64) -> Self {
-        Self {
+        let mut random = Dice::new(!seed);
+        let saves = Saves { phase: random.bits(), ..Saves::default() };
+        meta.handovers.restart(start.boot_ms, random.bits());
+        let mut room = Self {
             kind,
             address,
             now_ms,
-            rules,
-            ledger,
-            journal: Default::default(),
-            effects: Default::default(),
-            encoded: None,
-            unsaved: false,
-            results: Vec::new(),
+            meta,
+            game,
+            saves,
             gate: Default::default(),
-            seated: Default::default(),
-            spectators: Default::default(),
-            departing: Default::default(),
-            budgets: Budgets::new(kind.settings.max_commands_per_second),
-            views: Default::default(),
-            unsent: false,
-            held: Default::default(),
-            seat_changes: Default::default(),
-            vacated: false,
-            clock: None,
-            phase: None,
-            last_epoch: 0,
-            failed_ticks: 0,
-            save_phase: Dice::new(!seed).bits(),
-            save_ticks: (0, 0),
-            retry_moves_ms: 0,
+            conns: Connections::new(kind.settings.max_commands_per_second),
+            sends: Default::default(),
+            ticker: Default::default(),
             tasks: Default::default(),
-            last_task: 0,
+            vacated: false,
             shut_down: false,
             tally: Default::default(),
-        }
+        };
+        room.reseat(start.parked, start.boot_ms);
+        Ok(room)
     }
 
     /// Gives seats their connections back. Whoever has none is away, without a hook.
     fn reseat(&mut self, mut parked: Parked, boot_ms: u64) {
         // Without connections it may have been saved to wake at start-up, which the next save puts right.
-        self.unsaved = self.is_stored() && parked.players.is_empty();
-        self.spectators = parked.spectators;
-        for (id, seat) in &mut self.ledger.seats {
+        self.saves.unsaved = self.is_stored() && parked.players.is_empty();
+        self.conns.spectators = parked.spectators;
+        for (id, seat) in &mut self.meta.seats {
             seat.link = parked.players.remove(id);
             if let Some(link) = &seat.link {
-                self.seated.insert(link.conn, id.clone());
+                self.conns.seated.insert(link.conn, id.clone());
                 continue;
             }
             seat.player.connected = false;
-            let saved_ms = self.ledger.away.due_ms(id);
+            let saved_ms = self.meta.away.due_ms(id);
             let due_ms = self.kind.settings.seat_timeout_ms.map(|timeout_ms| match saved_ms {
                 Some(saved_ms) => saved_ms.max(boot_ms.saturating_add(timeout_ms)),
                 None => self.now_ms.saturating_add(timeout_ms),
             });
             match due_ms {
-                Some(due_ms) => self.ledger.away.set(id.clone(), due_ms),
-                None => self.ledger.away.clear(id),
+                Some(due_ms) => self.meta.away.set(id.clone(), due_ms),
+                None => self.meta.away.clear(id),
             }
         }
     }
 
     fn is_stored(&self) -> bool {
-        self.ledger.exists || !self.ledger.handovers.is_empty()
-    }
-
-    /// Nobody hears of anything from here on until it is saved.
-    pub(super) fn save_first(&mut self) {
-        self.gate.hold();
+        self.meta.exists || !self.meta.handovers.is_empty()
     }
 
     pub(super) fn encode_state(&self) -> Result<Data, SaveError> {
-        let saved = guard(|| self.rules.save().map_err(|error| error.to_string()));
+        let saved = guard(|| self.game.rules.save().map_err(|error| error.to_string()));
         let state = saved.flatten().map_err(SaveError::Serialize)?;
         let (bytes, limit) = (state.size_bytes(), self.kind.settings.max_state_bytes);
         if bytes > limit { Err(SaveError::TooLarge { bytes, limit }) } else { Ok(state) }
@@ -175,15 +161,15 @@ impl Room {
         if !self.wants_save() {
             return Ok(None);
         }
-        let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.results) };
-        self.ledger.handovers.expire(self.now_ms);
+        let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.saves.results) };
+        self.meta.handovers.expire(self.now_ms);
         if self.is_stored() {
-            let state = self.encoded.take().map_or_else(|| self.encode_state(), Ok)?;
-            save.record = Some(record::encode(self.kind.version, &state, &self.ledger));
+            let state = self.game.encoded.take().map_or_else(|| self.encode_state(), Ok)?;
+            save.record = Some(record::encode(self.kind.version, &state, &self.meta));
             save.wake_ms = if self.needs_start_up() { Some(0) } else { self.sleep_until_ms() };
-            self.encoded = Some(state);
+            self.game.encoded = Some(state);
         }
-        self.unsaved = false;
+        self.saves.unsaved = false;
         self.gate.start_save();
         Ok(Some(save))
     }
@@ -199,28 +185,29 @@ impl Room {
 
     /// Whether, after a crash, the room would have work to do before anyone asks for it.
     fn needs_start_up(&mut self) -> bool {
-        let seats_would_time_out = self.kind.settings.seat_timeout_ms.is_some() && !self.seated.is_empty();
-        seats_would_time_out || self.has_errands() || (self.clock.is_some() && self.ticks_while_empty())
-    }
-
-    fn has_errands(&self) -> bool {
-        !self.ledger.handovers.leaving.is_empty() || self.ledger.deleted_ms.is_some()
+        let seats_would_time_out = self.kind.settings.seat_timeout_ms.is_some() && !self.conns.seated.is_empty();
+        seats_would_time_out
+            || self.deletion_due_ms().is_some()
+            || (self.ticker.clock.is_some() && self.ticks_while_empty())
     }
 
     /// When a sleeping room must wake.
     pub fn sleep_until_ms(&self) -> Option<u64> {
-        let Ledger { timers, away, handovers, .. } = &self.ledger;
-        [timers.next_ms(), away.next_ms(), handovers.next_expiry_ms()].into_iter().flatten().min()
+        let RoomMeta { timers, away, handovers, .. } = &self.meta;
+        [timers.next_ms(), away.next_ms(), handovers.next_expiry_ms(), handovers.repeat_ms()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Whether the room could leave memory now. If only a save stands in the way, it asks for one.
     pub fn prepare_to_sleep(&mut self) -> bool {
-        if self.clock.is_some() || self.has_errands() || !self.tasks.is_empty() || self.seat_changes.due_ms(0).is_some()
-        {
+        let is_busy = self.ticker.clock.is_some() || self.tasks.len() > 0 || !self.conns.departing.is_empty();
+        if is_busy || self.deletion_due_ms().is_some() || self.sends.seat_changes.due_ms(0).is_some() {
             return false;
         }
-        let has_expired = self.ledger.handovers.next_expiry_ms().is_some_and(|expiry_ms| expiry_ms <= self.now_ms);
-        if has_expired || (self.unsaved && self.is_stored()) {
+        let has_expired = self.meta.handovers.next_expiry_ms().is_some_and(|expiry_ms| expiry_ms <= self.now_ms);
+        if has_expired || (self.saves.unsaved && self.is_stored()) {
             self.gate.want_save();
         }
         self.is_saved()
@@ -228,38 +215,39 @@ impl Room {
 
     /// Takes the connections out, after [`Self::prepare_to_sleep`] has said yes. The room must then be dropped.
     pub fn park(&mut self) -> Parked {
-        super::links(&mut self.ledger.seats, &mut self.spectators).for_each(|link| link.viewer.forget());
-        let players = self.ledger.seats.drain(..).filter_map(|(id, seat)| Some((id, seat.link?))).collect();
-        Parked { players, spectators: std::mem::take(&mut self.spectators) }
+        super::links(&mut self.meta.seats, &mut self.conns.spectators).for_each(|link| link.viewer.forget());
+        let players = self.meta.seats.drain(..).filter_map(|(id, seat)| Some((id, seat.link?))).collect();
+        Parked { players, spectators: std::mem::take(&mut self.conns.spectators) }
     }
 
     pub(super) fn shut_down(&mut self) {
         self.shut_down = true;
-        if self.unsaved && self.is_stored() {
-            self.save_first();
+        if self.saves.unsaved && self.is_stored() {
+            self.gate.hold();
         }
         self.send();
         self.close_all(&Close::RESTARTING);
     }
 
     pub(super) fn deletion_due_ms(&self) -> Option<u64> {
-        let deleted_ms = self.ledger.deleted_ms.filter(|_| self.ledger.handovers.leaving.is_empty())?;
-        Some(if self.tasks.is_empty() { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
+        let deleted_ms = self.meta.deleted_ms.filter(|_| self.meta.handovers.leaving.is_empty())?;
+        Some(if self.tasks.len() == 0 { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
     }
 
     /// Once nothing is owed, the room becomes a new one that does not exist yet, and the next save erases the old.
     pub(super) fn finish_deletion(&mut self) {
         let is_due = |due_ms: Option<u64>| due_ms.is_some_and(|due_ms| due_ms <= self.now_ms);
-        if !is_due(self.deletion_due_ms()) || is_due(self.ledger.timers.next_ms()) {
+        if !is_due(self.deletion_due_ms()) || is_due(self.meta.timers.next_ms()) {
             return;
         }
-        self.save_first();
+        self.gate.hold();
         self.close_all(&Close::ROOM_DELETED);
-        let seed = self.ledger.dice.seed();
-        let fresh =
-            Self::new(self.kind, self.address.clone(), (self.kind.create)(), Ledger::new(seed), seed, self.now_ms);
-        let old = std::mem::replace(self, fresh);
-        (self.ledger.handovers, self.phase) = (old.ledger.handovers, old.phase);
-        (self.gate, self.results, self.budgets, self.last_task) = (old.gate, old.results, old.budgets, old.last_task);
+        let handovers = std::mem::take(&mut self.meta.handovers);
+        self.meta = RoomMeta { handovers, ..RoomMeta::new(self.meta.dice.seed()) };
+        self.game = GameState::new((self.kind.create)(), None);
+        self.conns.seated.clear();
+        self.conns.spectators.clear();
+        self.sends = Default::default();
+        self.tasks.clear();
     }
 }

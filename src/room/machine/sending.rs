@@ -7,25 +7,37 @@ use crate::room::Player;
 use crate::room::gate::Outbox;
 use crate::room::guard::guard;
 use crate::room::link::{Flow, Link};
-use crate::room::messages::Messages;
+use crate::room::notices::Notices;
+use crate::room::presence::SeatChanges;
 use crate::room::rules::Rules;
 use crate::room::wire::{Frame, Roster};
 use crate::sync::{Head, View, Views};
 
+/// What the connections have been sent, and what they have yet to be.
+#[derive(Default)]
+pub(super) struct Sends {
+    pub views: Views,
+    /// A view may have changed since the last send.
+    pub unsent: bool,
+    /// Messages that wait for the next send.
+    pub held: Notices,
+    pub seat_changes: SeatChanges,
+}
+
 impl Room {
     /// Brings every view up to date, and then sends the acks and messages that waited for that.
     pub(super) fn send(&mut self) {
-        if !std::mem::take(&mut self.unsent) {
+        if !std::mem::take(&mut self.sends.unsent) {
             return;
         }
-        self.journal.flush(&mut *self.rules);
-        self.views.begin_send();
-        let (seq, tick, running) = (self.ledger.seq, self.ledger.tick, self.clock.is_some());
+        self.game.flush();
+        self.sends.views.begin_send();
+        let (seq, tick, running) = (self.meta.seq, self.meta.tick, self.ticker.clock.is_some());
         let out = self.gate.out();
         // A view that fails tends to fail for everyone, so it is reported once.
         let mut fault = None;
         let mut update = |link: &mut Link, view: Result<View, String>, views: &mut Views| {
-            let Ok(view) = view.map_err(|message| fault = Some(message)) else { return };
+            let Ok(view) = view.map_err(|message| fault = Some((view_hook(link), message))) else { return };
             let from = (!running && !link.spectator).then_some(link.seq);
             let c = link.owed.last().and_then(|&id| id.try_into().ok());
             if let Some(frame) = views.update(&mut link.viewer, view, Head { seq, tick, from, c }, &mut out.frames) {
@@ -35,35 +47,39 @@ impl Room {
             link.pay(seq, running.then_some(tick), out);
         };
 
-        for seat in self.ledger.seats.values_mut() {
+        for seat in self.meta.seats.values_mut() {
             if let Some(link) = &mut seat.link
                 && link.takes_view()
             {
-                update(link, capture(&*self.rules, Some(&seat.player), &mut self.views), &mut self.views);
+                update(
+                    link,
+                    capture(&*self.game.rules, Some(&seat.player), &mut self.sends.views),
+                    &mut self.sends.views,
+                );
             }
         }
         let mut public = None;
-        for spectator in self.spectators.values_mut() {
+        for spectator in self.conns.spectators.values_mut() {
             if spectator.link.takes_view() {
-                let view = public.get_or_insert_with(|| capture(&*self.rules, None, &mut self.views));
-                update(&mut spectator.link, view.clone(), &mut self.views);
+                let view = public.get_or_insert_with(|| capture(&*self.game.rules, None, &mut self.sends.views));
+                update(&mut spectator.link, view.clone(), &mut self.sends.views);
             }
         }
-        if let Some(message) = fault {
-            out.fault("view", message);
+        if let Some((hook, message)) = fault {
+            out.fault(hook, message);
         }
 
-        if self.held.len() > 0 {
-            let mut held = std::mem::take(&mut self.held);
+        if self.sends.held.len() > 0 {
+            let mut held = std::mem::take(&mut self.sends.held);
             self.deliver(&held, true);
             held.clear();
-            self.held = held;
-            links(&mut self.ledger.seats, &mut self.spectators).for_each(|link| link.missed_messages = 0);
+            self.sends.held = held;
+            links(&mut self.meta.seats, &mut self.conns.spectators).for_each(|link| link.missed_messages = 0);
         }
     }
 
     /// Those that `were_held` may be older than a connection, which then does not get them.
-    pub(super) fn deliver(&mut self, messages: &Messages, were_held: bool) {
+    pub(super) fn deliver(&mut self, messages: &Notices, were_held: bool) {
         for (index, message) in messages.iter().enumerate() {
             let out = self.gate.out();
             let frame = out.frames.push(false, message.frame);
@@ -73,9 +89,9 @@ impl Room {
                 }
             };
             match message.to {
-                None => links(&mut self.ledger.seats, &mut self.spectators).for_each(deliver),
+                None => links(&mut self.meta.seats, &mut self.conns.spectators).for_each(deliver),
                 Some(player) => {
-                    let link = self.ledger.seats.get_mut(player).and_then(|seat| seat.link.as_mut());
+                    let link = self.meta.seats.get_mut(player).and_then(|seat| seat.link.as_mut());
                     link.into_iter().filter(|link| link.flow != Flow::Cut).for_each(deliver);
                 }
             }
@@ -85,8 +101,8 @@ impl Room {
     /// Gives a player whose seat has gone the acks and messages that they would have had with the next send.
     pub(super) fn say_farewell(&mut self, player: &str, link: &mut Link) {
         let out = self.gate.out();
-        link.pay(self.ledger.seq, self.clock.is_some().then_some(self.ledger.tick), out);
-        for message in self.held.iter().skip(link.missed_messages) {
+        link.pay(self.meta.seq, self.ticker.clock.is_some().then_some(self.meta.tick), out);
+        for message in self.sends.held.iter().skip(link.missed_messages) {
             if message.to.is_none_or(|to| to == player) {
                 let frame = out.frames.push(false, message.frame);
                 out.send(link.conn, frame);
@@ -98,44 +114,44 @@ impl Room {
         // The others hear first, and the welcome then has the clock of a simulation that this player started.
         self.steer_simulation();
         self.announce_seats();
-        let Some(player) = self.seated.get(&conn) else { return };
-        let mut link = self.ledger.seats[player].link.take().expect("a seated connection has a link");
-        let seat = &self.ledger.seats[player];
-        let record = seat.commands.as_ref().filter(|record| known_client && !self.ledger.forgotten.doubts(record));
+        let Some(player) = self.conns.seated.get(&conn) else { return };
+        let mut link = self.meta.seats[player].link.take().expect("a seated connection has a link");
+        let seat = &self.meta.seats[player];
+        let record = seat.commands.as_ref().filter(|record| known_client && !self.meta.forgotten.doubts(record));
         let frame = Frame::Welcome {
             v: link.version,
             you: player,
-            seq: self.ledger.seq,
-            tick: self.ledger.tick,
+            seq: self.meta.seq,
+            tick: self.meta.tick,
             now: self.now_ms,
             rates: (&self.kind.settings).into(),
-            reading: self.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
+            reading: self.ticker.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
             handled: record.map(Into::into),
-            players: Roster(&self.ledger.seats),
+            players: Roster(&self.meta.seats),
         };
-        link.seq = self.ledger.seq;
-        link.needs_roster = !self.seat_changes.is_empty();
-        open(&mut link, &frame, &*self.rules, Some(&seat.player), &mut self.views, self.gate.out());
-        self.ledger.seats[player].link = Some(link);
+        link.seq = self.meta.seq;
+        link.needs_roster = !self.sends.seat_changes.is_empty();
+        open(&mut link, &frame, &*self.game.rules, Some(&seat.player), &mut self.sends.views, self.gate.out());
+        self.meta.seats[player].link = Some(link);
     }
 
     pub(super) fn welcome_spectator(&mut self, conn: ConnId) {
         self.steer_simulation();
-        let (spectator, out) = (&mut self.spectators[&conn], self.gate.out());
-        let (rates, players) = ((&self.kind.settings).into(), Roster(&self.ledger.seats));
+        let (spectator, out) = (&mut self.conns.spectators[&conn], self.gate.out());
+        let (rates, players) = ((&self.kind.settings).into(), Roster(&self.meta.seats));
         out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, now: self.now_ms, rates, delay: 0, players });
-        let frame = Frame::State { seq: self.ledger.seq, tick: self.ledger.tick };
-        open(&mut spectator.link, &frame, &*self.rules, None, &mut self.views, out);
+        let frame = Frame::State { seq: self.meta.seq, tick: self.meta.tick };
+        open(&mut spectator.link, &frame, &*self.game.rules, None, &mut self.sends.views, out);
     }
 
     pub(super) fn announce_seats(&mut self) {
-        if self.seat_changes.due_ms(self.connections()).is_none_or(|due_ms| due_ms > self.now_ms) {
+        if self.sends.seat_changes.due_ms(self.connections()).is_none_or(|due_ms| due_ms > self.now_ms) {
             return;
         }
-        let (out, changed) = (self.gate.out(), !self.seat_changes.is_empty());
-        let changes = self.seat_changes.frame(&self.ledger.seats).map(|frame| out.write(&frame));
+        let (out, changed) = (self.gate.out(), !self.sends.seat_changes.is_empty());
+        let changes = self.sends.seat_changes.frame(&self.meta.seats).map(|frame| out.write(&frame));
         let mut need_roster = Vec::new();
-        for link in links(&mut self.ledger.seats, &mut self.spectators) {
+        for link in links(&mut self.meta.seats, &mut self.conns.spectators) {
             if !link.is_open() {
                 link.needs_roster |= changed;
             } else if std::mem::take(&mut link.needs_roster) {
@@ -148,17 +164,17 @@ impl Room {
             }
         }
         if !need_roster.is_empty() {
-            let roster = out.write(&Frame::Roster { players: Roster(&self.ledger.seats) });
+            let roster = out.write(&Frame::Roster { players: Roster(&self.meta.seats) });
             need_roster.into_iter().for_each(|conn| out.send(conn, roster));
         }
-        self.seat_changes.announced(self.now_ms);
+        self.sends.seat_changes.announced(self.now_ms);
     }
 
     pub(super) fn announce_clock(&mut self) {
-        let reading = self.clock.as_ref().map(|clock| clock.reading(self.now_ms));
+        let reading = self.ticker.clock.as_ref().map(|clock| clock.reading(self.now_ms));
         let out = self.gate.out();
-        let frame = out.write(&Frame::Clock { tick: self.ledger.tick, reading });
-        for link in links(&mut self.ledger.seats, &mut self.spectators) {
+        let frame = out.write(&Frame::Clock { tick: self.meta.tick, reading });
+        for link in links(&mut self.meta.seats, &mut self.conns.spectators) {
             if link.version >= 4 && !link.spectator && link.flow != Flow::Unwelcomed {
                 out.send(link.conn, frame);
             }
@@ -175,9 +191,9 @@ impl Room {
         if let Some(link) = self.link(conn).filter(|link| link.flow == Flow::Stalled) {
             link.flow = Flow::Open;
             let (needs_view, needs_roster) = (link.needs_view || link.is_owed(), link.needs_roster);
-            self.unsent |= needs_view;
+            self.sends.unsent |= needs_view;
             if needs_roster {
-                self.seat_changes.repeat();
+                self.sends.seat_changes.repeat();
             }
         }
     }
@@ -190,6 +206,10 @@ pub(super) fn capture(rules: &dyn Rules, who: Option<&Player>, views: &mut Views
         None => rules.spectator_view(views),
     })?;
     view.ok_or("spectator_view gave None while someone watches")?.map_err(|error| error.to_string())
+}
+
+fn view_hook(link: &Link) -> &'static str {
+    if link.spectator { "spectator_view" } else { "view" }
 }
 
 /// Sends a connection its first view, inside `frame`.
@@ -207,7 +227,7 @@ fn open(link: &mut Link, frame: &Frame, rules: &dyn Rules, who: Option<&Player>,
             link.pay(link.seq, None, out);
         }
         Err(message) => {
-            out.fault("view", message);
+            out.fault(view_hook(link), message);
             link.cut(Close::INTERNAL_ERROR, out);
         }
     }

@@ -8,27 +8,46 @@ use crate::room::rules::{Hook, Rules};
 /// Ticks in a row that may fail before the simulation pauses until the next hook.
 const MAX_FAILED_TICKS: u8 = 5;
 
+/// The state of the simulation.
+#[derive(Default)]
+pub(super) struct Ticker {
+    /// Unset while the simulation is stopped.
+    pub clock: Option<Clock>,
+    /// The room's place within a tick, among those of its core.
+    pub phase: Option<u64>,
+    /// The epoch of the clock that last stopped.
+    last_epoch: u64,
+    /// How many ticks in a row have failed.
+    pub failed_ticks: u8,
+}
+
 impl Room {
     /// Rooms that share a core are given successive numbers, which spread their ticks evenly over time.
-    pub fn with_phase(self, phase: u64) -> Self {
-        Self { phase: Some(phase), ..self }
+    pub fn with_phase(mut self, phase: u64) -> Self {
+        self.ticker.phase = Some(phase);
+        self
     }
 
     /// Starts or stops the simulation as the game says. While it is stopped, every change is sent at once.
     pub(super) fn steer_simulation(&mut self) {
-        match (self.clock.is_some(), self.should_run()) {
+        match (self.ticker.clock.is_some(), self.should_run()) {
             (true, true) => {}
             (false, false) => self.send(),
             (false, true) => {
                 self.send();
-                self.clock = Some(Clock::start(self.kind.settings.tick_rate, self.phase, self.now_ms, self.last_epoch));
-                self.plan_save(1 + self.save_phase % self.save_interval());
+                self.ticker.clock = Some(Clock::start(
+                    self.kind.settings.tick_rate,
+                    self.ticker.phase,
+                    self.now_ms,
+                    self.ticker.last_epoch,
+                ));
+                self.plan_save(1 + self.saves.phase % self.save_interval());
                 self.announce_clock();
             }
             (true, false) => {
-                self.save_first();
+                self.gate.hold();
                 self.send();
-                self.last_epoch = self.clock.take().map_or(0, |clock| clock.epoch);
+                self.ticker.last_epoch = self.ticker.clock.take().map_or(0, |clock| clock.epoch);
                 self.announce_clock();
             }
         }
@@ -36,11 +55,11 @@ impl Room {
 
     fn should_run(&mut self) -> bool {
         self.kind.settings.tick_rate > 0
-            && self.ledger.exists
-            && self.failed_ticks < MAX_FAILED_TICKS
-            && self.ledger.deleted_ms.is_none()
+            && self.meta.exists
+            && self.ticker.failed_ticks < MAX_FAILED_TICKS
+            && self.meta.deleted_ms.is_none()
             && self.ask("should_tick", |rules| rules.should_tick())
-            && (!self.seated.is_empty() || self.ticks_while_empty())
+            && (!self.conns.seated.is_empty() || self.ticks_while_empty())
     }
 
     pub(super) fn ticks_while_empty(&mut self) -> bool {
@@ -48,43 +67,43 @@ impl Room {
     }
 
     fn ask(&mut self, hook: &'static str, question: fn(&dyn Rules) -> bool) -> bool {
-        guard(|| question(&*self.rules)).map_err(|message| self.gate.out().fault(hook, message)).unwrap_or(false)
+        guard(|| question(&*self.game.rules)).map_err(|message| self.gate.out().fault(hook, message)).unwrap_or(false)
     }
 
     /// Runs the ticks that are due, up to the limit, and then sends once.
     pub(super) fn run_ticks(&mut self) {
-        let (first, seats, now_ms) = (self.ledger.tick, self.ledger.seats.len(), self.now_ms);
+        let (first, seats, now_ms) = (self.meta.tick, self.meta.seats.len(), self.now_ms);
         let mut going = true;
         for _ in 0..self.kind.settings.max_catch_up_ticks {
-            if !going || !self.clock.as_mut().is_some_and(|clock| clock.take_tick(now_ms)) {
+            if !going || !self.ticker.clock.as_mut().is_some_and(|clock| clock.take_tick(now_ms)) {
                 break;
             }
-            self.ledger.tick += 1;
-            (self.unsaved, self.unsent) = (true, true);
-            self.failed_ticks = if self.transact(Hook::Tick).is_ok() { 0 } else { self.failed_ticks + 1 };
+            self.meta.tick += 1;
+            (self.saves.unsaved, self.sends.unsent) = (true, true);
+            self.ticker.failed_ticks = if self.transact(Hook::Tick).is_ok() { 0 } else { self.ticker.failed_ticks + 1 };
             going = self.should_run();
         }
-        let last = self.ledger.tick;
+        let last = self.meta.tick;
         if last == first || !going {
             return;
         }
 
         let (tick_rate, patch_rate) =
             (u64::from(self.kind.settings.tick_rate), u64::from(self.kind.settings.patch_rate));
-        if last * patch_rate / tick_rate > first * patch_rate / tick_rate || self.ledger.seats.len() < seats {
+        if last * patch_rate / tick_rate > first * patch_rate / tick_rate || self.meta.seats.len() < seats {
             self.send();
         }
-        if last >= self.save_ticks.1 {
+        if last >= self.saves.ticks.1 {
             self.save_periodically();
         }
-        if self.clock.as_mut().is_some_and(|clock| clock.settle(now_ms)) {
+        if self.ticker.clock.as_mut().is_some_and(|clock| clock.end_catch_up(now_ms)) {
             self.announce_clock();
         }
     }
 
     /// Whether the periodic save is near enough to go with another room's: a commit costs far more than a small save.
     pub fn may_save_early(&self) -> bool {
-        self.clock.is_some() && self.ledger.tick >= self.save_ticks.0 && !self.shut_down
+        self.ticker.clock.is_some() && self.meta.tick >= self.saves.ticks.0 && !self.shut_down
     }
 
     /// Asks for the periodic save, and counts the next interval from now.
@@ -94,8 +113,8 @@ impl Room {
     }
 
     fn plan_save(&mut self, ticks_from_now: u64) {
-        let due = self.ledger.tick.saturating_add(ticks_from_now);
-        self.save_ticks = (due.saturating_sub(self.save_interval() / 10), due);
+        let due = self.meta.tick.saturating_add(ticks_from_now);
+        self.saves.ticks = (due.saturating_sub(self.save_interval() / 10), due);
     }
 
     /// In ticks.

@@ -8,6 +8,8 @@ pub struct Lab<const SENDS: u32 = 20> {
     pub notes: Vec<String>,
     pub secrets: BTreeMap<String, String>,
     pub ticks: u64,
+    #[serde(default)]
+    pub arrivals: u64,
     pub running: bool,
     pub unattended: bool,
     pub broken_tick: bool,
@@ -90,7 +92,10 @@ impl<const SENDS: u32> Game for Lab<SENDS> {
 
     fn arrive(room: Ask<Self>, who: &Player, carry: &Data) -> Verdict {
         let secret: Option<String> = carry.read().unwrap();
-        room.accept(|game, _| game.secrets.extend(secret.map(|secret| (who.id.clone(), secret))))
+        room.accept(|game, _| {
+            game.arrivals += 1;
+            game.secrets.extend(secret.map(|secret| (who.id.clone(), secret)));
+        })
     }
 
     fn timer(&mut self, _: &mut Cx, name: &str) {

@@ -3,26 +3,50 @@
 use uuid::Uuid;
 
 use super::game::{Do, Lab};
-use super::rig::{Rig, conn, outline, start};
-use crate::room::{Data, Input, Move, Output, Parked};
+use super::rig::{Rig, T0, conn, outline, start};
+use crate::room::once::{Action, Message, Owner, Step};
+use crate::room::{Data, Input, Output, Parked};
 
 const DAY_MS: u64 = 24 * 3_600_000;
 
-fn arrival(number: u128, player: &str, secret: &str) -> Input<'static> {
-    let (from, to, carry) = ("b".parse().unwrap(), "a".parse().unwrap(), Data::new(&Some(secret)).unwrap());
-    Input::Arrive(Move { id: Uuid::from_u128(number), player: player.into(), from, to, carry })
+fn arrival(number: u128, player: &str, secret: &str) -> Message {
+    let [from, to] = ["b", "a"].map(|id| Owner::room("lab", &id.parse().unwrap()));
+    let action = Action::Arrive { player: player.into(), carry: Data::new(&Some(secret)).unwrap() };
+    Message { from, to, id: Uuid::from_u128(number), step: Step::Request { action, nonce: Some(0) } }
 }
 
-/// Saves, and gives the moves that the room sends.
-fn departures(rig: &mut Rig) -> Vec<Move> {
-    let mut moves = Vec::new();
+/// Saves, and gives the messages that the room sends.
+fn sent(rig: &mut Rig) -> Vec<Message> {
+    let mut messages = Vec::new();
     rig.save();
     rig.room.release(|outbox| {
-        moves.extend(
-            outbox.items.drain(..).filter_map(|output| if let Output::Move(one) = output { Some(*one) } else { None }),
-        );
+        let message = |output| if let Output::Message(message) = output { Some(*message) } else { None };
+        messages.extend(outbox.items.drain(..).filter_map(message));
     });
-    moves
+    messages
+}
+
+fn tell(rig: &mut Rig, message: Message) {
+    rig.input(Input::Message(Box::new(message)));
+}
+
+/// Plays the sender of a request until it has its receipt. Returns the request as it was taken, and the receipt.
+fn deliver(rig: &mut Rig, mut request: Message) -> (Message, Message) {
+    loop {
+        tell(rig, request.clone());
+        match (sent(rig).pop().unwrap(), &mut request.step) {
+            (Message { step: Step::Challenge(new), .. }, Step::Request { nonce, .. }) => *nonce = Some(new),
+            (receipt, _) => return (request, receipt),
+        }
+    }
+}
+
+/// The whole exchange, until the room has forgotten the request.
+fn deliver_and_forget(rig: &mut Rig, request: Message) -> Message {
+    let (taken, receipt) = deliver(rig, request);
+    tell(rig, receipt.answer(Step::Forget));
+    rig.wake_after(2_000);
+    taken
 }
 
 fn reload(rig: &mut Rig, after_ms: u64) {
@@ -33,9 +57,9 @@ fn reload(rig: &mut Rig, after_ms: u64) {
 }
 
 fn answer_to_join(rig: &mut Rig, player: u32) -> serde_json::Value {
-    rig.settle(player);
+    rig.save_and_read(player);
     rig.join(player);
-    rig.settle(player).into_iter().next().unwrap_or_default()
+    rig.save_and_read(player).into_iter().next().unwrap_or_default()
 }
 
 #[test]
@@ -44,12 +68,11 @@ fn a_room_that_is_being_deleted_takes_arrivals_for_the_next() {
     rig.command(0, Do::Secret("luggage".into()));
     rig.command(0, Do::Move("a".parse().unwrap()));
     rig.command(1, Do::Delete);
-    let departure = departures(&mut rig).remove(0);
-    let id = departure.id;
-    rig.input(Input::Arrive(departure));
+    let request = sent(&mut rig).remove(0);
+    let (_, receipt) = deliver(&mut rig, request);
     assert_eq!(answer_to_join(&mut rig, 0)["reason"], "restarting");
-    rig.input(Input::Moved(id));
-    assert_eq!(outline(&rig.settle(1)), ["close room_deleted"]);
+    tell(&mut rig, receipt);
+    assert_eq!(outline(&rig.save_and_read(1)), ["close room_deleted"]);
 
     reload(&mut rig, 0);
     let welcome = answer_to_join(&mut rig, 0);
@@ -61,10 +84,10 @@ fn a_redirect_outlives_its_room_and_a_long_outage_and_is_then_erased() {
     let mut rig = Rig::new(2);
     rig.command(0, Do::Move("b".parse().unwrap()));
     rig.command(1, Do::Delete);
-    let id = departures(&mut rig)[0].id;
+    let receipt = sent(&mut rig)[0].answer(Step::Receipt);
     rig.input(Input::Disconnect(conn(0)));
     assert!(answer_to_join(&mut rig, 0).is_null(), "held open in silence");
-    rig.input(Input::Moved(id));
+    tell(&mut rig, receipt);
     reload(&mut rig, DAY_MS);
     assert_eq!(answer_to_join(&mut rig, 0)["reason"], "b");
 
@@ -77,8 +100,8 @@ fn a_redirect_outlives_its_room_and_a_long_outage_and_is_then_erased() {
 fn every_carry_is_delivered_to_a_player_who_has_a_seat() {
     let mut rig = Rig::new(1);
     rig.input(Input::Disconnect(conn(0)));
-    rig.input(arrival(1, "p0", "first"));
-    rig.input(arrival(2, "p0", "second"));
+    deliver_and_forget(&mut rig, arrival(1, "p0", "first"));
+    deliver_and_forget(&mut rig, arrival(2, "p0", "second"));
     let seq = answer_to_join(&mut rig, 0)["seq"].clone();
     assert_eq!((&*rig.game().secrets["p0"], seq), ("second", 3.into()), "the first join, and two arrivals");
     assert_eq!(rig.room.sleep_until_ms(), None, "nothing is expected any more");
@@ -87,9 +110,9 @@ fn every_carry_is_delivered_to_a_player_who_has_a_seat() {
 #[test]
 fn an_arrival_waits_thirty_days() {
     let mut rig = Rig::new(0);
-    rig.input(arrival(1, "p0", "luggage"));
-    rig.save();
-    assert_eq!(rig.saved.as_ref().unwrap().wake_ms, Some(rig.now_ms + 30 * DAY_MS));
+    deliver_and_forget(&mut rig, arrival(1, "p0", "luggage"));
+    assert!(!rig.room.prepare_to_sleep() && rig.save());
+    assert_eq!(rig.saved.as_ref().unwrap().wake_ms, Some(T0 + 30 * DAY_MS));
     reload(&mut rig, 30 * DAY_MS);
     assert!(!rig.room.prepare_to_sleep() && rig.save());
     assert!(rig.saved.unwrap().record.is_none());
@@ -99,7 +122,43 @@ fn an_arrival_waits_thirty_days() {
 fn a_player_is_not_held_in_silence_for_good() {
     let mut rig = Rig::new(1);
     rig.command(0, Do::Move("b".parse().unwrap()));
-    rig.settle(0);
+    rig.save_and_read(0);
     rig.wake_after(30_000);
-    assert_eq!(outline(&rig.settle(0)), ["close overloaded"]);
+    assert_eq!(outline(&rig.save_and_read(0)), ["close overloaded"]);
+}
+
+#[test]
+fn any_number_of_repeated_arrivals_count_once_through_a_reload() {
+    let mut rig = Rig::new(0);
+    let taken: Vec<_> = (0..300).map(|n| deliver(&mut rig, arrival(n, "p0", "gold")).0).collect();
+    reload(&mut rig, DAY_MS);
+    assert_eq!(sent(&mut rig).len(), 300, "each receipt is repeated");
+    taken.into_iter().for_each(|request| drop(deliver(&mut rig, request)));
+    answer_to_join(&mut rig, 0);
+    assert_eq!(rig.game().arrivals, 300);
+}
+
+#[test]
+fn a_copy_that_comes_after_its_id_is_forgotten_is_not_taken() {
+    let mut rig = Rig::new(0);
+    let late = deliver_and_forget(&mut rig, arrival(1, "p0", "gold"));
+    answer_to_join(&mut rig, 0);
+    for reloaded in [false, true] {
+        tell(&mut rig, late.clone());
+        assert!(matches!(sent(&mut rig)[..], [Message { step: Step::Challenge(_), .. }]), "reloaded: {reloaded}");
+        rig.command(0, Do::Roll);
+        reload(&mut rig, 1);
+    }
+    answer_to_join(&mut rig, 0);
+    assert_eq!(rig.game().arrivals, 1);
+}
+
+#[test]
+fn a_room_whose_move_gets_no_answer_sleeps_between_repeats() {
+    let mut rig = Rig::new(1);
+    rig.command(0, Do::Move("b".parse().unwrap()));
+    (0..30).for_each(|_| rig.wake_after(1_000));
+    assert_eq!(sent(&mut rig).len(), 31);
+    assert!(rig.room.prepare_to_sleep());
+    assert_eq!(rig.saved.unwrap().wake_ms, Some(rig.now_ms + 60_000));
 }

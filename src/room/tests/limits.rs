@@ -3,13 +3,14 @@ use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::game::{Do, Lab, note};
 use super::rig::{Rig, conn, outline};
-use crate::room::{Input, Ticket};
+use crate::room::Input;
+use crate::room::once::{Action, Message, Owner, Step};
 use crate::testing::TestRoom;
 
 fn answer_to(text: &str) -> String {
     let mut rig = Rig::new(1);
     rig.text(0, text);
-    outline(&rig.settle(0)).pop().unwrap()
+    outline(&rig.save_and_read(0)).pop().unwrap()
 }
 
 #[test]
@@ -68,7 +69,7 @@ fn any_text_gets_exactly_one_answer() {
     let check = |tokens: Vec<&str>| {
         let mut rig = Rig::new(1);
         rig.text(0, &tokens.concat());
-        let frames = outline(&rig.settle(0));
+        let frames = outline(&rig.save_and_read(0));
         prop_assert!(frames.iter().filter(|frame| *frame != "patch").count() == 1, "{frames:?}");
         prop_assert!(!frames.contains(&"reject internal_error".into()));
         Ok(())
@@ -123,15 +124,30 @@ fn a_slow_disk_congests_the_room_until_it_confirms() {
         commands += 1;
     }
     assert!((200..300).contains(&commands), "{commands}");
-    assert_eq!((rig.settle(0).len(), rig.room.is_congested()), (2 * commands, false));
+    assert_eq!((rig.save_and_read(0).len(), rig.room.is_congested()), (2 * commands, false));
 }
 
 #[test]
 fn a_reserved_room_takes_only_its_players() {
     let mut rig = Rig::new(0);
-    rig.input(Input::Reserve(Ticket { slot: 0, id: uuid::Uuid::nil() }, vec!["p1".into()]));
+    let step = Step::Request { action: Action::Reserve(vec!["p1".into()]), nonce: None };
+    let (from, to) = (Owner::Lobbies(0), Owner::room("lab", &"a".parse().unwrap()));
+    rig.input(Input::Message(Box::new(Message { from, to, id: Default::default(), step })));
     rig.join(2);
-    assert_eq!(outline(&rig.settle(2)), ["close not_invited"]);
+    assert_eq!(outline(&rig.save_and_read(2)), ["close not_invited"]);
     rig.join(1);
-    assert_eq!(outline(&rig.settle(1)), ["welcome"]);
+    assert_eq!(outline(&rig.save_and_read(1)), ["welcome"]);
+}
+
+#[test]
+fn an_id_that_is_not_known_to_have_run_is_never_acked() {
+    let mut rig = Rig::new(1);
+    let mut answer = |id: i64| {
+        rig.text(0, &serde_json::json!({ "t": "cmd", "id": id, "data": { "Note": "x" } }).to_string());
+        outline(&rig.save_and_read(0)).pop().unwrap()
+    };
+    let answers = [0, -1, 5, 5, 4, 1].map(&mut answer);
+    let (invalid, unknown) = ("reject invalid_id", "reject outcome_unknown");
+    assert_eq!(answers, [invalid, invalid, "ack", "ack", unknown, unknown]);
+    assert_eq!(rig.game().notes.len(), 1);
 }

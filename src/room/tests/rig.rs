@@ -37,14 +37,14 @@ impl Rig {
         let room = start::<G>("a", None, Parked::default(), T0).unwrap();
         let mut rig = Self { room, now_ms: T0, saved: None, last_id: 0 };
         (0..players).for_each(|player| rig.join(player));
-        rig.settle(0);
+        rig.save_and_read(0);
         rig
     }
 
     pub fn running(players: u32) -> Self {
         let mut rig = Self::new(players);
         rig.command(0, Do::Run(true));
-        rig.settle(0);
+        rig.save_and_read(0);
         rig
     }
 
@@ -96,7 +96,7 @@ impl Rig {
         frames
     }
 
-    pub fn settle(&mut self, player: u32) -> Vec<Value> {
+    pub fn save_and_read(&mut self, player: u32) -> Vec<Value> {
         self.save();
         self.released(player)
     }

@@ -20,7 +20,7 @@ fn nothing_is_told_before_its_own_save() {
     assert!(rig.released(0).is_empty());
     rig.room.confirm_save();
     assert_eq!(outline(&rig.released(0)), ["patch", "ack", "reject no"]);
-    assert_eq!(outline(&rig.settle(0)), ["patch", "ack"]);
+    assert_eq!(outline(&rig.save_and_read(0)), ["patch", "ack"]);
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn periodic_saves_hold_nothing_up_and_are_spread_out() {
         rig.room = start::<Lab>("a", None, Parked::default(), T0 - offset_ms).unwrap();
         rig.join(0);
         rig.command(0, Do::Run(true));
-        rig.settle(0);
+        rig.save_and_read(0);
         let ticks = (1..=40).filter(|_| {
             rig.wake_after(50);
             assert_eq!(outline(&rig.released(0)), ["patch"]);
@@ -69,7 +69,7 @@ fn a_timer_is_saved_at_once_while_ticking() {
     assert!(rig.save());
     rig.wake_after(50);
     assert!(rig.released(0).is_empty());
-    assert_eq!(rig.settle(0)[0]["p"]["notes"], json!([["t0"]]));
+    assert_eq!(rig.save_and_read(0)[0]["p"]["notes"], json!([["t0"]]));
 }
 
 #[test]
@@ -95,12 +95,12 @@ fn sleeps_with_its_connections_open() {
     let mut rig = Rig::new(2);
     rig.command(0, Do::Refuse);
     assert!(!rig.room.prepare_to_sleep(), "the refusal is not saved");
-    rig.settle(0);
+    rig.save_and_read(0);
     assert!(rig.room.prepare_to_sleep());
     rig.room = start::<Lab>("a", rig.saved.take().unwrap().record, rig.room.park(), T0).unwrap();
     rig.text(0, r#"{"t":"cmd","id":1,"data":"Roll"}"#);
     rig.command(0, note("awake"));
-    let frames = rig.settle(0);
+    let frames = rig.save_and_read(0);
     assert_eq!(outline(&frames), ["reject no", "state", "ack"]);
     assert_eq!(frames[1]["state"]["notes"], json!(["awake"]));
 }
@@ -110,12 +110,12 @@ fn a_client_that_missed_the_loss_of_its_record_resends_nothing() {
     let mut rig = Rig::new(2);
     rig.command(0, note("its ack is lost"));
     rig.command(1, Do::Kick("p0".into()));
-    rig.settle(0);
+    rig.save_and_read(0);
     let handled = |rig: &mut Rig| {
         rig.input(Input::Disconnect(conn(0)));
-        rig.settle(0);
+        rig.save_and_read(0);
         rig.join(0);
-        rig.settle(0)[0].get("c").cloned()
+        rig.save_and_read(0)[0].get("c").cloned()
     };
     assert_eq!([handled(&mut rig), handled(&mut rig)], [None, None]);
     rig.command(0, note("new"));
@@ -128,7 +128,7 @@ fn a_result_and_a_deletion_are_one_write() {
     for command in [note("won"), Do::Finish, Do::Delete] {
         rig.command(0, command);
     }
-    assert_eq!(outline(&rig.settle(0)).last().unwrap(), "close room_deleted");
+    assert_eq!(outline(&rig.save_and_read(0)).last().unwrap(), "close room_deleted");
     let save = rig.saved.unwrap();
     let result: serde_json::Value = serde_json::from_slice(&save.results[0].json).unwrap();
     let players = json!([{ "id": "p0", "connected": true }]);

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::game::{Do, Lab};
 use super::rig::{T0, conn, connect, start};
+use crate::room::once::Owner;
 use crate::room::{Close, Input, Output, Parked, Room};
 use crate::sync::{Encoding, Frame, Replica};
 
@@ -33,7 +34,7 @@ struct World {
     now_ms: u64,
     hosts: Vec<Host>,
     clients: Vec<Client>,
-    letters: Vec<(usize, Input<'static>)>,
+    messages: Vec<(usize, Input<'static>)>,
     connections: u32,
 }
 
@@ -69,7 +70,7 @@ impl World {
             |id| Host { room: start::<Lab>(id, None, Parked::default(), T0).unwrap(), disk: None, in_flight: None };
         let clients = (0..ENCODINGS.len()).map(|n| Client { name: format!("p{n}"), ..Client::default() }).collect();
         let (random, hosts) = (Rng::with_seed(seed), ROOMS.map(host).into());
-        let mut world = Self { random, now_ms: T0, hosts, clients, letters: Vec::new(), connections: 0 };
+        let mut world = Self { random, now_ms: T0, hosts, clients, messages: Vec::new(), connections: 0 };
         world.calm_down();
         // Each player's one secret is their luggage: it must go wherever they go.
         (0..ENCODINGS.len()).for_each(|who| world.send(who, Do::Secret(format!("secret of p{who}"))));
@@ -86,7 +87,7 @@ impl World {
             (5..=30, _) => self.pass_time(),
             (31..=70, _) => self.write(room),
             (71..=78, _) => {
-                _ = self.letters.pop().filter(|_| self.random.bool()).map(|(to, letter)| self.handle(to, letter))
+                _ = self.messages.pop().filter(|_| self.random.bool()).map(|(to, message)| self.handle(to, message))
             }
             (_, None) | (79, _) => self.connect(who),
             (80..=82, Some((room, conn))) => {
@@ -136,10 +137,12 @@ impl World {
                         deliver(to, Err(close));
                         closed.push(to);
                     }
-                    Output::Move(departure) => self.letters.push((index(&departure.to), Input::Arrive(*departure))),
-                    Output::Arrived(from, id) => self.letters.push((index(&from), Input::Moved(id))),
+                    Output::Message(message) => {
+                        let Owner::Room { id, .. } = &message.to else { unreachable!() };
+                        self.messages.push((index(id), Input::Message(message)));
+                    }
                     Output::Fault(fault) => assert!(fault.message.starts_with("asked to"), "{fault:?}"),
-                    Output::Reserved(_) | Output::Task(..) | Output::Kicked(_) => unreachable!(),
+                    Output::Task(..) | Output::Kicked(_) => unreachable!(),
                 }
             }
         });
@@ -175,7 +178,7 @@ impl World {
 
     /// A save in flight may or may not have reached the disk.
     fn crash(&mut self) {
-        self.letters.clear();
+        self.messages.clear();
         self.clients.iter_mut().for_each(|client| client.line = None);
         for (room, id) in ROOMS.iter().enumerate() {
             let host = &mut self.hosts[room];
@@ -236,7 +239,7 @@ impl World {
     fn calm_down(&mut self) {
         for _ in 0..150 {
             self.pass_time();
-            std::mem::take(&mut self.letters).into_iter().for_each(|(to, letter)| self.handle(to, letter));
+            std::mem::take(&mut self.messages).into_iter().for_each(|(to, message)| self.handle(to, message));
             for who in 0..self.clients.len() {
                 match &self.clients[who].line {
                     None => self.connect(who),

@@ -30,7 +30,7 @@ fn rooms_that_start_close_together_tick_together() {
 fn a_late_room_catches_up_and_sends_once() {
     let mut rig = Rig::running(1);
     rig.wake_after(5 * 50 + 49);
-    assert_eq!(rig.settle(0), [json!({ "t": "patch", "seq": 7, "tick": 5, "p": { "ticks": [5] } })]);
+    assert_eq!(rig.save_and_read(0), [json!({ "t": "patch", "seq": 7, "tick": 5, "p": { "ticks": [5] } })]);
     assert_eq!(rig.room.deadline_ms(), Some(T0 + 300));
 }
 
@@ -38,11 +38,11 @@ fn a_late_room_catches_up_and_sends_once() {
 fn a_stalled_room_slows_down_and_skips_no_number() {
     let mut rig = Rig::running(1);
     rig.wake_after(2_000);
-    let frames = rig.settle(0);
+    let frames = rig.save_and_read(0);
     assert_eq!(outline(&frames), ["patch", "clock"]);
     assert_eq!(frames[1], json!({ "t": "clock", "tick": 5, "ms": 0, "epoch": T0 + 2_000 }));
     rig.wake_after(50);
-    assert_eq!((rig.game().ticks, &rig.settle(0)[0]["tick"]), (6, &json!(6)));
+    assert_eq!((rig.game().ticks, &rig.save_and_read(0)[0]["tick"]), (6, &json!(6)));
 }
 
 #[test]
@@ -79,12 +79,12 @@ fn at_any_rate_a_first_tick_is_never_overdue_nor_far_ahead_of_its_time() {
 fn sends_less_often_than_it_ticks() {
     let mut rig = Rig::of::<Lab<5>>(1);
     rig.command(0, Do::Run(true));
-    rig.settle(0);
+    rig.save_and_read(0);
     rig.command(0, note("shown later"));
     let mut sends = Vec::new();
     for _ in 0..8 {
         rig.wake_after(50);
-        sends.push(outline(&rig.settle(0)).join("+"));
+        sends.push(outline(&rig.save_and_read(0)).join("+"));
     }
     assert_eq!(sends, ["", "", "", "patch+ack", "", "", "", "patch"]);
 }
@@ -137,11 +137,11 @@ fn a_slow_reader_skips_patches_and_gets_one_fresh_view() {
     for _ in 0..10 {
         rig.wake_after(50);
     }
-    assert_eq!(rig.settle(1), [json!(null); 0]);
+    assert_eq!(rig.save_and_read(1), [json!(null); 0]);
 
     rig.input(Input::Drained(conn(1)));
     rig.wake_after(50);
-    let frames = rig.settle(1);
+    let frames = rig.save_and_read(1);
     assert_eq!(outline(&frames), ["presence", "state", "ack", "msg"]);
     assert_eq!((frames[0]["players"].as_array().unwrap().len(), &frames[1]["state"]["ticks"]), (3, &json!(11)));
 }
@@ -150,12 +150,12 @@ fn a_slow_reader_skips_patches_and_gets_one_fresh_view() {
 fn seat_changes_are_merged_in_a_crowd() {
     let mut rig = Rig::new(70);
     rig.wake_after(100);
-    rig.settle(0);
+    rig.save_and_read(0);
     rig.join(70);
     rig.input(Input::Disconnect(conn(5)));
     rig.text(6, r#"{"t":"leave","id":1}"#);
-    assert_eq!(rig.settle(0), [json!(null); 0]);
+    assert_eq!(rig.save_and_read(0), [json!(null); 0]);
     rig.wake_after(100);
     let set = json!([{ "id": "p70", "connected": true }, { "id": "p5", "connected": false }]);
-    assert_eq!(rig.settle(0), [json!({ "t": "presence", "set": set, "gone": ["p6"] })]);
+    assert_eq!(rig.save_and_read(0), [json!({ "t": "presence", "set": set, "gone": ["p6"] })]);
 }

@@ -21,7 +21,7 @@ fn a_panic_leaves_the_room_as_if_it_never_came() {
             }
         }
         rig.wake_after(100);
-        let frames = rig.settle(0);
+        let frames = rig.save_and_read(0);
         (rig.room.state().downcast_ref::<Lab<5>>().unwrap().clone(), outline(&frames))
     };
     assert_eq!(play(true), play(false));
@@ -33,11 +33,11 @@ fn three_panics_in_a_row_close_the_connection() {
     for command in [Do::Panic, Do::Panic, note("fine"), Do::Panic, Do::Panic] {
         rig.command(0, command);
     }
-    assert!(!outline(&rig.settle(0)).contains(&"close internal_error".into()));
+    assert!(!outline(&rig.save_and_read(0)).contains(&"close internal_error".into()));
     rig.wake_after(1_000);
     rig.command(0, Do::Panic);
     rig.command(0, note("ignored"));
-    assert_eq!(outline(&rig.settle(0)), ["reject internal_error", "close internal_error"]);
+    assert_eq!(outline(&rig.save_and_read(0)), ["reject internal_error", "close internal_error"]);
     assert_eq!(rig.game().notes, ["fine"]);
 }
 
@@ -48,7 +48,7 @@ fn panics_use_up_the_budget() {
         rig.command(0, Do::Panic);
         rig.command(0, Do::Say(String::new()));
     }
-    assert_eq!(outline(&rig.settle(0)).iter().filter(|frame| *frame == "reject internal_error").count(), 4);
+    assert_eq!(outline(&rig.save_and_read(0)).iter().filter(|frame| *frame == "reject internal_error").count(), 4);
 }
 
 #[test]
@@ -56,11 +56,11 @@ fn a_broken_view_affects_only_its_player() {
     let mut rig = Rig::new(2);
     rig.command(0, Do::BreakView(Some("p1".into())));
     rig.command(0, note("seen"));
-    assert_eq!(outline(&rig.settle(0)), ["ack", "patch", "ack"]);
+    assert_eq!(outline(&rig.save_and_read(0)), ["ack", "patch", "ack"]);
     rig.command(1, note("acked once it is shown"));
-    assert_eq!(rig.settle(1), [json!(null); 0]);
+    assert_eq!(rig.save_and_read(1), [json!(null); 0]);
     rig.command(0, Do::BreakView(None));
-    assert_eq!(outline(&rig.settle(1)), ["state", "ack"]);
+    assert_eq!(outline(&rig.save_and_read(1)), ["state", "ack"]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_removed_player_gets_the_hooks_messages() {
     let mut rig = Rig::running(2);
     rig.command(1, note("owed"));
     rig.command(0, Do::Kick("p1".into()));
-    assert_eq!(outline(&rig.settle(1)), ["msg", "ack", "close kicked"]);
+    assert_eq!(outline(&rig.save_and_read(1)), ["msg", "ack", "close kicked"]);
 }
 
 #[test]
@@ -115,5 +115,5 @@ fn commands_never_copy_the_state_of_a_running_room() {
     }
     assert_eq!((COPIES.load(Ordering::Relaxed), rig.save()), (0, false));
     rig.wake_after(50);
-    assert_eq!((COPIES.load(Ordering::Relaxed), &rig.settle(0)[10]["state"]), (1, &json!(10)));
+    assert_eq!((COPIES.load(Ordering::Relaxed), &rig.save_and_read(0)[10]["state"]), (1, &json!(10)));
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tickshard::ConnId;
 use tickshard::prelude::*;
+use tickshard::room::once;
 use tickshard::room::{Connect, Input, Kind, LoadError, Output, Parked, Room, Start};
 use tickshard::sync::{Encoding, Replica};
 
@@ -151,7 +152,9 @@ impl Table {
                         self.clients.iter_mut().for_each(|client| _ = client.take_if(|(conn, _)| *conn == closed));
                         follow_ups.push(Input::Disconnect(closed));
                     }
-                    Output::Move(departure) => follow_ups.push(Input::Moved(departure.id)),
+                    Output::Message(message) if matches!(message.step, once::Step::Request { .. }) => {
+                        follow_ups.push(Input::Message(Box::new(message.answer(once::Step::Receipt))));
+                    }
                     Output::Fault(fault) => panic!("{fault:?}"),
                     _ => {}
                 }

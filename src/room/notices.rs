@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use crate::sync::{ViewError, write_json};
 
-/// Finished `msg` frames and whom they are for, in one buffer that is used again.
+/// What hooks have told players with `send` and `broadcast`: finished `msg` frames and whom each is for, in one buffer
+/// that is used again.
 #[derive(Default)]
-pub(super) struct Messages {
+pub(super) struct Notices {
     bytes: Vec<u8>,
     entries: Vec<Entry>,
 }
@@ -16,7 +17,7 @@ struct Entry {
     frame: Range<usize>,
 }
 
-pub(super) struct Message<'a> {
+pub(super) struct Notice<'a> {
     /// A player's id; `None` for everyone.
     pub to: Option<&'a str>,
     pub frame: &'a [u8],
@@ -25,7 +26,7 @@ pub(super) struct Message<'a> {
 /// Capacity above this is given back after a burst.
 const KEPT_BYTES: usize = 64 << 10;
 
-impl Messages {
+impl Notices {
     pub fn write(&mut self, to: Option<&str>, message: &(impl Serialize + ?Sized)) -> Result<(), ViewError> {
         let to = to.map(|player| self.put(player.as_bytes()));
         let start = self.put(br#"{"t":"msg","d":"#).start;
@@ -53,8 +54,8 @@ impl Messages {
         self.entries.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
-        self.entries.iter().map(|entry| Message {
+    pub fn iter(&self) -> impl Iterator<Item = Notice<'_>> {
+        self.entries.iter().map(|entry| Notice {
             to: entry.to.clone().map(|to| str::from_utf8(&self.bytes[to]).expect("written from a str")),
             frame: &self.bytes[entry.frame.clone()],
         })

@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use super::names::Address;
-use super::record::Ledger;
+use super::record::RoomMeta;
 use super::request;
 use super::rules::{Hook, Rules};
 use super::{Cx, Effects, Moment};
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct UndoLog {
     entries: Vec<(Moment, Option<Command>)>,
     texts: Vec<u8>,
 }
@@ -39,7 +39,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl Journal {
+impl UndoLog {
     pub fn push(&mut self, moment: Moment, entry: Entry) {
         let command = match entry {
             Entry::Tick => None,
@@ -67,11 +67,11 @@ impl Journal {
     }
 
     /// Brings the state back to how the last committed hook left it.
-    pub fn undo(&mut self, rules: &mut dyn Rules, address: &Address, ledger: &Ledger) {
+    pub fn undo(&mut self, rules: &mut dyn Rules, address: &Address, meta: &RoomMeta) {
         rules.rewind();
         let mut effects = Effects::default();
         for (moment, command) in &mut self.entries {
-            let cx = Cx { address, ledger, moment, effects: &mut effects };
+            let cx = Cx { address, meta, moment, effects: &mut effects };
             match command {
                 None => rules.run(Hook::Tick, cx),
                 Some(Command { seat, text }) => request::parse(&self.texts[text.clone()], |request| {

@@ -1,0 +1,94 @@
+//! Having another owner do something exactly once, though messages are lost, late or repeated and either side crashes.
+//!
+//! | From | Step | Meaning |
+//! |---|---|---|
+//! | [`Sender`] | `Request` | Do this. It is saved first, and repeated until the `Receipt` comes |
+//! | [`Receiver`] | `Challenge` | If you still want that, send it again with this nonce |
+//! | [`Receiver`] | `Receipt` | It is done and saved. This is repeated until the `Forget` comes |
+//! | [`Sender`] | `Forget` | I have saved that it is done, and will never ask again |
+//!
+//! The receiver remembers each id until it may forget it, so a repeat counts once. A copy of the request may still be on
+//! its way after that. So the receiver takes a new id only with its current nonce, and makes a new nonce whenever it
+//! forgets an id or is loaded. No step depends on a clock.
+
+mod receiver;
+mod repeats;
+mod sender;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+pub(super) use self::receiver::{Handling, Receiver};
+pub use self::sender::{Pending, Sender};
+use super::Data;
+use super::names::{Address, RoomId};
+
+/// Whoever a message is from or for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Owner {
+    Room {
+        game: String,
+        id: RoomId,
+    },
+    /// The lobbies of a slot.
+    Lobbies(u16),
+}
+
+/// One step in doing one thing. Nodes send these to each other, so the names of its fields must not change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    pub from: Owner,
+    pub to: Owner,
+    /// The same in all the steps of one request.
+    pub id: Uuid,
+    pub step: Step,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Step {
+    /// A node of release 0.1 knows no nonces. Its requests have none, and are taken at once.
+    Request {
+        action: Action,
+        nonce: Option<u64>,
+    },
+    Challenge(u64),
+    Receipt,
+    Forget,
+}
+
+/// What a request asks a room to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
+    /// Expect this player, who is handed over with this carry.
+    Arrive { player: String, carry: Data },
+    /// Come into being, closed to all but these players.
+    Reserve(Vec<String>),
+}
+
+impl Owner {
+    pub fn room(game: &str, id: &RoomId) -> Self {
+        Self::Room { game: game.into(), id: id.clone() }
+    }
+}
+
+impl From<&Address> for Owner {
+    fn from(address: &Address) -> Self {
+        Self::room(address.game, &address.id)
+    }
+}
+
+impl Message {
+    /// A request as it is first sent, or repeated. Its nonce is none that a receiver has.
+    pub fn request(from: Owner, to: Owner, pending: &impl Pending) -> Self {
+        Self { from, to, id: pending.id(), step: Step::Request { action: pending.action(), nonce: Some(0) } }
+    }
+
+    pub fn answer(&self, step: Step) -> Self {
+        Self { from: self.to.clone(), to: self.from.clone(), id: self.id, step }
+    }
+
+    /// Whether it is for a [`Sender`], rather than a receiver.
+    pub fn is_for_sender(&self) -> bool {
+        matches!(self.step, Step::Challenge(_) | Step::Receipt)
+    }
+}

@@ -1,0 +1,82 @@
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use uuid::Uuid;
+
+use super::repeats::Repeats;
+use super::{Action, Message, Step};
+
+/// What a [`Sender`] keeps of one request.
+pub trait Pending {
+    fn id(&self) -> Uuid;
+    fn action(&self) -> Action;
+}
+
+/// The requests that have no receipt yet. It is saved as a list of them.
+pub struct Sender<T> {
+    pending: IndexMap<Uuid, T, ahash::RandomState>,
+    repeats: Repeats,
+}
+
+impl<T: Pending> Sender<T> {
+    /// Takes a request that the caller sends now.
+    pub fn add(&mut self, request: T, now_ms: u64) {
+        self.hurry(now_ms);
+        self.pending.insert(request.id(), request);
+    }
+
+    /// Repeats quickly again, because someone is waiting.
+    pub fn hurry(&mut self, now_ms: u64) {
+        self.repeats.hurry(self.is_empty(), now_ms);
+    }
+
+    /// Takes a challenge or a receipt. Returns the request if it is done now, and the answer to send once that is saved.
+    pub fn handle(&mut self, message: &Message) -> (Option<T>, Option<Message>) {
+        let Step::Challenge(nonce) = message.step else {
+            return (self.remove(message.id), Some(message.answer(Step::Forget)));
+        };
+        let request = |pending: &T| message.answer(Step::Request { action: pending.action(), nonce: Some(nonce) });
+        (None, self.pending.get(&message.id).map(request))
+    }
+
+    /// Stops asking. The receiver may still do it, once.
+    pub fn remove(&mut self, id: Uuid) -> Option<T> {
+        self.pending.swap_remove(&id)
+    }
+
+    /// When [`Self::take_repeats`] next has any.
+    pub fn due_ms(&self) -> Option<u64> {
+        (!self.is_empty()).then_some(self.repeats.due_ms)
+    }
+
+    /// The requests to send again now, if it is time for that.
+    pub fn take_repeats(&mut self, now_ms: u64) -> Option<impl Iterator<Item = &T>> {
+        (!self.is_empty() && self.repeats.take(now_ms)).then(|| self.iter())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.pending.values()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+}
+
+impl<T> Default for Sender<T> {
+    fn default() -> Self {
+        Self { pending: IndexMap::default(), repeats: Repeats::default() }
+    }
+}
+
+impl<T: Serialize> Serialize for Sender<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.pending.values())
+    }
+}
+
+impl<'de, T: Pending + Deserialize<'de>> Deserialize<'de> for Sender<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let pending = Vec::<T>::deserialize(deserializer)?.into_iter().map(|request| (request.id(), request));
+        Ok(Self { pending: pending.collect(), repeats: Repeats::default() })
+    }
+}
