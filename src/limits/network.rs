@@ -14,8 +14,18 @@ impl TryFrom<String> for Network {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let one = |_| text.parse::<IpAddr>().map(|address| address.to_canonical().into());
-        text.parse().or_else(one).map(Self).map_err(|_| r#"expected an address, or a range such as "10.0.0.0/8""#)
+        let one = |_| text.parse::<IpAddr>().map(IpNet::from);
+        let network =
+            text.parse().or_else(one).map_err(|_| r#"expected an address, or a range such as "10.0.0.0/8""#)?;
+        // An IPv4 peer is never seen in its IPv6 form.
+        let network = match (network.addr().to_canonical(), network.prefix_len().checked_sub(96)) {
+            (address @ IpAddr::V4(_), Some(bits)) => IpNet::new_assert(address, bits),
+            _ => network,
+        };
+        if network.addr().is_unspecified() && network.prefix_len() == network.max_prefix_len() {
+            return Err(r#"nobody connects from this address; every address is "0.0.0.0/0" and "::/0""#);
+        }
+        Ok(Self(network))
     }
 }
 

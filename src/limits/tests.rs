@@ -125,3 +125,12 @@ fn a_refused_lobby_is_counted_nowhere() {
     let _second = admission.lobby("chess", None, [2, 2, 1]).unwrap();
     assert!(admission.lobby("go", None, [2, 2, 1]).is_none());
 }
+
+#[test]
+fn a_network_that_could_match_nobody_is_mended_or_refused() {
+    let parse = |text: &str| Network::try_from(text.to_owned());
+    for text in ["::ffff:10.0.0.0/104", "::ffff:10.0.0.1", "10.0.0.9/8", "0.0.0.0/0"] {
+        assert!(is_among(&[parse(text).unwrap()], ip("10.0.0.1")), "{text}");
+    }
+    assert!(parse("0.0.0.0").is_err() && parse("::").is_err());
+}
