@@ -56,12 +56,17 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The keys that take less than their type holds, each with its least and its most.
+    pub const RANGES: [(&str, u32, u32); 2] =
+        [("limits.ipv6_prefix_bits", 32, 128), ("limits.stuck_after_ms", 500, u32::MAX)];
+
+    /// The error begins with the key.
     pub fn check(&self) -> Result<(), String> {
-        if !(32..=128).contains(&self.ipv6_prefix_bits) {
-            return Err("limits.ipv6_prefix_bits must be from 32 to 128".into());
-        }
-        if self.stuck_after_ms.get() < 500 {
-            return Err("limits.stuck_after_ms must be 500 or more".into());
+        let values = [self.ipv6_prefix_bits.into(), self.stuck_after_ms.get()];
+        for ((key, least, most), value) in Self::RANGES.into_iter().zip(values) {
+            if !(least..=most).contains(&value) {
+                return Err(format!("{key} must be from {least} to {most}"));
+            }
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! serde's complaints, in an operator's words.
 
+use crate::limits::Limits;
 use crate::placement::SLOTS;
 
 /// `message`, without the value that it quotes.
@@ -30,12 +31,8 @@ fn range(key: &str, expected: &str) -> Option<(u64, u64)> {
         "u64" | "usize" => u64::MAX,
         _ => return None,
     };
-    Some(match key {
-        "cores" => (least, SLOTS.into()),
-        "limits.ipv6_prefix_bits" => (32, 128),
-        "limits.stuck_after_ms" => (500, most),
-        _ => (least, most),
-    })
+    let mut narrower = Limits::RANGES.into_iter().chain([("cores", 1, SLOTS.into())]);
+    Some(narrower.find(|range| range.0 == key).map_or((least, most), |(_, least, most)| (least.into(), most.into())))
 }
 
 fn in_plain_words(expected: &str) -> &str {
