@@ -12,7 +12,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use tickshard::ConnId;
-use tickshard::net::{self, CoreOptions, Counters, Doorbell, Event, Io, Net, NetError, NoIoUring, Upgrade};
+use tickshard::net::{self, CoreOptions, Counters, Event, Io, Net, NetError, NoIoUring, Upgrade, Waker};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -157,5 +157,5 @@ fn with_core(io: Io, test: fn(&mut Core)) {
     let listener = net::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let addr = listener.local_addr().unwrap();
     let run = |net| test(&mut Core { net, addr, started: Instant::now(), payload: Vec::new() });
-    net::run_core(CoreOptions { io, cpu: None }, listener, Doorbell::new().unwrap(), run).unwrap();
+    net::run_core(CoreOptions { io, cpu: None }, listener, Waker::new().unwrap(), run).unwrap();
 }

@@ -10,7 +10,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 use serde::Deserialize;
 
 use super::driver::{Driver, Epoll, Ring};
-use super::{Doorbell, Net, NetError};
+use super::{Net, NetError, Waker};
 
 /// glommio refuses to start with less.
 const MIN_MEMLOCK_BYTES: u64 = 512 * 1024;
@@ -35,7 +35,7 @@ pub enum Io {
 /// What [`Io::choose`] found. It displays as a line for the log.
 #[derive(Debug)]
 pub struct IoChoice {
-    /// What to give [`run_core`]. If it is still `Auto`, io_uring works, and a core that fails to get a ring takes epoll.
+    /// What to give [`run_core`]. If it is still `Auto`, io_uring works, and only a core with no ring takes epoll.
     pub io: Io,
     refusal: Option<NoIoUring>,
 }
@@ -81,7 +81,7 @@ impl Io {
         if self == Self::Epoll {
             return Ok(IoChoice { io: self, refusal: None });
         }
-        let waker = Doorbell::new()?;
+        let waker = Waker::new()?;
         // Our own ring comes first, since its errors say more than glommio's.
         let tried = Ring::new(waker).map_err(Into::into).and_then(|_| make_executor(None));
         Ok(match tried {
@@ -115,7 +115,7 @@ pub struct CoreOptions {
 pub fn run_core<T>(
     CoreOptions { io, cpu }: CoreOptions,
     listener: TcpListener,
-    waker: Doorbell,
+    waker: Waker,
     core: impl FnOnce(Net) -> T,
 ) -> Result<T, NetError> {
     if io != Io::Epoll {

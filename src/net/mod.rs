@@ -33,11 +33,11 @@ pub use deflate::Inflater;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
 pub use http::{Request, Response};
 pub use io::{CoreOptions, Io, IoChoice, NoIoUring, run_core};
-pub use pipe::{Flow, Guise, Pipe};
+pub use pipe::{Pipe, PipeState, SocketParams};
 pub use setup::{NetError, bind, crypto_provider};
 pub use transport::{ClosePolicy, Transport};
 pub use upgrade::Upgrade;
-pub use wake::Doorbell;
+pub use wake::Waker;
 
 use crate::ConnId;
 use accept::Acceptor;

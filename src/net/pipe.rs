@@ -23,9 +23,9 @@ use super::{ConnId, CoreState, Net, Transport};
 const WINDOW_BYTES: usize = 32 << 10;
 const SOCKET_BUFFER_BYTES: usize = 128 << 10;
 
-/// What the far end must know of a client's connection.
+/// What the far end must know of a client's connection. Its fields' names are sent between machines.
 #[derive(Serialize, Deserialize)]
-pub struct Guise {
+pub struct SocketParams {
     peer: SocketAddr,
     deflate: bool,
     max_message_bytes: usize,
@@ -51,7 +51,7 @@ pub struct Pipe {
 }
 
 /// What has become of a [`Pipe`].
-pub enum Flow {
+pub enum PipeState {
     /// It goes on.
     Open,
     /// One side has closed, and now both are closing.
@@ -82,19 +82,19 @@ impl Transport {
     }
 
     /// Makes the far end of a link into the client's WebSocket. `forwarder` is any name for the near end's machine.
-    pub fn assume(&mut self, guise: &Guise, forwarder: i64) {
+    pub fn act_as_client(&mut self, params: &SocketParams, forwarder: i64) {
         self.0.protocol =
-            Protocol::WebSocket(Decoder::new(guise.deflate, guise.max_message_bytes, guise.max_skipped_bytes));
-        (self.0.peer, self.0.forwarder) = (guise.peer, Some(forwarder));
+            Protocol::WebSocket(Decoder::new(params.deflate, params.max_message_bytes, params.max_skipped_bytes));
+        (self.0.peer, self.0.forwarder) = (params.peer, Some(forwarder));
     }
 }
 
 impl Net {
     /// What to send the far end of a pipe about this client. `None` unless it is a WebSocket.
-    pub fn guise(&self, id: ConnId) -> Option<Guise> {
+    pub fn socket_params(&self, id: ConnId) -> Option<SocketParams> {
         let Stream { peer, protocol: Protocol::WebSocket(decoder), .. } = self.conns.stream(id)? else { return None };
         let (max_message_bytes, max_skipped_bytes) = decoder.limits();
-        Some(Guise { peer: *peer, deflate: decoder.deflates(), max_message_bytes, max_skipped_bytes })
+        Some(SocketParams { peer: *peer, deflate: decoder.deflates(), max_message_bytes, max_skipped_bytes })
     }
 
     /// The machine that forwards this client. `None` unless it is the far end of a pipe.
@@ -110,7 +110,7 @@ impl Net {
     }
 
     /// Begins to forward a client, which must be between two messages. The link is sent `first`, and then the client's
-    /// bytes. Call [`Self::pump`] now, and on every event of either connection.
+    /// bytes. Call [`Self::advance_pipe`] now, and on every event of either connection.
     pub fn open_pipe(&mut self, client: ConnId, mut link: Transport, first: &[u8]) -> Pipe {
         // The far end may stop reading for as long as it likes.
         link.0.policy.stall_ms = u64::MAX;
@@ -127,11 +127,11 @@ impl Net {
     }
 
     /// Moves what can be moved, both ways.
-    pub fn pump(&mut self, pipe: &mut Pipe) -> Flow {
+    pub fn advance_pipe(&mut self, pipe: &mut Pipe) -> PipeState {
         let core = &mut self.core;
         let Some((client, link)) = self.conns.live_pair(pipe.client, pipe.link) else {
             self.close(pipe.link, None, "");
-            return if self.conns.live(pipe.client).is_some() { Flow::Broken } else { Flow::Ended };
+            return if self.conns.live(pipe.client).is_some() { PipeState::Broken } else { PipeState::Ended };
         };
         if pipe.returning.is_none() && link.has_space(core) {
             let bytes = client.stream.unread.bytes();
@@ -143,11 +143,11 @@ impl Net {
             if client.stream.eof {
                 client.finish(core);
                 link.finish(core);
-                return Flow::Ended;
+                return PipeState::Ended;
             }
         }
         if !pipe.reads_ahead && !client.has_space(core) {
-            return Flow::Open;
+            return PipeState::Open;
         }
         if !link.stream.unread.bytes().is_empty() {
             pipe.pass_to_client(link.stream.unread.bytes(), client, core);
@@ -157,20 +157,20 @@ impl Net {
             client.stream.unread.end(&mut core.pool).splice(..0, pipe.held.drain(..));
             client.raise_readable(core);
             link.abort(core);
-            return Flow::Returned(note);
+            return PipeState::Returned(note);
         }
         if !link.stream.eof {
-            return Flow::Open;
+            return PipeState::Open;
         }
         link.abort(core);
         if !pipe.close_sent {
-            return Flow::Broken;
+            return PipeState::Broken;
         }
         client.finish(core);
-        Flow::Ended
+        PipeState::Ended
     }
 
-    /// At the far end, between two messages: gives up the client. Call [`Self::echo`] now, and on every event.
+    /// At the far end, between two messages: gives up the client. Call [`Self::return_unread`] now, and on every event.
     pub fn hand_back(&mut self, id: ConnId, note: &[u8]) {
         if let Some(conn) = self.conns.live(id) {
             let payload = [&conn.stream.unread.read_bytes.to_be_bytes(), note].concat();
@@ -180,7 +180,7 @@ impl Net {
     }
 
     /// After [`Self::hand_back`]: returns unread bytes to the near end, and closes when that has.
-    pub fn echo(&mut self, id: ConnId) {
+    pub fn return_unread(&mut self, id: ConnId) {
         let core = &mut self.core;
         let Some(conn) = self.conns.live(id) else { return };
         if conn.stream.eof {

@@ -1,8 +1,8 @@
 //! How a core sleeps: in its driver when quiet, and in short naps when busy.
 //!
 //! Packets do not end a nap, so a busy core takes many of them for each wake-up. That holds for io_uring too, since the
-//! ring defers its work (`DEFER_TASKRUN`). Only a thread that sleeps in such a ring learns of its work promptly. Through
-//! the ring's descriptor or a registered eventfd, which is how glommio would wait, it can take more than 10 ms.
+//! ring defers its work (`DEFER_TASKRUN`). Only a thread that sleeps in such a ring learns of its work promptly.
+//! Through the ring's descriptor or a registered eventfd, as glommio would wait, it can take over 10 ms.
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
@@ -13,22 +13,22 @@ use rustix::event::{EventfdFlags, eventfd};
 
 /// Ends a core's [`Net::wait`](super::Net::wait) from any thread. If the core is not waiting, it ends the next wait.
 #[derive(Clone, Debug)]
-pub struct Doorbell(Arc<OwnedFd>);
+pub struct Waker(Arc<OwnedFd>);
 
-impl Doorbell {
+impl Waker {
     /// It takes one file descriptor, an eventfd.
     pub fn new() -> io::Result<Self> {
         Ok(Self(Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?)))
     }
 
     /// It never blocks.
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         // Adding to an open eventfd cannot fail before its count reaches 2^64.
         let _ = rustix::io::write(&*self.0, &1u64.to_ne_bytes());
     }
 }
 
-impl AsRawFd for Doorbell {
+impl AsRawFd for Waker {
     fn as_raw_fd(&self) -> RawFd {
         self.0.as_raw_fd()
     }

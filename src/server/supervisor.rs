@@ -136,7 +136,7 @@ impl Supervisor {
         }
     }
 
-    /// Each round rings every doorbell, so even a shard with nothing to do takes a turn before the next.
+    /// Each round wakes every shard, so even one with nothing to do takes a turn before the next.
     ///
     /// A round is not held against a shard if it came late, as in a starved or suspended process, or under a debugger.
     fn check_shards(&mut self, is_late: bool) {

@@ -39,7 +39,7 @@ impl Shard {
         let io = self.host.io_mut();
         match io.in_transit.get(conn) {
             Some(&mut Transit::Forwarded(key)) => self.pump_forward(key),
-            Some(Transit::HandedBack) => io.net.echo(conn),
+            Some(Transit::HandedBack) => io.net.return_unread(conn),
             Some(Transit::HandingOff(_)) => {}
             None => self.host.handle(event),
         }

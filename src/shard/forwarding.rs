@@ -8,7 +8,7 @@ use super::io::Transit;
 use crate::cluster::{NodeId, Reached, decode, encode, envelope};
 use crate::host::JoinRequest;
 use crate::limits::Client;
-use crate::net::{self, Flow, Guise, Pipe, Transport};
+use crate::net::{self, Pipe, PipeState, SocketParams, Transport};
 use crate::room::Close;
 use crate::{ConnId, front};
 
@@ -35,7 +35,7 @@ impl Shard {
         if io.net.forwarder(conn).is_some() {
             io.in_transit.insert(conn, Transit::HandedBack);
             io.net.hand_back(conn, &encode(&request));
-            return io.net.echo(conn);
+            return io.net.return_unread(conn);
         }
         cluster.reach(conn, request.slot(&io.node.setup));
         let key = self.forwards.insert(Forward { client: conn, request, since_ms: self.now_ms, pipe: None });
@@ -48,7 +48,7 @@ impl Shard {
         let Some(&mut Transit::Forwarded(key)) = io.in_transit.get(conn) else { return };
         let forward = &mut self.forwards[key];
         let gave_up = self.now_ms > forward.since_ms + PATIENCE_MS && io.net.has_hung_up(conn);
-        match (reached, io.net.guise(conn).filter(|_| !gave_up && !self.shutting_down)) {
+        match (reached, io.net.socket_params(conn).filter(|_| !gave_up && !self.shutting_down)) {
             (Reached::There(node, link), Some(params)) => {
                 // The link takes a file descriptor, so it counts as a connection.
                 let Ok(permit) = io.node.setup.admission.connection(None, self.now_ms) else { return self.cut(key) };
@@ -71,10 +71,10 @@ impl Shard {
 
     /// Another node forwards a client over this link.
     pub(super) fn on_link(&mut self, from: NodeId, mut link: Transport, introduction: &[u8]) {
-        let Some((params, client, request)): Option<(Guise, Client, JoinRequest)> = decode(introduction) else {
+        let Some((params, client, request)): Option<(SocketParams, Client, JoinRequest)> = decode(introduction) else {
             return;
         };
-        link.assume(&params, from);
+        link.act_as_client(&params, from);
         let io = self.host.io_mut();
         let conn = io.net.attach(link);
         if io.node.front.admit(&mut io.net, conn, client, self.now_ms).is_err() {
@@ -90,15 +90,15 @@ impl Shard {
     pub(super) fn pump_forward(&mut self, key: usize) {
         let (io, forward) = (self.host.io_mut(), &mut self.forwards[key]);
         let flow = match &mut forward.pipe {
-            Some((_, pipe)) => io.net.pump(pipe),
-            None if io.in_transit.get(forward.client).is_none() => Flow::Ended,
-            None => Flow::Open,
+            Some((_, pipe)) => io.net.advance_pipe(pipe),
+            None if io.in_transit.get(forward.client).is_none() => PipeState::Ended,
+            None => PipeState::Open,
         };
         match flow {
-            Flow::Open => {}
-            Flow::Ended => drop(self.end_forward(key)),
-            Flow::Broken => self.cut(key),
-            Flow::Returned(note) => {
+            PipeState::Open => {}
+            PipeState::Ended => drop(self.end_forward(key)),
+            PipeState::Broken => self.cut(key),
+            PipeState::Returned(note) => {
                 let Some(mut request) = decode(&note) else { return self.cut(key) };
                 let Forward { client, request: sent, .. } = self.end_forward(key);
                 if let (JoinRequest::Relay(returned), JoinRequest::Relay(sent)) = (&mut request, sent) {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use super::queries::Query;
 use crate::cluster::Order;
 use crate::host::{JoinRequest, TaskId};
-use crate::net::{Doorbell, Transport};
+use crate::net::{Transport, Waker};
 use crate::room::TaskResult;
 use crate::room::once::Message;
 
@@ -28,38 +28,38 @@ pub enum Mail {
 #[derive(Clone)]
 pub struct Mailbox {
     sender: SyncSender<Mail>,
-    doorbell: Doorbell,
+    waker: Waker,
 }
 
 /// The core's own end of its [`Mailbox`].
 pub struct Inbox {
     pub(super) receiver: Receiver<Mail>,
-    pub(super) doorbell: Doorbell,
+    pub(super) waker: Waker,
 }
 
 pub fn mailbox() -> std::io::Result<(Mailbox, Inbox)> {
     let (sender, receiver) = mpsc::sync_channel(CAPACITY);
-    let doorbell = Doorbell::new()?;
-    Ok((Mailbox { sender, doorbell: doorbell.clone() }, Inbox { receiver, doorbell }))
+    let waker = Waker::new()?;
+    Ok((Mailbox { sender, waker: waker.clone() }, Inbox { receiver, waker }))
 }
 
 impl Mailbox {
     /// Gives the mail back if the mailbox is full, or its core has ended.
     pub fn try_post(&self, mail: Mail) -> Result<(), Mail> {
         self.sender.try_send(mail).map_err(|(TrySendError::Full(mail) | TrySendError::Disconnected(mail))| mail)?;
-        self.doorbell.ring();
+        self.waker.wake();
         Ok(())
     }
 
     /// Has the core take a turn.
     pub fn wake(&self) {
-        self.doorbell.ring();
+        self.waker.wake();
     }
 
     /// Waits for space, so it is for threads other than cores.
     pub fn post(&self, mail: Mail) {
         if self.sender.send(mail).is_ok() {
-            self.doorbell.ring();
+            self.waker.wake();
         }
     }
 }

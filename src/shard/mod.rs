@@ -56,7 +56,7 @@ pub fn run(
     inbox: Inbox,
 ) -> Result<(), ShardError> {
     node.notes[index].clone().adopt();
-    run_core(options, listener, inbox.doorbell.clone(), |net| Shard::new(index, node, net, inbox).run())?
+    run_core(options, listener, inbox.waker.clone(), |net| Shard::new(index, node, net, inbox).run())?
 }
 
 struct Shard {
@@ -74,8 +74,8 @@ struct Shard {
 
 impl Shard {
     fn new(index: usize, node: Arc<Node>, mut net: Net, inbox: Inbox) -> Self {
-        let doorbell = inbox.doorbell;
-        let store = node.store.client(move || doorbell.ring());
+        let waker = inbox.waker;
+        let store = node.store.client(move || waker.wake());
         node.tls.iter().for_each(|config| net.use_tls(config.clone()));
         let mut seed = [0; 16];
         getrandom::fill(&mut seed).expect("Linux always has randomness");

@@ -16,7 +16,7 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags};
 
 use super::{COMPLETION_BYTES, Completion, OPERATIONS_PER_CALL, RECEIVE_CAP_BYTES, Wait, written};
-use crate::net::Doorbell;
+use crate::net::Waker;
 
 /// Every other token is the caller's number for a socket.
 const LISTENER: Token = Token(usize::MAX);
@@ -36,7 +36,7 @@ pub struct Epoll {
     receive_buffer: Vec<u8>,
     batch: Vec<u8>,
     /// Kept open for as long as it is registered.
-    _waker: Doorbell,
+    _waker: Waker,
 }
 
 /// What a socket is waited for. It is registered only while there is something.
@@ -48,7 +48,7 @@ struct Socket {
 }
 
 impl Epoll {
-    pub fn new(waker: Doorbell) -> io::Result<Self> {
+    pub fn new(waker: Waker) -> io::Result<Self> {
         let poll = Poll::new()?;
         poll.registry().register(&mut SourceFd(&waker.as_raw_fd()), WAKER, Interest::READABLE)?;
         Ok(Self {
@@ -186,7 +186,7 @@ impl Socket {
         if len > 0 {
             handle(Completion::Received(number, &buffer[..len]));
         }
-        // A full buffer may have left bytes unread, and bytes may hide the end of the stream. Neither is reported again.
+        // Neither the bytes behind a full buffer nor the stream's end behind some bytes would be reported again.
         if eof || is_closed || len == buffer.len() {
             handle(self.end(Wait::Receive(number), eof, registry));
         }

@@ -139,7 +139,7 @@ impl Driver {
     }
 }
 
-/// A send's result. A socket that is full, or a kernel that is short of memory, has taken nothing and may take more later.
+/// A send's result. A full socket, or a kernel that is short of memory, has taken nothing and may take more later.
 fn written(result: io::Result<usize>) -> io::Result<usize> {
     match result.as_ref().map_err(io::Error::raw_os_error) {
         Err(Some(libc::EAGAIN | libc::EINTR | libc::ENOBUFS | libc::ENOMEM)) => Ok(0),

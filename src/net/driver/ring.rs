@@ -17,7 +17,7 @@ use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use slab::Slab;
 
 use super::{COMPLETION_BYTES as BUFFER_BYTES, Completion, OPERATIONS_PER_CALL, RECEIVE_CAP_BYTES, Wait, written};
-use crate::net::Doorbell;
+use crate::net::Waker;
 
 const COMPLETIONS: u32 = 2048;
 const BUFFER_GROUP: u16 = 0;
@@ -46,8 +46,8 @@ impl Wait {
     }
 }
 
-/// One thread's ring. [`Driver`](super::Driver) documents its methods. The kernel works on it only inside `submit`, `run`
-/// and `sleep`.
+/// One thread's ring. [`Driver`](super::Driver) documents its methods. The kernel works on it only inside `submit`,
+/// `run` and `sleep`.
 pub struct Ring {
     // Dropped before the memory that the kernel works on.
     uring: IoUring,
@@ -59,14 +59,14 @@ pub struct Ring {
     batch_sends: usize,
     /// What the submission queue had no room for.
     queued: VecDeque<squeue::Entry>,
-    waker: Doorbell,
+    waker: Waker,
     /// Whether the kernel can end a receive at its cap. On an older one, a flood can fill every buffer at once.
     pub caps_receives: bool,
 }
 
 impl Ring {
     /// It makes each kind of system call that the ring will need, so a seccomp filter shows here.
-    pub fn new(waker: Doorbell) -> io::Result<Self> {
+    pub fn new(waker: Waker) -> io::Result<Self> {
         let uring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()

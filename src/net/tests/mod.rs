@@ -92,7 +92,7 @@ fn on_each_driver(test: impl Fn(Io) + Sync) {
     }
 }
 
-fn with_net(io: Io, listener: TcpListener, waker: Doorbell, test: impl FnOnce(Net)) {
+fn with_net(io: Io, listener: TcpListener, waker: Waker, test: impl FnOnce(Net)) {
     let checked = |net: Net| {
         assert_eq!(matches!(net.driver, Driver::Epoll(_)), io == Io::Epoll);
         test(net);
@@ -105,7 +105,7 @@ fn with_rig(test: impl Fn(&mut Rig) + Sync) {
     on_each_driver(|io| {
         let listener = loopback();
         let addr = listener.local_addr().unwrap();
-        with_net(io, listener, Doorbell::new().unwrap(), |net| {
+        with_net(io, listener, Waker::new().unwrap(), |net| {
             test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
         });
     });

@@ -408,7 +408,7 @@ fn stopping_frees_the_port_and_keeps_connections() {
 fn completions_that_overflow_their_queue_still_come() {
     const SENDS: usize = 5000;
     let (socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
-    let mut ring = driver::Ring::new(Doorbell::new().unwrap()).unwrap();
+    let mut ring = driver::Ring::new(Waker::new().unwrap()).unwrap();
     (0..SENDS).for_each(|_| ring.send(0, socket.as_raw_fd(), vec![0], 0));
     while ring.has_queued() {
         ring.submit();
@@ -427,7 +427,7 @@ fn the_port_of_a_server_that_has_just_ended_can_be_taken() {
     on_each_driver(|io| {
         let listener = loopback();
         let addr = listener.local_addr().unwrap();
-        with_net(io, listener, Doorbell::new().unwrap(), |mut net| {
+        with_net(io, listener, Waker::new().unwrap(), |mut net| {
             net.poll(0);
             net.flush();
         });

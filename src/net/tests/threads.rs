@@ -15,13 +15,13 @@ use super::*;
 struct Echo {
     addr: SocketAddr,
     stop: Arc<AtomicBool>,
-    cores: Vec<(Doorbell, JoinHandle<()>)>,
+    cores: Vec<(Waker, JoinHandle<()>)>,
 }
 
 struct Core {
     net: Net,
     mailbox: Receiver<Transport>,
-    other: (Sender<Transport>, Doorbell),
+    other: (Sender<Transport>, Waker),
     payload: Vec<u8>,
 }
 
@@ -35,13 +35,13 @@ impl Echo {
 
     fn start(drivers: [Io; 2], tls: Option<Arc<ServerConfig>>) -> Self {
         let (listener, stop) = (loopback(), Arc::new(AtomicBool::new(false)));
-        let doorbells = [(); 2].map(|()| Doorbell::new().unwrap());
+        let wakers = [(); 2].map(|()| Waker::new().unwrap());
         let [(to_first, first), (to_second, second)] = [(); 2].map(|()| mpsc::channel());
         let cores = [(0, first, to_second), (1, second, to_first)].map(|(index, mailbox, sender)| {
-            let (listener, doorbell) = (listener.try_clone().unwrap(), doorbells[index].clone());
-            let (other, stop, tls) = ((sender, doorbells[1 - index].clone()), stop.clone(), tls.clone());
+            let (listener, waker) = (listener.try_clone().unwrap(), wakers[index].clone());
+            let (other, stop, tls) = ((sender, wakers[1 - index].clone()), stop.clone(), tls.clone());
             let thread = thread::spawn(move || {
-                with_net(drivers[index], listener, doorbell, |mut net| {
+                with_net(drivers[index], listener, waker, |mut net| {
                     tls.into_iter().for_each(|tls| net.use_tls(tls));
                     let (mut core, start) = (Core { net, mailbox, other, payload: Vec::new() }, Instant::now());
                     while !stop.load(Ordering::SeqCst) {
@@ -50,7 +50,7 @@ impl Echo {
                     }
                 })
             });
-            (doorbells[index].clone(), thread)
+            (wakers[index].clone(), thread)
         });
         Self { addr: listener.local_addr().unwrap(), stop, cores: cores.into() }
     }
@@ -66,8 +66,8 @@ impl Echo {
 impl Drop for Echo {
     fn drop(&mut self) {
         self.stop.store(true, Ordering::SeqCst);
-        for (doorbell, core) in self.cores.drain(..) {
-            doorbell.ring();
+        for (waker, core) in self.cores.drain(..) {
+            waker.wake();
             assert!(core.join().is_ok() || thread::panicking());
         }
     }
@@ -84,7 +84,7 @@ impl Core {
                 Event::Readable(id) => self.read(id),
                 Event::Detached(_, transport) => {
                     let _ = self.other.0.send(transport);
-                    self.other.1.ring();
+                    self.other.1.wake();
                 }
                 _ => {}
             }
@@ -193,17 +193,17 @@ fn a_flood_starves_nobody() {
 #[test]
 fn an_idle_core_sleeps_for_as_long_as_it_may() {
     on_each_driver(|io| {
-        let doorbell = Doorbell::new().unwrap();
-        with_net(io, loopback(), doorbell.clone(), |net| sleeps_until_woken(net, &doorbell));
+        let waker = Waker::new().unwrap();
+        with_net(io, loopback(), waker.clone(), |net| sleeps_until_woken(net, &waker));
     });
 }
 
-fn sleeps_until_woken(mut net: Net, doorbell: &Doorbell) {
+fn sleeps_until_woken(mut net: Net, waker: &Waker) {
     net.poll(0);
     net.flush();
     // A wake-up that comes while the core is awake ends the next wait, and only that one.
     for polled in [false, true] {
-        doorbell.ring();
+        waker.wake();
         if polled {
             net.poll(0);
         }
@@ -223,7 +223,7 @@ fn a_core_is_pinned_to_its_cpu() {
     on_each_driver(|io| {
         let affinity = |_| sched_getaffinity(None).unwrap();
         let core =
-            thread::spawn(move || run_core(CoreOptions { io, cpu }, loopback(), Doorbell::new().unwrap(), affinity));
+            thread::spawn(move || run_core(CoreOptions { io, cpu }, loopback(), Waker::new().unwrap(), affinity));
         let pinned = core.join().unwrap().unwrap();
         assert!(pinned.count() == 1 && pinned.is_set(cpu.unwrap()));
     });
