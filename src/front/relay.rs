@@ -56,6 +56,7 @@ pub fn close_policy(config: &Config) -> ClosePolicy {
         stall_ms: config.timing.queue_age_ms,
         slow_reader: Close::SlowConsumer.frame(),
         invalid_frame: Some(Close::Refused.frame()),
-        ..ClosePolicy::default()
+        // When a client leaves a room, both of its queues go to the socket at once.
+        max_unsent_bytes: ClosePolicy::default().max_unsent_bytes + 2 * config.limits.queue_bytes,
     }
 }

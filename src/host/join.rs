@@ -32,7 +32,12 @@ impl JoinRequest {
     pub fn turn_away(&self, io: &mut dyn Io, conn: ConnId, why: &Close) {
         let (code, reason) = match self {
             Self::Player { .. } => (why.code, &*why.reason),
-            Self::Relay(_) => relay::Close::Shutdown.frame(),
+            Self::Relay(traveller) => {
+                if let Some(frame) = traveller.going_away(io.now_us() / 1000) {
+                    io.send(conn, frame.binary, &frame.bytes, None);
+                }
+                relay::Close::Shutdown.frame()
+            }
         };
         io.close(conn, Some(code), reason);
     }

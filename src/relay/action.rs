@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::entry::Entry;
 use super::frame::Frame;
 use super::outbox::Totals;
-use super::session::Session;
+use super::session::{ReturnAddress, Session};
 use super::wire::Close;
 use crate::ConnId;
 use crate::limits::Permit;
@@ -16,6 +16,8 @@ use crate::limits::Permit;
 pub enum Action {
     /// Call `Hub::poll_frame` until it gives nothing. If the socket falls behind first, go on once it has caught up.
     Write(ConnId),
+    /// Call `Hub::poll_frame` until it gives nothing, however far behind the socket is.
+    Flush(ConnId),
     /// `Hub::wants_input` said no, and would now say yes.
     Resume(ConnId),
     /// Send a WebSocket Ping with this payload.
@@ -51,8 +53,13 @@ impl Traveller {
     }
 
     /// What to send before closing the connection with [`Close::Shutdown`] while no hub has it.
-    pub fn going_away(&mut self, now_ms: u64) -> Option<Rc<Frame>> {
+    pub fn going_away(&self, now_ms: u64) -> Option<Rc<Frame>> {
         self.session.going_away(now_ms).map(|notice| Frame::control(&notice, now_ms))
+    }
+
+    /// Set by the node that forwards the connection. It is unset if that node is of a release that has none.
+    pub fn return_address(&mut self) -> &mut Option<ReturnAddress> {
+        &mut self.session.return_address
     }
 
     /// It is back from another machine, and takes up the permit that it left here.

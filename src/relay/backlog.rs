@@ -1,8 +1,9 @@
 //! What all the outboxes of a core hold together. Many slow readers, each within its own limits, must not fill the
 //! memory: past a total, every queue's limit shrinks, which those who keep up never notice.
 
-use super::config::Limits;
+use super::config::{Limits, Timing};
 use super::outbox::Outbox;
+use super::session::Meter;
 
 const TIGHT_QUEUE_BYTES: usize = 64 << 10;
 
@@ -11,12 +12,14 @@ pub struct Backlog {
     size_bytes: usize,
     usual: Limits,
     tight: Limits,
+    /// What has lately been flushed to sockets, where it may still wait but is no longer in the total.
+    flushed_bytes: Meter,
 }
 
 impl Backlog {
     pub fn new(limits: &Limits) -> Self {
         let tight = Limits { queue_bytes: limits.queue_bytes.min(TIGHT_QUEUE_BYTES), ..limits.clone() };
-        Self { size_bytes: 0, usual: limits.clone(), tight }
+        Self { size_bytes: 0, usual: limits.clone(), tight, flushed_bytes: Meter::default() }
     }
 
     /// Every push and pull goes through here, and gets the limits in force.
@@ -26,6 +29,13 @@ impl Backlog {
         let result = change(outbox, limits);
         self.size_bytes = others_bytes + outbox.size_bytes();
         result
+    }
+
+    /// Whether this outbox may be flushed to its socket. A socket that takes nothing is closed after `queue_age_ms`, so
+    /// allowing one `core_queue_bytes` in each such period keeps flushes from filling the memory.
+    pub fn allow_flush(&mut self, outbox: &Outbox, timing: &Timing, now_ms: u64) -> bool {
+        let (size_bytes, most_bytes) = (outbox.size_bytes() as u64, self.usual.core_queue_bytes as u64);
+        self.flushed_bytes.spend(size_bytes, most_bytes, timing.queue_age_ms, now_ms)
     }
 
     /// Its connection is gone.

@@ -250,6 +250,15 @@ impl Context {
         self.peer(asker.conn).place = Place::Nowhere;
         let message = asker.wrap(OperationResult::Membership(message));
         self.push(asker.conn, Frame::text(&message, Kind::Barrier, self.now_ms));
+        self.flush(asker.conn);
+    }
+
+    /// Empties the outbox of a connection that is in no room into its socket's queue, even if the client is not reading.
+    /// Nothing in it can be superseded any more, and the connection's next room must not wait for it.
+    pub fn flush(&mut self, conn: ConnId) {
+        if self.backlog.allow_flush(&self.peers[&conn].outbox, &self.config.timing, self.now_ms) {
+            self.actions.push_back(Action::Flush(conn));
+        }
     }
 }
 

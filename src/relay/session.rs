@@ -28,6 +28,19 @@ pub struct Session {
     pub liveness: Liveness,
     pub stats_sent_ms: u64,
     pub told_going_away: bool,
+    /// The relay only carries this, from the node that forwards the connection to the core that hands it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_address: Option<ReturnAddress>,
+}
+
+/// How a message reaches the core that has a forwarded client's socket.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ReturnAddress {
+    /// Any slot that the core serves.
+    pub slot: u16,
+    /// The core's key for the client. Keys are used again, so `id` tells one use from the next.
+    pub key: usize,
+    pub id: Uuid,
 }
 
 impl Session {
@@ -44,6 +57,7 @@ impl Session {
             liveness: Liveness::new(now_ms),
             stats_sent_ms: now_ms,
             told_going_away: false,
+            return_address: None,
         }
     }
 
@@ -51,13 +65,10 @@ impl Session {
         (!self.negotiated && config.must_authenticate()).then_some(self.opened_ms + config.timing.authenticate_ms)
     }
 
-    /// The warning that the connection will be closed at `deadline_ms`. A v3 client gets it once.
-    pub fn going_away(&mut self, deadline_ms: u64) -> Option<Notice> {
-        let is_news = !std::mem::replace(&mut self.told_going_away, true);
-        self.profile
-            .version
-            .v3(Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS })
-            .filter(|_| is_news)
+    /// The warning that the connection will be closed at `deadline_ms`, if the client has v3 and has not had it yet.
+    pub fn going_away(&self, deadline_ms: u64) -> Option<Notice> {
+        let notice = Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS };
+        self.profile.version.v3(notice).filter(|_| !self.told_going_away)
     }
 
     pub fn stats_due_ms(&self, config: &Config) -> Option<u64> {

@@ -4,7 +4,8 @@
 //! it passes them to the node that does.
 
 use super::Shard;
-use crate::cluster::{Order, decode_message, encode_message};
+use super::forwarding::ToForwarder;
+use crate::cluster::{Order, decode, decode_message, encode_message};
 use crate::host::Event;
 use crate::room::once::Message;
 
@@ -25,6 +26,7 @@ impl Shard {
             // One from another node is never passed on, so it cannot go round in circles.
             Order::Letter(bytes) => match decode_message(&bytes) {
                 Some(message) => self.host.handle(Event::Message(message)),
+                None if let Some(ToForwarder::HandingBack(address)) = decode(&bytes) => self.on_handing_back(address),
                 None => self.host.stats_mut().dropped_messages += 1,
             },
             Order::Gone(node) => self.on_node_gone(node),

@@ -3,17 +3,29 @@
 //! The node that has the client's socket pipes it to the owner, which treats the link as the client. If the client then
 //! needs a slot that the owner lacks, it is handed back and forwarded afresh, so it never goes through more than one link.
 
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
 use super::Shard;
 use super::io::Transit;
 use crate::cluster::{NodeId, Reached, decode, encode, envelope};
 use crate::host::JoinRequest;
 use crate::limits::Client;
 use crate::net::{self, Pipe, PipeState, SocketParams, Transport};
+use crate::placement::SLOTS;
+use crate::relay::ReturnAddress;
 use crate::room::Close;
 use crate::{ConnId, front};
 
 /// A client that has waited this long and hung up has given up. Its join could replace its next connection.
 const PATIENCE_MS: u64 = 500;
+
+/// A message to the node that forwards a client. It goes beside the link, and may be lost.
+#[derive(Serialize, Deserialize)]
+pub(super) enum ToForwarder {
+    /// The client is being handed back. In the link, that news is behind any frames that the client is not reading.
+    HandingBack(ReturnAddress),
+}
 
 /// One client that is forwarded.
 pub(super) struct Forward {
@@ -27,15 +39,22 @@ pub(super) struct Forward {
 
 impl Shard {
     /// Call this on the core of a slot that the node does not serve.
-    pub(super) fn forward(&mut self, conn: ConnId, request: JoinRequest) {
+    pub(super) fn forward(&mut self, conn: ConnId, mut request: JoinRequest) {
+        let own_slot = (0..SLOTS).find(|&slot| self.host.serves(slot));
         let io = self.host.io_mut();
         let Some(cluster) = io.node.cluster.as_ref().filter(|_| !self.shutting_down) else {
             return request.turn_away(io, conn, &Close::RESTARTING);
         };
         if io.net.forwarder(conn).is_some() {
+            if let Some(&mut Some(address)) = return_address(&mut request) {
+                cluster.send_letter(address.slot, encode(&ToForwarder::HandingBack(address)));
+            }
             io.in_transit.insert(conn, Transit::HandedBack);
             io.net.hand_back(conn, &encode(&request));
             return io.net.return_unread(conn);
+        }
+        if let Some(address) = return_address(&mut request) {
+            *address = own_slot.map(|slot| ReturnAddress { slot, key: self.forwards.vacant_key(), id: Uuid::new_v4() });
         }
         cluster.reach(conn, request.slot(&io.node.setup));
         let key = self.forwards.insert(Forward { client: conn, request, since_ms: self.now_ms, pipe: None });
@@ -84,6 +103,22 @@ impl Shard {
             self.use_relay_close_policy(conn);
         }
         self.on_handed_off(conn, request);
+    }
+
+    /// Reads a link up to the hand-back, so that a client's next room need not wait until it has read the last one's data.
+    pub(super) fn on_handing_back(&mut self, address: ReturnAddress) {
+        let io = self.host.io_mut();
+        let Some(Forward { client, request, pipe: Some((_, pipe)), .. }) = self.forwards.get_mut(address.key) else {
+            return;
+        };
+        let most_bytes =
+            io.node.setup.relay.as_deref().map_or(0, |config| front::relay_close_policy(config).max_unsent_bytes);
+        if return_address(request).is_some_and(|own| *own == Some(address))
+            && io.net.backlog_bytes(*client) < most_bytes
+        {
+            pipe.read_ahead();
+            self.pump_forward(address.key);
+        }
     }
 
     /// Follows every event of a forwarded client, or of its link.
@@ -140,5 +175,13 @@ impl Shard {
         in_transit.remove(forward.client);
         forward.pipe.iter().for_each(|(_, pipe)| drop(in_transit.remove(pipe.link)));
         forward
+    }
+}
+
+/// Only a relay connection has one. A player who changes rooms opens a new connection.
+fn return_address(request: &mut JoinRequest) -> Option<&mut Option<ReturnAddress>> {
+    match request {
+        JoinRequest::Relay(traveller) => Some(traveller.return_address()),
+        JoinRequest::Player { .. } => None,
     }
 }

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Client } from '../rooms/client.mjs';
 import { Context, GAME, assert, eq, freshCode, has, range } from '../relay/harness.mjs';
 import { BINARIES } from '../support/server.js';
+import { until } from '../support/until.js';
 import { startCluster, writeConfig } from './cluster.js';
 
 const ofRelay = (name) => fileURLToPath(new URL(`../relay/${name}`, import.meta.url));
@@ -58,6 +59,46 @@ test('a connection follows its rooms from node to node, with pipelined messages 
     has(await host.take('GameData'), { data: { visit, padding } });
   }
   await rover.quiet();
+});
+
+/** For each node, a player who is connected to it and has made a lobby on it. */
+async function hostsOn(t, cluster) {
+  const hosts = [];
+  for (const node of cluster.nodes) {
+    const clients = clientsOf(t, [node]);
+    const host = await until(async () => {
+      const [maker] = await clients.room([3]);
+      return (await ownerOf(cluster, maker.room)) === node && maker;
+    });
+    hosts.push(host);
+  }
+  return hosts;
+}
+
+test('a client that is not reading changes rooms at once, whichever nodes they are on', async (t) => {
+  const cluster = await startOpen(t);
+  const [home, second, third] = await hostsOn(t, cluster);
+  const rover = await clientsOf(t, cluster.nodes).v3();
+  rover.name = 'rover';
+  await rover.join([home]);
+  for (const [from, to] of [
+    [home, second],
+    [second, third],
+    [third, home],
+  ]) {
+    await clientsOf(t, []).changeRoomStalled(rover, from, to);
+  }
+});
+
+test('a client is warned when the node that only forwards it stops', async (t) => {
+  const cluster = await startOpen(t);
+  const [, host] = await hostsOn(t, cluster);
+  const guest = await clientsOf(t, cluster.nodes).v3();
+  guest.name = 'guest';
+  await guest.join([host]);
+  await cluster.nodes[0].stop('SIGTERM');
+  await guest.expect('GoingAway');
+  await guest.closed(4000, 'server_shutdown');
 });
 
 for (const signal of ['SIGTERM', 'SIGKILL']) {

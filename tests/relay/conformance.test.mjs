@@ -13,6 +13,6 @@ for (const cores of [1, 4]) {
     const output = await new Promise((resolve) => {
       execFile(process.execPath, [beside('run.mjs'), `ws://127.0.0.1:${server.port}`], (_, out, err) => resolve(out + err));
     });
-    assert.deepEqual(output.split('\n').filter((line) => line && !line.startsWith('ok ')), ['82 passed, 0 failed']);
+    assert.deepEqual(output.split('\n').filter((line) => line && !line.startsWith('ok ')), ['83 passed, 0 failed']);
   });
 }

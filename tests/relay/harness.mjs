@@ -414,6 +414,22 @@ export class Context {
     for (const other of others) await other.expect('PlayerLeft', { player_id: who.id });
   }
 
+  /** `who` stops reading and goes from the room of `from` to that of `to`, which hears of it at once. Nothing is lost. */
+  async changeRoomStalled(who, from, to) {
+    who.stall();
+    const sent = from.plug();
+    await from.sync();
+    who.send('LeaveRoom').send('JoinRoom', who.joinFields(to));
+    has((await to.expect('PlayerJoined')).player, { id: who.id });
+    await from.expect('PlayerLeft', { player_id: who.id });
+    to.play('welcome');
+    who.resume();
+    for (let i = 0; i < sent; i++) await who.expect('GameData', { from_player: from.id });
+    await who.expect('RoomLeft');
+    who.seat(await who.expect('RoomJoined', { room_id: to.room.room_id }));
+    await who.expect('GameData', { data: 'welcome' });
+  }
+
   http(path, headers = {}) {
     return new Promise((resolve, reject) => {
       const url = this.base.replace(/^ws/, 'http') + path;

@@ -139,12 +139,15 @@ impl Lobbies {
 
     /// Writes a connection's frames for as long as its socket keeps up.
     fn write(&mut self, core: &mut Core, conn: ConnId) {
-        while !core.io.is_backed_up(conn)
-            && let Some(frame) = self.hub.poll_frame(conn, core.now_ms)
-        {
-            core.stats.relay_out.count(frame.bytes.len());
-            core.io.send(conn, frame.binary, &frame.bytes, None);
-        }
+        while !core.io.is_backed_up(conn) && self.write_one(core, conn) {}
+    }
+
+    /// Writes the connection's next frame, and returns false if it has none.
+    fn write_one(&mut self, core: &mut Core, conn: ConnId) -> bool {
+        let Some(frame) = self.hub.poll_frame(conn, core.now_ms) else { return false };
+        core.stats.relay_out.count(frame.bytes.len());
+        core.io.send(conn, frame.binary, &frame.bytes, None);
+        true
     }
 
     /// Follows every call to the hub.
@@ -152,6 +155,7 @@ impl Lobbies {
         while let Some(action) = self.hub.poll_action() {
             match action {
                 Action::Write(conn) => self.write(core, conn),
+                Action::Flush(conn) => while self.write_one(core, conn) {},
                 Action::Resume(conn) => core.io.set_paused(conn, false),
                 Action::Probe(conn, nonce) => core.io.ping(conn, &nonce),
                 Action::Close { conn, last_frames, why } => {

@@ -82,7 +82,9 @@ impl Hub {
         }
         let peer = self.cx.peer(asker.conn);
         peer.leaving = Some(Box::new((slot, entry)));
-        if !peer.writing {
+        if peer.writing {
+            self.cx.flush(asker.conn);
+        } else {
             self.depart(asker.conn);
         }
     }

@@ -60,7 +60,9 @@ impl Hub {
     }
 
     pub(super) fn tell_going_away(&mut self, conn: ConnId, deadline_ms: u64) {
-        if let Some(notice) = self.cx.peer(conn).session.going_away(deadline_ms) {
+        let session = &mut self.cx.peer(conn).session;
+        if let Some(notice) = session.going_away(deadline_ms) {
+            session.told_going_away = true;
             self.cx.send(conn, &notice);
         }
     }

@@ -142,6 +142,68 @@ fn leaving_is_a_barrier() {
 }
 
 #[test]
+fn a_stalled_client_is_in_its_next_room_at_once() {
+    let (mut stayed, mut moved) = (0, 0);
+    for n in 0..12 {
+        let mut sim = Sim::new(|_| {});
+        let code = format!("NEXT{n:02}");
+        let [(next_host, _)] = sim.party(json!({ "room_code": code }));
+        let [(sender, _)] = sim.party(json!({}));
+        let slow = sim.connect(json!({ "protocol_version": 2 + n % 2 }));
+        match n % 3 {
+            0 => sim.send(
+                slow,
+                "JoinAsSpectator",
+                json!({ "game_name": "game", "room_code": "PARTY1", "spectator_name": "s" }),
+            ),
+            _ => sim.join(slow, "s"),
+        }
+        sim.clear_inboxes();
+        sim.set_window(slow, 0);
+        sim.play(sender, "old");
+        let moves = sim.client(slow).moves;
+        let (leave, left) = if n % 3 == 0 { ("LeaveSpectator", "SpectatorLeft") } else { ("LeaveRoom", "RoomLeft") };
+        sim.say(slow, leave);
+        sim.say(slow, "Ping");
+        sim.send(slow, "JoinRoom", json!({ "game_name": "game", "room_code": code, "player_name": "s" }));
+        sim.play(slow, "hello");
+        assert_eq!(sim.heard(next_host), ["PlayerJoined", "GameData"]);
+        sim.play(next_host, "new");
+        assert!(sim.heard(slow).is_empty());
+        sim.set_window(slow, usize::MAX);
+        assert_eq!(sim.heard(slow), ["GameData", left, "Pong", "RoomJoined", "GameData"]);
+        *(if sim.client(slow).moves == moves { &mut stayed } else { &mut moved }) += 1;
+    }
+    assert!(stayed > 0 && moved > 0);
+}
+
+#[test]
+fn a_stalled_client_that_leaves_holds_back_nobody() {
+    let mut sim = Sim::new(|config| config.limits.data_queue_messages = 1);
+    let [(sender, _), (slow, _)] = sim.party(json!({}));
+    sim.set_window(slow, 0);
+    (0..3).for_each(|n| sim.play(sender, n));
+    assert_eq!(sim.unread(sender), 1);
+    sim.say(slow, "LeaveRoom");
+    assert_eq!(sim.unread(sender), 0);
+}
+
+#[test]
+fn past_the_cores_budget_a_stalled_client_must_read_before_its_next_room() {
+    let mut sim = Sim::new(|config| config.limits.core_queue_bytes = 100_000);
+    let [(sender, _), (slow, _)] = sim.party(json!({}));
+    sim.set_window(slow, 0);
+    for heard in [&["PlayerLeft", "PlayerJoined"][..], &["PlayerLeft"]] {
+        sim.play(sender, "x".repeat(60_000));
+        sim.say(slow, "LeaveRoom");
+        sim.join(slow, "again");
+        assert_eq!(sim.heard(sender), heard);
+    }
+    sim.set_window(slow, usize::MAX);
+    assert_eq!(sim.heard(sender), ["PlayerJoined"]);
+}
+
+#[test]
 fn unreadable_data_is_reported_in_merged_ranges() {
     let mut sim = Sim::new(|config| config.binary_formats = vec![Encoding::Protobuf]);
     let [(json, _)] = sim.party(json!({}));

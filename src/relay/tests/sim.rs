@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::net::IpAddr;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -30,6 +31,8 @@ pub struct Client {
     pub inbox: VecDeque<Value>,
     /// How many more frames its socket takes.
     pub window: usize,
+    /// Frames that were flushed to a socket that is not taking them yet.
+    unsent: VecDeque<Rc<Frame>>,
     pub answers_probes: bool,
     pub close_code: Option<u16>,
     pub moves: usize,
@@ -306,6 +309,9 @@ impl Sim {
 
     fn write(&mut self, index: usize) {
         let client = &mut self.clients[index];
+        while let Some(frame) = client.unsent.pop_front_if(|_| client.window > 0) {
+            client.receive(&frame);
+        }
         while let Some((core, conn)) = client.at.filter(|_| client.writable && client.window > 0) {
             match self.hubs[core].poll_frame(conn, self.now_ms) {
                 Some(frame) => client.receive(&frame),
@@ -333,6 +339,11 @@ impl Sim {
                 self.clients[self.owners[&conn]].writable = true;
                 self.write(self.owners[&conn]);
             }
+            Action::Flush(conn) => {
+                let frames = std::iter::from_fn(|| self.hubs[core].poll_frame(conn, self.now_ms));
+                self.clients[self.owners[&conn]].unsent.extend(frames);
+                self.write(self.owners[&conn]);
+            }
             Action::Resume(conn) => self.clients[self.owners[&conn]].paused = false,
             Action::Probe(conn, nonce) => {
                 if self.clients[self.owners[&conn]].answers_probes {
@@ -341,7 +352,7 @@ impl Sim {
             }
             Action::Close { conn, last_frames, why } => {
                 let client = &mut self.clients[self.owners[&conn]];
-                last_frames.iter().for_each(|frame| client.receive(frame));
+                std::mem::take(&mut client.unsent).iter().chain(&last_frames).for_each(|frame| client.receive(frame));
                 (client.at, client.close_code) = (None, Some(why.frame().0));
             }
             Action::Move { conn, core, traveller } => {

@@ -107,7 +107,7 @@ impl Relay {
 
     fn carry_out(&mut self, action: Action) {
         match action {
-            Action::Write(conn) => self.write(conn),
+            Action::Write(conn) | Action::Flush(conn) => self.write(conn),
             Action::Probe(conn, nonce) => self.hub.handle_message(conn, Inbound::Pong(&nonce), self.now_ms),
             Action::Close { conn, last_frames, .. } => last_frames.iter().for_each(|frame| self.read(conn, frame)),
             Action::Save { lobby, slot, record } => {

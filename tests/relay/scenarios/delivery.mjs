@@ -1,4 +1,4 @@
-import { LIMIT, PACKED, TIME_MS, assert, entry, eq, has, msgpack, range, suite } from '../harness.mjs';
+import { LIMIT, PACKED, TIME_MS, assert, entry, eq, freshCode, has, msgpack, range, suite } from '../harness.mjs';
 
 const { scenarios, test, flood } = suite('delivery');
 export default scenarios;
@@ -179,6 +179,12 @@ flood('v2-recipient-gets-everything-in-fifo-order', async (t) => {
   for (let i = 0; i < base; i++) await slow.expect('GameData');
   for (const data of range(200)) await slow.expect('GameData', { data });
   await slow.expect('PlayerLeft', { player_id: a.id });
+});
+
+flood('a-stalled-client-is-in-its-next-room-at-once', async (t) => {
+  const [a, slow] = await t.room([3, 3]);
+  const [next] = await t.room([3], { room_code: freshCode() });
+  await t.changeRoomStalled(slow, a, next);
 });
 
 for (const version of [2, 3]) {
