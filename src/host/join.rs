@@ -17,14 +17,14 @@ pub enum JoinRequest {
         id: RoomId,
         connect: Connect,
     },
-    Relay(Box<relay::Traveller>),
+    Relay(Box<relay::PeerInTransit>),
 }
 
 impl JoinRequest {
     pub fn slot(&self, setup: &Setup) -> u16 {
         match self {
             Self::Player { game, id, .. } => setup.room_slot(game, id),
-            Self::Relay(traveller) => traveller.slot(),
+            Self::Relay(peer_in_transit) => peer_in_transit.slot(),
         }
     }
 
@@ -32,8 +32,8 @@ impl JoinRequest {
     pub fn turn_away(&self, io: &mut dyn Io, conn: ConnId, why: &Close) {
         let (code, reason) = match self {
             Self::Player { .. } => (why.code, &*why.reason),
-            Self::Relay(traveller) => {
-                if let Some(frame) = traveller.going_away(io.now_us() / 1000) {
+            Self::Relay(peer_in_transit) => {
+                if let Some(frame) = peer_in_transit.going_away(io.now_us() / 1000) {
                     io.send(conn, frame.binary, &frame.bytes, None);
                 }
                 relay::Close::Shutdown.frame()
@@ -56,7 +56,9 @@ impl<I: Io + 'static> Host<I> {
             {
                 rooms.join(core, conn, address, connect.clone());
             }
-            JoinRequest::Relay(traveller) if core.setup.relay.is_some() => lobbies.join(core, conn, traveller),
+            JoinRequest::Relay(peer_in_transit) if core.setup.relay.is_some() => {
+                lobbies.join(core, conn, peer_in_transit)
+            }
             // It comes from a node that has a game, or the relay, which this one lacks.
             _ => request.turn_away(&mut core.io, conn, &Close::RESTARTING),
         }

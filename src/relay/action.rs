@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::entry::Entry;
+use super::enter::EnterRequest;
 use super::frame::Frame;
 use super::outbox::Totals;
 use super::session::{ReturnAddress, Session};
@@ -24,8 +24,8 @@ pub enum Action {
     Probe(ConnId, [u8; 8]),
     /// Write these frames and close. The hub has forgotten the connection.
     Close { conn: ConnId, last_frames: Vec<Rc<Frame>>, why: Close },
-    /// Take the connection to that core's `Hub::handle_arrival`. This hub has forgotten it.
-    Move { conn: ConnId, core: usize, traveller: Box<Traveller> },
+    /// Take the connection to `Hub::handle_arrival` on the core of its slot. This hub has forgotten the connection.
+    Move { conn: ConnId, core: usize, peer_in_transit: Box<PeerInTransit> },
     /// Store the lobby, and answer with `Hub::handle_saved`. A lobby has one save in flight.
     Save { lobby: Uuid, slot: u16, record: Vec<u8> },
     /// Remove the lobby from the store, after any save of it.
@@ -36,18 +36,18 @@ pub enum Action {
 
 /// A connection's state between two cores, or two machines.
 #[derive(Serialize, Deserialize)]
-pub struct Traveller {
+pub struct PeerInTransit {
     pub(super) slot: u16,
     pub(super) session: Session,
     pub(super) totals: Totals,
-    pub(super) entry: Entry,
-    /// The one part that is not plain data: it belongs to the machine that holds the socket.
+    pub(super) entry: EnterRequest,
+    /// Counts the connection against the limits of the machine that has its socket, and so stays on that machine.
     #[serde(skip)]
     pub(super) permit: Option<Permit>,
 }
 
-impl Traveller {
-    /// Where it is going.
+impl PeerInTransit {
+    /// The slot of the lobby that the connection wants to enter.
     pub fn slot(&self) -> u16 {
         self.slot
     }
@@ -62,8 +62,8 @@ impl Traveller {
         &mut self.session.return_address
     }
 
-    /// It is back from another machine, and takes up the permit that it left here.
-    pub fn inherit(&mut self, left: Self) {
+    /// Takes over the permit from the state that was sent away, when another machine hands the connection back.
+    pub fn take_permit_of(&mut self, left: Self) {
         self.permit = left.permit;
     }
 }

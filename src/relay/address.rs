@@ -7,14 +7,15 @@ use crate::placement::{Placement, SLOTS};
 
 /// No 0, 1, I or O: codes are read aloud and typed.
 const CODE_ALPHABET: &[u8] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
-/// One code in `SLOTS` fits, so this many misses mean that the slot has no free code.
+/// One code in `SLOTS` leads to a given slot, so this many misses mean that the slot has no free code.
 const MAX_CODE_TRIES: usize = 32 * SLOTS as usize;
 
 pub fn slot_of_code(placement: &Placement, game: &str, code: &str) -> u16 {
     placement.slot(&[b"lobby", game.as_bytes(), code.as_bytes()])
 }
 
-/// The id's last two bytes offset the keyed hash of the others, so minting needs no search and the slot stays secret.
+/// The slot is a keyed hash of the id's first 14 bytes, XOR its last two. So an id for any slot can be made without a
+/// search, and a client cannot tell the slot from the id.
 pub fn slot_of_id(placement: &Placement, id: Uuid) -> u16 {
     let [head @ .., high, low] = id.into_bytes();
     (placement.slot(&[b"lobby id", &head]) ^ u16::from_be_bytes([high, low])) % SLOTS
@@ -25,7 +26,7 @@ pub fn mint_id(placement: &Placement, slot: u16, random: &mut Random) -> Uuid {
     Uuid::from_u128(id.as_u128() ^ u128::from(slot_of_id(placement, id) ^ slot))
 }
 
-/// A random code that `fits`.
+/// A random code for which `fits` is true, or `None` if none turns up.
 pub fn mint_code(length: usize, random: &mut Random, mut fits: impl FnMut(&str) -> bool) -> Option<String> {
     // Only one result of each seed is ever seen, so the fast generator gives nothing away.
     let mut draws = fastrand::Rng::with_seed(u64::from_le_bytes(random.bytes()));

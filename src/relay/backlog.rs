@@ -1,5 +1,5 @@
-//! What all the outboxes of a core hold together. Many slow readers, each within its own limits, must not fill the
-//! memory: past a total, every queue's limit shrinks, which those who keep up never notice.
+//! The total size of a core's outboxes. Many slow readers, each within its own limits, must not fill the memory. So
+//! while the total is over `limits.core_queue_bytes`, every queue has a smaller limit. Fast readers never reach it.
 
 use super::config::{Limits, Timing};
 use super::outbox::Outbox;
@@ -8,7 +8,7 @@ use super::session::Meter;
 const TIGHT_QUEUE_BYTES: usize = 64 << 10;
 
 pub struct Backlog {
-    /// A shared frame counts once for each recipient.
+    /// The total. A shared frame counts once for each recipient.
     size_bytes: usize,
     usual: Limits,
     tight: Limits,
@@ -38,7 +38,7 @@ impl Backlog {
         self.flushed_bytes.spend(size_bytes, most_bytes, timing.queue_age_ms, now_ms)
     }
 
-    /// Its connection is gone.
+    /// Stops counting the outbox of a connection that has ended or moved.
     pub fn forget(&mut self, outbox: &Outbox) {
         self.size_bytes -= outbox.size_bytes();
     }

@@ -1,4 +1,4 @@
-//! Everything of a hub but its lobbies: what a lobby needs in order to act.
+//! A hub's connections, timers and output. Lobbies are kept apart from it, so that a lobby can borrow it to send.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -12,12 +12,12 @@ use super::Config;
 use super::action::{Action, Match};
 use super::backlog::Backlog;
 use super::config::Limits;
-use super::frame::{Frame, Kind, Stamp, Stream};
+use super::frame::{DataStream, Frame, FrameKind, Stamp};
 use super::outbox::{Outbox, Pushed};
-use super::peer::{Peer, Place};
+use super::peer::{Location, Peer};
 use super::secrets::Random;
 use super::timers::{Timer, Timers};
-use super::wire::{Close, ErrorCode, Membership, Moderation, Notice, OperationResult, Refusal};
+use super::wire::{Close, ErrorCode, Membership, Moderation, Notice, OperationResult, RelayError};
 use crate::ConnId;
 use crate::limits::Admission;
 use crate::placement::Placement;
@@ -35,25 +35,25 @@ pub enum New {
     Lobby,
 }
 
-/// What a hub is made of.
+/// What a new hub is given.
 pub struct Setup {
-    /// Already validated.
+    /// The settings, which have passed [`Config::validate`].
     pub config: Arc<Config>,
     /// The same for every core.
     pub admission: Arc<Admission>,
     pub placement: Placement,
     pub core: usize,
     pub cores: usize,
-    /// From the operating system. Ids, codes and tokens are as secret as this.
+    /// Secret random bytes, from which every id, code and token is derived.
     pub seed: [u8; 32],
-    /// Turns the hub's time, which never steps, into that of the machines that sign tokens and check credentials.
+    /// Turns the hub's time, which never jumps, into the wall-clock time that tokens and TURN credentials use.
     pub wall_ms: fn(u64) -> u64,
     pub mint_token: MintToken,
 }
 
 /// Who gets the answer to a request, and under which operation id.
 #[derive(Clone, Copy)]
-pub struct Asker {
+pub struct ReplyTo {
     pub conn: ConnId,
     pub operation: Option<Uuid>,
 }
@@ -73,10 +73,11 @@ pub struct Context {
     pub backlog: Backlog,
     pub timers: Timers,
     pub actions: VecDeque<Action>,
-    /// Whose request is being applied. It is held back by any queue that it takes over its limit.
-    pub actor: Option<ConnId>,
-    /// Work for the hub once the lobby at hand is consistent again.
+    /// The connection whose request is being applied. If the request overfills a queue, this connection is held back.
+    pub requester: Option<ConnId>,
+    /// Connections that the hub removes once the current event is over, when no lobby is half changed.
     pub closing: Vec<ConnId>,
+    /// Connections whose wait for a save has ended. The hub goes on with their requests once the current event is over.
     pub answered: Vec<ConnId>,
 }
 
@@ -96,19 +97,19 @@ impl Context {
             peers: AHashMap::new(),
             timers: Timers::default(),
             actions: VecDeque::new(),
-            actor: None,
+            requester: None,
             closing: Vec::new(),
             answered: Vec::new(),
         }
     }
 
-    /// A connection that a lobby or the request at hand names. The hub takes a connection out of its lobby before it
-    /// forgets it, and forgets none in the middle of a request.
+    /// The state of a lobby's member, or of the connection whose request is being applied. It always exists: the hub
+    /// takes a connection out of its lobby before it forgets it, and forgets none in the middle of a request.
     pub fn peer(&mut self, conn: ConnId) -> &mut Peer {
         self.peers.get_mut(&conn).expect("the connection is on this core")
     }
 
-    pub fn admit(&mut self, new: New, conn: ConnId) -> Result<(), Refusal> {
+    pub fn admit(&mut self, new: New, conn: ConnId) -> Result<(), RelayError> {
         let address = self.peer(conn).session.address;
         let admitted = match new {
             New::Member => self.admission.newcomer(address, self.core, self.now_ms).is_ok(),
@@ -136,8 +137,8 @@ impl Context {
         self.enqueue(conn, |outbox, limits| outbox.push(frame, limits));
     }
 
-    /// Follows the `PlayerLeft` of this stream.
-    pub fn end_stream(&mut self, conn: ConnId, stream: Stream) {
+    /// Marks the end of a sender's data in the outbox of `conn`. Call it right after the sender's `PlayerLeft`.
+    pub fn end_stream(&mut self, conn: ConnId, stream: DataStream) {
         let now_ms = self.now_ms;
         self.enqueue(conn, |outbox, _| outbox.end_stream(stream, now_ms));
     }
@@ -164,20 +165,20 @@ impl Context {
         }
         match pushed {
             Pushed::Taken => {}
-            Pushed::Hopeless => self.close(conn, Close::SlowConsumer),
+            Pushed::TooFarBehind => self.close(conn, Close::SlowConsumer),
             Pushed::Over => {
                 if let Some(deadline_ms) = peer.outbox.over_deadline_ms(&self.config.timing) {
                     self.timers.arm(Timer::Peer(conn), &mut peer.armed_ms, deadline_ms);
                 }
-                if let Some(actor) = self.actor.filter(|actor| !peer.holding.contains(actor)) {
-                    peer.holding.push(actor);
-                    self.peer(actor).held_by += 1;
+                if let Some(requester) = self.requester.filter(|requester| !peer.holding.contains(requester)) {
+                    peer.holding.push(requester);
+                    self.peer(requester).held_by += 1;
                 }
             }
         }
     }
 
-    /// Lets go of the senders that one outbox held back.
+    /// Stops holding these senders back on account of one outbox.
     pub fn release(&mut self, senders: Vec<ConnId>) {
         for sender in senders {
             if let Some(peer) = self.peers.get_mut(&sender) {
@@ -191,7 +192,7 @@ impl Context {
     pub fn resume(&mut self, conn: ConnId) {
         if let Some(peer) = self.peers.get_mut(&conn).filter(|peer| peer.paused && !peer.is_held()) {
             peer.paused = false;
-            // The silence was our doing.
+            // The client was not being read, so its silence must not count towards a timeout.
             peer.session.liveness.heard(true, self.now_ms);
             self.actions.push_back(Action::Resume(conn));
         }
@@ -204,7 +205,7 @@ impl Context {
         }
     }
 
-    /// The connection takes no more messages, and the hub removes it before it returns to the driver.
+    /// Begins a close. Nothing more is queued for the connection, and the hub removes it after the current event.
     pub fn close(&mut self, conn: ConnId, why: Close) {
         if let Some(peer) = self.peers.get_mut(&conn).filter(|peer| peer.closing.is_none()) {
             peer.closing = Some(why);
@@ -223,37 +224,38 @@ impl Context {
         }
     }
 
-    pub fn refuse(&mut self, conn: ConnId, refusal: Refusal) {
+    pub fn refuse(&mut self, conn: ConnId, refusal: RelayError) {
         self.reply(conn, &Notice::from(refusal));
     }
 
     /// Refuses a request to enter a room.
-    pub fn turn_away(&mut self, asker: Asker, failure: Membership) {
-        self.reply(asker.conn, &asker.wrap(OperationResult::Membership(failure)));
+    pub fn refuse_entry(&mut self, reply_to: ReplyTo, failure: Membership) {
+        self.reply(reply_to.conn, &reply_to.wrap(OperationResult::Membership(failure)));
     }
 
-    pub fn fail_operation(&mut self, asker: Asker, refusal: Refusal) {
-        match asker.operation {
-            Some(_) => {
-                self.reply(asker.conn, &asker.wrap(OperationResult::Moderation(Moderation::OperationFailed(refusal))))
-            }
-            None => self.refuse(asker.conn, refusal),
+    pub fn fail_operation(&mut self, reply_to: ReplyTo, refusal: RelayError) {
+        match reply_to.operation {
+            Some(_) => self.reply(
+                reply_to.conn,
+                &reply_to.wrap(OperationResult::Moderation(Moderation::OperationFailed(refusal))),
+            ),
+            None => self.refuse(reply_to.conn, refusal),
         }
     }
 
-    pub fn answer(&mut self, asker: Asker, result: OperationResult) {
-        self.send(asker.conn, &asker.wrap(result));
+    pub fn answer(&mut self, reply_to: ReplyTo, result: OperationResult) {
+        self.send(reply_to.conn, &reply_to.wrap(result));
     }
 
     /// Tells a connection that it is out of its room, after everything that the room had queued for it.
-    pub fn see_off(&mut self, asker: Asker, message: Membership) {
-        self.peer(asker.conn).place = Place::Nowhere;
-        let message = asker.wrap(OperationResult::Membership(message));
-        self.push(asker.conn, Frame::text(&message, Kind::Barrier, self.now_ms));
-        self.flush(asker.conn);
+    pub fn confirm_departure(&mut self, reply_to: ReplyTo, message: Membership) {
+        self.peer(reply_to.conn).location = Location::Nowhere;
+        let message = reply_to.wrap(OperationResult::Membership(message));
+        self.push(reply_to.conn, Frame::text(&message, FrameKind::Barrier, self.now_ms));
+        self.flush(reply_to.conn);
     }
 
-    /// Empties the outbox of a connection that is in no room into its socket's queue, even if the client is not reading.
+    /// Empties a roomless connection's outbox into its socket's queue, even if the client is not reading.
     /// Nothing in it can be superseded any more, and the connection's next room must not wait for it.
     pub fn flush(&mut self, conn: ConnId) {
         if self.backlog.allow_flush(&self.peers[&conn].outbox, &self.config.timing, self.now_ms) {
@@ -262,7 +264,7 @@ impl Context {
     }
 }
 
-impl Asker {
+impl ReplyTo {
     /// The message that carries `result`.
     pub fn wrap(self, result: OperationResult) -> impl Serialize + use<> {
         #[derive(Serialize)]

@@ -6,17 +6,17 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde_bytes::Bytes;
 
-use super::frame::{Frame, Kind, Stamp};
+use super::frame::{Frame, FrameKind, Stamp};
 use super::input::is_readable;
-use super::session::Profile;
+use super::session::Capabilities;
 use super::wire::{Class, Encoding, Version, opaque};
 
-/// Room for everything around a payload.
+/// Enough bytes for the fields around a payload.
 const ENVELOPE_BYTES: usize = 176;
 
 #[derive(Clone, Copy)]
 pub enum Payload<'a> {
-    /// Already validated.
+    /// JSON that `input::parse` has checked.
     Json(&'a str),
     Binary(Encoding, &'a [u8]),
 }
@@ -35,7 +35,7 @@ pub struct Fanout<'a> {
     stamp: Stamp,
     now_ms: u64,
     converted: OnceCell<Option<String>>,
-    /// By version.
+    /// The text frames and the binary frames, each indexed by protocol version.
     text: [OnceCell<Rc<Frame>>; 2],
     binary: [OnceCell<Rc<Frame>>; 2],
 }
@@ -64,7 +64,7 @@ impl<'a> Fanout<'a> {
     }
 
     /// `None` if the recipient cannot read the sender's format.
-    pub fn frame_for(&self, Profile { version, format, .. }: Profile) -> Option<&Rc<Frame>> {
+    pub fn frame_for(&self, Capabilities { version, format, .. }: Capabilities) -> Option<&Rc<Frame>> {
         let json = match self.payload {
             Payload::Json(json) => json,
             Payload::Binary(encoding, bytes) if encoding == format => {
@@ -78,7 +78,7 @@ impl<'a> Fanout<'a> {
     }
 
     fn frame(&self, bytes: Vec<u8>, binary: bool) -> Rc<Frame> {
-        Rc::new(Frame { bytes, binary, kind: Kind::Data(self.stamp), made_ms: self.now_ms })
+        Rc::new(Frame { bytes, binary, kind: FrameKind::Data(self.stamp), made_ms: self.now_ms })
     }
 
     /// `Notice::GameData`, written around the sender's own bytes.

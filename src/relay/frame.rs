@@ -10,23 +10,23 @@ use super::wire::Class;
 pub struct Frame {
     pub bytes: Vec<u8>,
     pub binary: bool,
-    pub(super) kind: Kind,
+    pub(super) kind: FrameKind,
     pub(super) made_ms: u64,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum FrameKind {
     Control,
     Data(Stamp),
-    /// The recipient's own departure: everything of the room goes before it.
+    /// The recipient's own `RoomLeft` or `SpectatorLeft`. It is written after everything else from that room.
     Barrier,
     /// Marks the end of a sender's epoch in the queue, and is never sent.
-    End(Stream),
+    End(DataStream),
 }
 
-/// One seating of one sender.
+/// The game data that one player sends between taking a seat and leaving it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Stream {
+pub struct DataStream {
     pub sender: Uuid,
     pub epoch: u32,
 }
@@ -34,26 +34,26 @@ pub struct Stream {
 /// Where a piece of game data stands in its stream, and how it may be treated.
 #[derive(Clone, Copy)]
 pub struct Stamp {
-    pub stream: Stream,
+    pub stream: DataStream,
     pub seq: u64,
-    /// As the sender gave it.
+    /// The class and the key are passed on as the sender gave them.
     pub class: Option<Class>,
     pub key: Option<u32>,
 }
 
 impl Frame {
-    pub(super) fn text(message: &impl Serialize, kind: Kind, made_ms: u64) -> Rc<Self> {
+    pub(super) fn text(message: &impl Serialize, kind: FrameKind, made_ms: u64) -> Rc<Self> {
         Rc::new(Self { bytes: json(message), binary: false, kind, made_ms })
     }
 
     pub fn control(message: &impl Serialize, made_ms: u64) -> Rc<Self> {
-        Self::text(message, Kind::Control, made_ms)
+        Self::text(message, FrameKind::Control, made_ms)
     }
 
     /// The stamp, if this is data that a slow v3 recipient may lose.
     pub(super) fn lossy(&self) -> Option<&Stamp> {
         match &self.kind {
-            Kind::Data(stamp) if matches!(stamp.class, Some(Class::Latest | Class::Volatile)) => Some(stamp),
+            FrameKind::Data(stamp) if matches!(stamp.class, Some(Class::Latest | Class::Volatile)) => Some(stamp),
             _ => None,
         }
     }

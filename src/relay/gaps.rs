@@ -5,19 +5,19 @@ use std::ops::RangeInclusive;
 
 use uuid::Uuid;
 
-use super::frame::{Stamp, Stream};
+use super::frame::{DataStream, Stamp};
 use super::wire::{Gap, GapReason};
 
-/// What a client holds of ranges that data has not yet passed.
+/// A client remembers at most this many reported ranges that later data has not yet passed.
 const MAX_OPEN_RANGES: usize = 1024;
 
 /// A stream, and the first sequence number of a range in it.
-type Start = (Stream, u64);
+type Start = (DataStream, u64);
 
 #[derive(Default)]
 pub struct Gaps {
     unreported: BTreeMap<Start, Gap>,
-    /// Reported, so the client is holding them.
+    /// Ranges that have been reported, and that the client must still remember.
     unpassed: BTreeSet<Start>,
 }
 
@@ -37,7 +37,7 @@ impl Gaps {
         self.unreported.insert((stream, gap.from_seq), gap);
     }
 
-    /// The client could not hold them all.
+    /// Whether there are more ranges than a client remembers.
     pub fn overflowed(&self) -> bool {
         self.unreported.len() + self.unpassed.len() > MAX_OPEN_RANGES
     }
@@ -59,8 +59,8 @@ impl Gaps {
         gaps
     }
 
-    /// The recipient is past `seq` of this stream.
-    pub fn pass(&mut self, stream: Stream, seq: u64) {
+    /// Forgets the reported ranges up to `seq` of this stream, since the recipient has got that far.
+    pub fn pass(&mut self, stream: DataStream, seq: u64) {
         if !self.unpassed.is_empty() {
             self.unpassed.extract_if(up_to(stream, seq), |_| true).for_each(drop);
         }
@@ -68,6 +68,6 @@ impl Gaps {
 }
 
 /// The sender's earlier epochs, and this one as far as `seq`.
-fn up_to(stream: Stream, seq: u64) -> RangeInclusive<Start> {
-    (Stream { epoch: 0, ..stream }, 0)..=(stream, seq)
+fn up_to(stream: DataStream, seq: u64) -> RangeInclusive<Start> {
+    (DataStream { epoch: 0, ..stream }, 0)..=(stream, seq)
 }

@@ -2,9 +2,10 @@
 
 use super::Config;
 use super::context::Context;
-use super::session::Profile;
+use super::session::Capabilities;
 use super::wire::{
-    Authenticate, Close, Encoding, ErrorCode, Notice, ProtocolInfo, RateLimits, Refusal, Topology, Transport, Version,
+    Authenticate, Close, Encoding, ErrorCode, Notice, ProtocolInfo, RateLimits, RelayError, Topology, Transport,
+    Version,
 };
 use super::{connect_token, names};
 use crate::ConnId;
@@ -20,7 +21,7 @@ pub fn authenticate(cx: &mut Context, conn: ConnId, request: Authenticate) {
     }
     match check(cx, conn, &request) {
         Ok(version) => accept(cx, conn, request, version),
-        Err(Refusal { reason, error_code }) => {
+        Err(RelayError { reason, error_code }) => {
             cx.reply(conn, &Notice::AuthenticationError { error: reason, error_code });
             let may_retry = match error_code {
                 ErrorCode::InvalidAppId | ErrorCode::RateLimitExceeded => false,
@@ -34,7 +35,7 @@ pub fn authenticate(cx: &mut Context, conn: ConnId, request: Authenticate) {
     }
 }
 
-fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, Refusal> {
+fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, RelayError> {
     let (config, session, app_id) = (&cx.config, &cx.peers[&conn].session, &request.app_id);
     let app = config.app(Some(app_id));
     ErrorCode::InvalidAppId.unless(names::is_app_id(app_id) && (config.open || app.is_some()), "unknown app id")?;
@@ -51,7 +52,7 @@ fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, 
         ErrorCode::ConnectTokenRequired.unless(!required, "this app needs a connect token")?;
     }
     match request.protocol_version {
-        None => Ok(session.profile.version),
+        None => Ok(session.capabilities.version),
         Some(0 | 1) => Err(ErrorCode::UnsupportedProtocolVersion.because("this server speaks versions 2 and 3")),
         Some(2) => Ok(Version::V2),
         Some(3..) => Ok(Version::V3),
@@ -60,30 +61,30 @@ fn check(cx: &Context, conn: ConnId, request: &Authenticate) -> Result<Version, 
 
 fn accept(cx: &mut Context, conn: ConnId, request: Authenticate, version: Version) {
     let config = cx.config.clone();
-    let mut profile = Profile::new(version);
+    let mut capabilities = Capabilities::new(version);
     if version == Version::V3 {
         let transports = request.supported_transports.as_deref().unwrap_or_default();
         let topologies = request.supported_topologies.as_deref().unwrap_or_default();
-        profile.direct = transports.contains(&Transport::Direct);
-        profile.webrtc = transports.contains(&Transport::Webrtc);
-        profile.host = topologies.contains(&Topology::Host);
-        profile.mesh = topologies.contains(&Topology::Mesh);
-        profile.operations = request.requested_capabilities.iter().flatten().any(|name| name == OPERATION_IDS);
+        capabilities.direct = transports.contains(&Transport::Direct);
+        capabilities.webrtc = transports.contains(&Transport::Webrtc);
+        capabilities.host = topologies.contains(&Topology::Host);
+        capabilities.mesh = topologies.contains(&Topology::Mesh);
+        capabilities.operations = request.requested_capabilities.iter().flatten().any(|name| name == OPERATION_IDS);
     }
     match request.game_data_format {
         None | Some(Encoding::Json) => {}
-        Some(format) if config.binary_formats.contains(&format) => profile.format = format,
+        Some(format) if config.binary_formats.contains(&format) => capabilities.format = format,
         Some(_) => cx.refuse(conn, ErrorCode::UnsupportedGameDataFormat.because("that format is off, so json is used")),
     }
 
     let peer = cx.peer(conn);
     peer.sender_bytes = config.sender_bytes_of(Some(&request.app_id));
     peer.outbox.version = version;
-    peer.session.profile = profile;
+    peer.session.capabilities = capabilities;
     peer.session.negotiated = true;
     peer.session.app = Some(request.app_id.clone());
     cx.send(conn, &authenticated(&config, &request.app_id));
-    cx.send(conn, &protocol_info(&config, profile, request));
+    cx.send(conn, &protocol_info(&config, capabilities, request));
     cx.arm(conn);
 }
 
@@ -99,15 +100,19 @@ fn authenticated(config: &Config, app_id: &str) -> Notice {
     Notice::Authenticated { app_name, rate_limits }
 }
 
-fn protocol_info(config: &Config, Profile { version, operations, .. }: Profile, request: Authenticate) -> Notice {
-    let mut capabilities = vec!["reconnection", "spectator-mode", "rate-limits-v2"];
-    capabilities.extend(version.v3("spectator_relay"));
-    capabilities.extend(operations.then_some(OPERATION_IDS));
+fn protocol_info(
+    config: &Config,
+    Capabilities { version, operations, .. }: Capabilities,
+    request: Authenticate,
+) -> Notice {
+    let mut offered = vec!["reconnection", "spectator-mode", "rate-limits-v2"];
+    offered.extend(version.v3("spectator_relay"));
+    offered.extend(operations.then_some(OPERATION_IDS));
     let mut game_data_formats = [&[Encoding::Json], &config.binary_formats[..]].concat();
     game_data_formats.sort();
     game_data_formats.dedup();
     Notice::ProtocolInfo(ProtocolInfo {
-        capabilities,
+        capabilities: offered,
         game_data_formats,
         player_name_rules: config.names.clone(),
         platform: request.platform.filter(|text| text.len() <= MAX_ECHO_BYTES),

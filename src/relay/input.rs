@@ -1,9 +1,9 @@
-//! Reads a client's text message. Game data is checked where it lies, and never turned into values.
+//! Reads a client's text message. Game data is checked in place, and never parsed into values.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::wire::{ErrorCode, GameData, Opaque, Refusal, Request};
+use super::wire::{ErrorCode, GameData, Opaque, RelayError, Request};
 
 /// Recipients' parsers stop at this depth.
 const MAX_DEPTH: usize = 127;
@@ -29,7 +29,7 @@ enum DataType {
     GameData,
 }
 
-pub fn parse(text: &str) -> Result<Input<'_>, Refusal> {
+pub fn parse(text: &str) -> Result<Input<'_>, RelayError> {
     if let Ok(DataMessage { data, .. }) = serde_json::from_str(text) {
         let readable = is_readable(data.data.get());
         ErrorCode::InvalidInput.unless(readable, "the data is too deep, or has an impossible number or character")?;
@@ -49,7 +49,7 @@ pub fn is_readable(payload: &str) -> bool {
     !may_be_unreadable(payload.as_bytes()) || serde_json::from_str::<Opaque>(&format!("[[{payload}]]")).is_ok()
 }
 
-/// Spares nearly every payload a second parse. It looks for depth, huge numbers and escaped surrogates.
+/// A quick scan for deep nesting, huge numbers and escaped surrogates, so that few payloads are parsed twice.
 fn may_be_unreadable(json: &[u8]) -> bool {
     let (mut opened, mut digits) = (0, 0);
     for (at, &byte) in json.iter().enumerate() {

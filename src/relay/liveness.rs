@@ -16,7 +16,7 @@ pub struct Liveness {
     probed_ms: Option<u64>,
 }
 
-pub enum Verdict {
+pub enum LivenessCheck {
     Alive,
     Probe([u8; 8]),
     Dead(Close),
@@ -27,7 +27,7 @@ impl Liveness {
         Self { last_frame_ms: now_ms, last_valid_ms: now_ms, last_tick_ms: now_ms, spoke: false, probed_ms: None }
     }
 
-    /// Any frame but a Pong came in.
+    /// Notes a frame other than a Pong.
     pub fn heard(&mut self, valid: bool, now_ms: u64) {
         self.last_frame_ms = now_ms;
         if valid {
@@ -42,7 +42,7 @@ impl Liveness {
         self.probed_ms.take_if(|probed_ms| payload == probed_ms.to_be_bytes());
     }
 
-    /// The socket took a message, so the probe may only be waiting behind others.
+    /// Notes that the socket took a message. That settles the probe, which may only be waiting behind other frames.
     pub fn wrote(&mut self) {
         self.probed_ms = None;
     }
@@ -63,18 +63,18 @@ impl Liveness {
         self.limits(timing).map(|(at_ms, _)| at_ms).chain(self.tick_ms(timing)).min()
     }
 
-    pub fn check(&mut self, timing: &Timing, now_ms: u64) -> Verdict {
+    pub fn check(&mut self, timing: &Timing, now_ms: u64) -> LivenessCheck {
         if let Some((_, close)) = self.limits(timing).find(|&(at_ms, _)| at_ms <= now_ms) {
-            return Verdict::Dead(close);
+            return LivenessCheck::Dead(close);
         }
         if self.tick_ms(timing).is_none_or(|at_ms| now_ms < at_ms) {
-            return Verdict::Alive;
+            return LivenessCheck::Alive;
         }
         self.last_tick_ms = now_ms;
         if std::mem::take(&mut self.spoke) || self.probed_ms.is_some() {
-            return Verdict::Alive;
+            return LivenessCheck::Alive;
         }
         self.probed_ms = Some(now_ms);
-        Verdict::Probe(now_ms.to_be_bytes())
+        LivenessCheck::Probe(now_ms.to_be_bytes())
     }
 }

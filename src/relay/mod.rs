@@ -10,7 +10,7 @@ mod backlog;
 pub mod config;
 mod connect_token;
 mod context;
-mod entry;
+mod enter;
 mod fanout;
 mod frame;
 mod gaps;
@@ -31,7 +31,7 @@ mod tests;
 mod timers;
 pub mod wire;
 
-pub use action::{Action, Match, Traveller};
+pub use action::{Action, Match, PeerInTransit};
 pub use address::slot_of_id;
 pub use config::Config;
 pub use context::{MintToken, Setup};

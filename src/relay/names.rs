@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::Config;
-use super::wire::{ErrorCode, NameRules, Refusal};
+use super::wire::{ErrorCode, NameRules, RelayError};
 
 const MAX_APP_ID_BYTES: usize = 256;
 const MAX_PASSWORD_BYTES: usize = 256;
@@ -82,7 +82,7 @@ pub fn is_app_id(id: &str) -> bool {
     (1..=MAX_APP_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control)
 }
 
-pub fn check_game(name: &str, config: &Config) -> Result<(), Refusal> {
+pub fn check_game(name: &str, config: &Config) -> Result<(), RelayError> {
     let most = config.limits.game_name_bytes;
     let rules = NameRules { everyday: config.names.everyday, ..NameRules::of_signal_fish() };
     let fault = match rules.first_forbidden(name) {
@@ -93,12 +93,12 @@ pub fn check_game(name: &str, config: &Config) -> Result<(), Refusal> {
     Err(ErrorCode::InvalidGameName.because(format!("a game name {fault}")))
 }
 
-pub fn check_player(name: &str, rules: &NameRules) -> Result<(), Refusal> {
+pub fn check_player(name: &str, rules: &NameRules) -> Result<(), RelayError> {
     rules.check(name).map_err(|fault| ErrorCode::InvalidPlayerName.because(format!("a name {fault}")))
 }
 
 /// The code in upper case, as lobbies are filed under it. The protocol demands that any other spelling is refused.
-pub fn normal_code(code: &str, config: &Config) -> Result<String, Refusal> {
+pub fn normal_code(code: &str, config: &Config) -> Result<String, RelayError> {
     let length = config.room_code_length;
     if code.len() == length && code.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Ok(code.to_ascii_uppercase());
@@ -107,7 +107,7 @@ pub fn normal_code(code: &str, config: &Config) -> Result<String, Refusal> {
         .because(format!("a room code is {length} letters or digits, with no spaces or dashes")))
 }
 
-pub fn check_password(password: Option<&str>) -> Result<(), Refusal> {
+pub fn check_password(password: Option<&str>) -> Result<(), RelayError> {
     let valid = password.is_none_or(|password| (1..=MAX_PASSWORD_BYTES).contains(&password.len()));
     ErrorCode::InvalidInput.unless(valid, "a password is 1 to 256 bytes")
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::config::{Limits, Timing};
-use super::frame::{Frame, Kind, Stamp, Stream};
+use super::frame::{DataStream, Frame, FrameKind, Stamp};
 use super::gaps::Gaps;
 use super::queue::Queue;
 use super::wire::{Class, GapReason, Notice, PerClass, Version};
@@ -27,7 +27,7 @@ const MAX_ENDED_EPOCHS: usize = 15;
 /// Counts for the life of the connection, across rooms and cores.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Totals {
-    /// Losses count here when they are reported.
+    /// The counters of `DeliveryReport`. A loss is counted when it is reported.
     pub per_class: PerClass,
     pub delivered: u64,
     pub lost: u64,
@@ -38,16 +38,16 @@ pub struct Totals {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pushed {
     Taken,
-    /// Hold its cause back until [`Outbox::is_over`] is false.
+    /// The frame is queued, over the limit. Hold its sender back until [`Outbox::is_over`] is false.
     Over,
     /// The recipient has missed more than it can be told. Close it.
-    Hopeless,
+    TooFarBehind,
 }
 
 pub struct Outbox {
     pub version: Version,
     pub totals: Totals,
-    /// Written first. On v2 it is the only queue, so nothing overtakes and nothing is lost.
+    /// The queue that is written first. On v2 it is the only one, so nothing overtakes and nothing is lost.
     control: Queue,
     data: Queue,
     gaps: Gaps,
@@ -75,9 +75,9 @@ impl Outbox {
         self.over_since_ms.is_some()
     }
 
-    /// Until it is pulled, nothing of another room may be pushed.
+    /// Whether the recipient's own departure is still queued. While it is, nothing of another room may be pushed.
     pub fn has_barrier(&self) -> bool {
-        self.data.back().is_some_and(|frame| matches!(frame.kind, Kind::Barrier))
+        self.data.back().is_some_and(|frame| matches!(frame.kind, FrameKind::Barrier))
     }
 
     pub fn push(&mut self, frame: Rc<Frame>, limits: &Limits) -> Pushed {
@@ -85,7 +85,7 @@ impl Outbox {
         if self.is_empty() {
             self.progress_ms = now_ms;
         }
-        let over = if self.version == Version::V2 || matches!(frame.kind, Kind::Control) {
+        let over = if self.version == Version::V2 || matches!(frame.kind, FrameKind::Control) {
             self.control.push(frame);
             self.control_is_over(limits)
         } else if let Some(&stamp) = frame.lossy() {
@@ -131,7 +131,7 @@ impl Outbox {
     }
 
     fn outcome(&self) -> Pushed {
-        if self.gaps.overflowed() { Pushed::Hopeless } else { Pushed::Taken }
+        if self.gaps.overflowed() { Pushed::TooFarBehind } else { Pushed::Taken }
     }
 
     /// Omits data that the recipient cannot read. With `at_once`, its report precedes the next control message.
@@ -150,14 +150,19 @@ impl Outbox {
         outcome
     }
 
-    /// Nothing more comes of this stream. Call it right after pushing its `PlayerLeft`.
-    pub fn end_stream(&mut self, stream: Stream, now_ms: u64) -> Pushed {
+    /// Marks the end of a sender's data. Call it right after pushing the sender's `PlayerLeft`.
+    pub fn end_stream(&mut self, stream: DataStream, now_ms: u64) -> Pushed {
         if self.version == Version::V2 {
             return Pushed::Taken;
         }
-        self.data.push(Rc::new(Frame { bytes: Vec::new(), binary: false, kind: Kind::End(stream), made_ms: now_ms }));
-        let is_end = |frame: &&Rc<Frame>| matches!(frame.kind, Kind::End(ended) if ended.sender == stream.sender);
-        if self.data.iter().filter(is_end).count() > MAX_ENDED_EPOCHS { Pushed::Hopeless } else { Pushed::Taken }
+        self.data.push(Rc::new(Frame {
+            bytes: Vec::new(),
+            binary: false,
+            kind: FrameKind::End(stream),
+            made_ms: now_ms,
+        }));
+        let is_end = |frame: &&Rc<Frame>| matches!(frame.kind, FrameKind::End(ended) if ended.sender == stream.sender);
+        if self.data.iter().filter(is_end).count() > MAX_ENDED_EPOCHS { Pushed::TooFarBehind } else { Pushed::Taken }
     }
 
     /// The next frame to write.
@@ -168,7 +173,7 @@ impl Outbox {
         }
         let frame = self.next_frame(limits, now_ms)?;
         self.progress_ms = now_ms;
-        if let Kind::Data(stamp) = &frame.kind {
+        if let FrameKind::Data(stamp) = &frame.kind {
             self.totals.delivered += 1;
             let counts = &mut self.totals.per_class;
             match stamp.class {
@@ -189,20 +194,20 @@ impl Outbox {
     fn next_frame(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
         while self.control.is_empty() {
             match self.data.front()?.kind {
-                Kind::Data(stamp) if self.gaps.precede(&stamp) => {
+                FrameKind::Data(stamp) if self.gaps.precede(&stamp) => {
                     self.report(Some(stamp.stream.sender), limits, now_ms)
                 }
-                Kind::Data(stamp) => {
+                FrameKind::Data(stamp) => {
                     self.gaps.pass(stamp.stream, stamp.seq);
                     return self.data.pop();
                 }
-                Kind::End(stream) => {
+                FrameKind::End(stream) => {
                     self.report(Some(stream.sender), limits, now_ms);
                     self.gaps.pass(stream, u64::MAX);
                     self.data.pop();
                 }
-                Kind::Barrier if self.gaps.has_unreported() => self.report(None, limits, now_ms),
-                Kind::Barrier | Kind::Control => {
+                FrameKind::Barrier if self.gaps.has_unreported() => self.report(None, limits, now_ms),
+                FrameKind::Barrier | FrameKind::Control => {
                     self.gaps = Gaps::default();
                     return self.data.pop();
                 }

@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::Config;
-use super::entry::Entry;
+use super::enter::EnterRequest;
 use super::outbox::{Outbox, Totals};
 use super::session::Session;
 use super::timers::NEVER;
@@ -11,16 +11,17 @@ use super::wire::{Close, Request};
 use crate::ConnId;
 use crate::limits::Permit;
 
+/// Which lobby a connection is in, and as what.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum Location {
     Nowhere,
-    /// Its seat in this lobby is being saved.
+    /// The player's seat in this lobby is being saved.
     Entering(Uuid),
     Seated(Uuid),
     Watching(Uuid),
 }
 
-impl Place {
+impl Location {
     pub fn lobby(self) -> Option<Uuid> {
         match self {
             Self::Nowhere => None,
@@ -42,18 +43,18 @@ pub struct Peer {
     pub session: Session,
     pub permit: Permit,
     pub outbox: Outbox,
-    pub place: Place,
-    /// What this connection may send in a window.
+    pub location: Location,
+    /// How much game data this connection may send in each `budgets.window_ms`.
     pub sender_bytes: u64,
-    /// It moves to the core of this slot as soon as its outbox is empty.
-    pub leaving: Option<Box<(u16, Entry)>>,
-    /// The answer to its last request waits for the disk. Its game data goes on meanwhile.
+    /// The slot and request with which the connection moves to another core, as soon as its outbox is empty.
+    pub moving_to: Option<Box<(u16, EnterRequest)>>,
+    /// The answer to the last request waits for a save. The connection's game data is relayed meanwhile.
     pub awaits_answer: bool,
-    /// The request that came next.
+    /// A request that came while `awaits_answer` was set, and is applied after that answer.
     pub deferred: Option<Box<Request>>,
     /// How many connections have this one in their `holding`.
     pub held_by: u32,
-    /// Those who are not read until this connection's outbox is within its limits.
+    /// The senders that are not read until this connection's outbox is within its limits.
     pub holding: Vec<ConnId>,
     /// The driver was told not to read.
     pub paused: bool,
@@ -62,20 +63,21 @@ pub struct Peer {
     pub closing: Option<Close>,
     /// Set from a reconnect until the client is known to have its new token.
     pub receipt: Option<Receipt>,
-    /// Senders of unreadable data that it was warned of in the last second, and when.
+    /// The senders whose unreadable data this client was warned of in the last second, and when.
     pub warned_of: Vec<(Uuid, u64)>,
+    /// When this connection's timer fires.
     pub armed_ms: u64,
 }
 
 impl Peer {
     pub fn new(session: Session, totals: Totals, permit: Permit, config: &Config) -> Self {
         Self {
-            outbox: Outbox::new(session.profile.version, totals),
+            outbox: Outbox::new(session.capabilities.version, totals),
             sender_bytes: config.sender_bytes_of(session.app.as_deref()),
             session,
             permit,
-            place: Place::Nowhere,
-            leaving: None,
+            location: Location::Nowhere,
+            moving_to: None,
             awaits_answer: false,
             deferred: None,
             held_by: 0,
@@ -89,16 +91,17 @@ impl Peer {
         }
     }
 
-    /// Whether its next message has to wait.
+    /// Whether the connection's next message must stay unread for now.
     pub fn is_held(&self) -> bool {
         self.held_by > 0
             || self.deferred.is_some()
-            || self.leaving.is_some()
-            || matches!(self.place, Place::Entering(_))
-            || (self.place == Place::Nowhere && self.outbox.has_barrier())
+            || self.moving_to.is_some()
+            || matches!(self.location, Location::Entering(_))
+            || (self.location == Location::Nowhere && self.outbox.has_barrier())
     }
 
-    /// When to look at it again. Never later than `queue_age_ms`, so a push need not touch the timer.
+    /// When the connection's timeouts must next be checked. That is within `queue_age_ms`, so that queueing a message
+    /// never has to move the timer.
     pub fn deadline_ms(&self, config: &Config, now_ms: u64) -> u64 {
         let deadlines = [
             self.session.authenticate_by_ms(config),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use ahash::AHashMap;
 
-use super::frame::{Frame, Kind, Stamp, Stream};
+use super::frame::{DataStream, Frame, FrameKind, Stamp};
 use super::wire::Class;
 
 /// An empty queue gives back the memory of a burst.
@@ -13,9 +13,9 @@ const IDLE_CAPACITY: usize = 32;
 
 #[derive(Default)]
 pub struct Queue {
-    /// Each with a serial number, in rising order.
+    /// The frames, each with a serial number. The numbers rise, so a binary search finds one.
     frames: VecDeque<(u64, Rc<Frame>)>,
-    /// Not counting `Kind::End`.
+    /// How many frames there are, not counting `FrameKind::End`.
     messages: usize,
     bytes: usize,
     /// Made for the first lossy frame, since most connections never get one.
@@ -25,7 +25,7 @@ pub struct Queue {
 /// The serial numbers of the lossy frames.
 #[derive(Default)]
 struct Index {
-    latest: AHashMap<(Stream, Option<u32>), u64>,
+    latest: AHashMap<(DataStream, Option<u32>), u64>,
     volatile: VecDeque<u64>,
 }
 
@@ -63,7 +63,7 @@ impl Queue {
                 _ => index.volatile.push_back(serial),
             }
         }
-        self.messages += usize::from(!matches!(frame.kind, Kind::End(_)));
+        self.messages += usize::from(!matches!(frame.kind, FrameKind::End(_)));
         self.bytes += frame.bytes.len();
         self.frames.push_back((serial, frame));
     }
@@ -92,7 +92,7 @@ impl Queue {
     }
 
     fn forget(&mut self, frame: &Frame) {
-        self.messages -= usize::from(!matches!(frame.kind, Kind::End(_)));
+        self.messages -= usize::from(!matches!(frame.kind, FrameKind::End(_)));
         self.bytes -= frame.bytes.len();
         if let (Some(stamp), Some(index)) = (frame.lossy(), &mut self.lossy) {
             match stamp.class {
@@ -119,14 +119,14 @@ mod tests {
         let (mut queue, mut list) = (Queue::default(), Vec::<Stamp>::new());
         for seq in 0..20_000 {
             let class = [Class::Reliable, Class::Latest, Class::Volatile][random.usize(..3)];
-            let stream = Stream { sender: Uuid::from_u128(random.u128(..2)), epoch: random.u32(..2) };
+            let stream = DataStream { sender: Uuid::from_u128(random.u128(..2)), epoch: random.u32(..2) };
             let stamp =
                 Stamp { stream, seq, class: Some(class), key: (class == Class::Latest).then(|| random.u32(..9)) };
             let mut take = |wanted: &dyn Fn(&Stamp) -> bool| list.iter().position(wanted).map(|at| list.remove(at).seq);
             // It fills and empties in turns.
             if random.u64(..1_000) < seq % 1_000 {
                 let first =
-                    queue.pop().map(|frame| if let Kind::Data(stamp) = frame.kind { stamp.seq } else { u64::MAX });
+                    queue.pop().map(|frame| if let FrameKind::Data(stamp) = frame.kind { stamp.seq } else { u64::MAX });
                 assert_eq!(first, take(&|_| true));
             } else if random.u8(..10) == 0 {
                 assert_eq!(queue.take_volatile().map(|old| old.seq), take(&|old| old.class == Some(Class::Volatile)));
@@ -135,7 +135,12 @@ mod tests {
                     let superseded = take(&|old| (old.stream, old.key) == (stream, stamp.key));
                     assert_eq!(queue.take_latest(&stamp).map(|old| old.seq), superseded);
                 }
-                queue.push(Rc::new(Frame { bytes: vec![0; 3], binary: false, kind: Kind::Data(stamp), made_ms: 0 }));
+                queue.push(Rc::new(Frame {
+                    bytes: vec![0; 3],
+                    binary: false,
+                    kind: FrameKind::Data(stamp),
+                    made_ms: 0,
+                }));
                 list.push(stamp);
             }
             assert_eq!((queue.messages, queue.size_bytes()), (list.len(), 3 * list.len()));

@@ -1,4 +1,5 @@
-//! What the relay knows of a connection apart from any room. It is plain data, and travels with the connection.
+//! What the relay knows of a connection apart from any room. It moves with the connection between cores and
+//! nodes, so the nodes of two releases must agree on the names of its fields.
 
 use std::net::IpAddr;
 
@@ -15,15 +16,16 @@ const RETRY_AFTER_SECS: u64 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Session {
     pub player_id: Uuid,
-    /// Of the latest seating.
+    /// How many times this player id has taken a seat.
     pub epoch: u32,
-    /// Unset where no limit per address applies.
+    /// The client's address. Unset if no limit per address applies to it.
     pub address: Option<IpAddr>,
     pub opened_ms: u64,
-    /// `Authenticate` succeeded, or its moment has passed.
+    /// `Authenticate` has succeeded, or another message came first and it can no longer be sent.
     pub negotiated: bool,
     pub app: Option<String>,
-    pub profile: Profile,
+    #[serde(rename = "profile")]
+    pub capabilities: Capabilities,
     pub spent: Spent,
     pub liveness: Liveness,
     pub stats_sent_ms: u64,
@@ -52,7 +54,7 @@ impl Session {
             opened_ms: now_ms,
             negotiated: false,
             app: None,
-            profile: Profile::new(version),
+            capabilities: Capabilities::new(version),
             spent: Spent::default(),
             liveness: Liveness::new(now_ms),
             stats_sent_ms: now_ms,
@@ -68,19 +70,19 @@ impl Session {
     /// The warning that the connection will be closed at `deadline_ms`, if the client has v3 and has not had it yet.
     pub fn going_away(&self, deadline_ms: u64) -> Option<Notice> {
         let notice = Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS };
-        self.profile.version.v3(notice).filter(|_| !self.told_going_away)
+        self.capabilities.version.v3(notice).filter(|_| !self.told_going_away)
     }
 
     pub fn stats_due_ms(&self, config: &Config) -> Option<u64> {
         let interval_ms = config.timing.stats_interval_ms;
-        let wanted = interval_ms > 0 && self.negotiated && self.profile.version == Version::V3;
+        let wanted = interval_ms > 0 && self.negotiated && self.capabilities.version == Version::V3;
         wanted.then_some(self.stats_sent_ms + interval_ms)
     }
 }
 
 /// What a connection negotiated.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Profile {
+pub struct Capabilities {
     pub version: Version,
     pub format: Encoding,
     pub operations: bool,
@@ -90,7 +92,7 @@ pub struct Profile {
     pub mesh: bool,
 }
 
-impl Profile {
+impl Capabilities {
     pub fn new(version: Version) -> Self {
         Self {
             version,
@@ -131,7 +133,7 @@ pub struct Spent {
     pub bytes: Meter,
 }
 
-/// Use within a fixed window, which begins with the first use.
+/// Counts what is spent in a fixed window of time, which begins with the first spending.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Meter {
     ends_ms: u64,

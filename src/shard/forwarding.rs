@@ -105,7 +105,7 @@ impl Shard {
         self.on_handed_off(conn, request);
     }
 
-    /// Reads a link up to the hand-back, so that a client's next room need not wait until it has read the last one's data.
+    /// Reads a link up to the hand-back, so that the client's next room need not wait for the client to read.
     pub(super) fn on_handing_back(&mut self, address: ReturnAddress) {
         let io = self.host.io_mut();
         let Some(Forward { client, request, pipe: Some((_, pipe)), .. }) = self.forwards.get_mut(address.key) else {
@@ -137,7 +137,7 @@ impl Shard {
                 let Some(mut request) = decode(&note) else { return self.cut(key) };
                 let Forward { client, request: sent, .. } = self.end_forward(key);
                 if let (JoinRequest::Relay(returned), JoinRequest::Relay(sent)) = (&mut request, sent) {
-                    returned.inherit(*sent);
+                    returned.take_permit_of(*sent);
                 }
                 self.on_handed_off(client, request);
             }
@@ -181,7 +181,7 @@ impl Shard {
 /// Only a relay connection has one. A player who changes rooms opens a new connection.
 fn return_address(request: &mut JoinRequest) -> Option<&mut Option<ReturnAddress>> {
     match request {
-        JoinRequest::Relay(traveller) => Some(traveller.return_address()),
+        JoinRequest::Relay(peer_in_transit) => Some(peer_in_transit.return_address()),
         JoinRequest::Player { .. } => None,
     }
 }

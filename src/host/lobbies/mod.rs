@@ -10,13 +10,13 @@ use super::JoinRequest;
 use super::core::{Core, Deadline, Session, Timer};
 use crate::ConnId;
 use crate::conn::Incoming;
-use crate::relay::{self, Action, Close, Hub, Inbound, Traveller, Version};
+use crate::relay::{self, Action, Close, Hub, Inbound, PeerInTransit, Version};
 use crate::room::once::Sender;
 
 /// A connection that the hub has not been told of yet.
 enum Newcomer {
     Opened(Version),
-    HandedOff(Box<Traveller>),
+    HandedOff(Box<PeerInTransit>),
 }
 
 pub(super) struct Lobbies {
@@ -60,8 +60,8 @@ impl Lobbies {
     }
 
     /// Takes a connection from another core or node.
-    pub fn join(&mut self, core: &mut Core, conn: ConnId, traveller: Box<Traveller>) {
-        self.add(core, conn, Newcomer::HandedOff(traveller));
+    pub fn join(&mut self, core: &mut Core, conn: ConnId, peer_in_transit: Box<PeerInTransit>) {
+        self.add(core, conn, Newcomer::HandedOff(peer_in_transit));
     }
 
     fn add(&mut self, core: &mut Core, conn: ConnId, newcomer: Newcomer) {
@@ -72,7 +72,7 @@ impl Lobbies {
         }
         match newcomer {
             Newcomer::Opened(version) => self.hub.handle_open(conn, version, core.io.client(conn), core.now_ms),
-            Newcomer::HandedOff(traveller) => self.hub.handle_arrival(conn, *traveller, core.now_ms),
+            Newcomer::HandedOff(peer_in_transit) => self.hub.handle_arrival(conn, *peer_in_transit, core.now_ms),
         }
         self.carry_out(core);
     }
@@ -164,9 +164,9 @@ impl Lobbies {
                     core.sessions.remove(conn);
                     core.io.close(conn, Some(code).filter(|_| why != Close::OverCapacity), reason);
                 }
-                Action::Move { conn, traveller, .. } => {
+                Action::Move { conn, peer_in_transit, .. } => {
                     core.sessions.remove(conn);
-                    core.io.hand_off(conn, JoinRequest::Relay(traveller));
+                    core.io.hand_off(conn, JoinRequest::Relay(peer_in_transit));
                 }
                 Action::Save { lobby, slot, record } => saves::put(core, lobby, slot, record),
                 Action::Delete { lobby, slot } => saves::delete(core, lobby, slot),

@@ -37,9 +37,9 @@ pub struct Config {
     pub budgets: Budgets,
     pub timing: Timing,
     pub p2p: PeerToPeer,
-    /// By app id.
+    /// The apps that may connect, by app id.
     pub apps: BTreeMap<String, App>,
-    /// By game name. A game needs no entry to be played.
+    /// Settings for single games, by game name. A game needs no entry to be played.
     pub games: BTreeMap<String, Game>,
 }
 
@@ -88,7 +88,7 @@ pub struct Limits {
     pub connection_info_bytes: usize,
     pub data_queue_messages: usize,
     pub control_queue_messages: usize,
-    /// For each of a connection's two queues.
+    /// The size of each of a connection's two queues.
     pub queue_bytes: usize,
     /// While all of a core's queues hold more than this, each of them is full much sooner.
     pub core_queue_bytes: usize,
@@ -127,7 +127,7 @@ pub struct Budgets {
     pub joins: u64,
     pub signals: u64,
     pub refused_signals: u64,
-    /// Every refusal and every `Pong`.
+    /// Counts every refusal and every `Pong`.
     pub replies: u64,
     pub sender_bytes: u64,
     pub room_bytes: u64,
@@ -244,7 +244,7 @@ pub struct App {
     pub name: Option<String>,
     pub rooms: Option<u32>,
     pub players_per_room: Option<NonZeroU8>,
-    /// One address gets half of it.
+    /// How often the app's clients may authenticate. One address gets half of this.
     pub handshakes_per_minute: Option<u32>,
     /// Replaces `budgets.sender_bytes`.
     pub sender_bytes: Option<u64>,

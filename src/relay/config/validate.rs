@@ -24,7 +24,8 @@ impl Config {
         )?;
         for origin in self.allowed_origins.iter().flatten().filter(|origin| *origin != "*") {
             Origin::parse(origin).map_err(|why| {
-                format!("relay.allowed_origins has {origin:?}, which no browser sends: {why}. Write it like \"https://game.example\", or use \"*\"")
+                let advice = "Write it like \"https://game.example\", or use \"*\"";
+                format!("relay.allowed_origins has {origin:?}, which no browser sends: {why}. {advice}")
             })?;
         }
         let required =

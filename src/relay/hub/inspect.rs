@@ -13,24 +13,24 @@ impl Hub {
 
     /// Each lobby's id, name and connections, in no order.
     pub fn list(&self, from: usize) -> impl ExactSizeIterator<Item = (Uuid, String, usize)> {
-        self.lobbies.all().skip(from).map(|lobby| (lobby.facts.id, lobby.name(), lobby.connections()))
+        self.lobbies.all().skip(from).map(|lobby| (lobby.meta.id, lobby.name(), lobby.connections()))
     }
 
     pub fn describe(&self, lobby: Uuid) -> Option<Value> {
         self.lobbies.get(lobby).map(|lobby| lobby.describe())
     }
 
-    /// Returns false if there is no such lobby, or no such member of it.
+    /// Kicks a player or a spectator for an operator. Returns false if there is no such lobby, or no such member.
     pub fn handle_kick(&mut self, lobby: Uuid, member: Uuid, now_ms: u64) -> bool {
         self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.kick(cx, member))).unwrap_or(false)
     }
 
-    /// Erasing its save is left to the caller, who may have to erase one that never loaded.
+    /// Deletes a lobby for an operator. The caller erases its record, since a record that never loaded has no lobby.
     pub fn handle_delete(&mut self, id: Uuid, now_ms: u64) {
         self.step(now_ms, |hub| {
             if let Some(lobby) = hub.lobbies.remove(id) {
                 hub.cx.timers.disarm(Timer::Lobby(id), lobby.armed_ms);
-                lobby.abolish(&mut hub.cx);
+                lobby.delete(&mut hub.cx);
             }
         });
     }

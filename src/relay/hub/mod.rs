@@ -1,6 +1,6 @@
 //! One core's relay: its connections, and the lobbies of its slots.
 
-mod directory;
+mod index;
 mod inspect;
 mod requests;
 mod slots;
@@ -11,9 +11,9 @@ use std::rc::Rc;
 
 use uuid::Uuid;
 
-use self::directory::Directory;
+use self::index::LobbyIndex;
 use self::slots::Slots;
-use super::action::{Action, Traveller};
+use super::action::{Action, PeerInTransit};
 use super::context::{Context, Setup};
 use super::frame::Frame;
 use super::lobby::{Lobby, Unreadable};
@@ -48,10 +48,10 @@ pub enum Inbound<'a> {
 /// A connection that the hub does not know, or no longer knows, is ignored.
 pub struct Hub {
     cx: Context,
-    lobbies: Directory,
+    lobbies: LobbyIndex,
     slots: Slots,
-    /// Lobbies that may need a save or an earlier timer.
-    touched: Vec<Uuid>,
+    /// Lobbies that the current event has changed. Each may need a save or an earlier timer.
+    changed_lobbies: Vec<Uuid>,
     drain_armed_ms: u64,
 }
 
@@ -60,9 +60,9 @@ impl Hub {
         let slots = Slots { core: setup.core, cores: setup.cores, given: None };
         Self {
             cx: Context::new(setup),
-            lobbies: Directory::default(),
+            lobbies: LobbyIndex::default(),
             slots,
-            touched: Vec::new(),
+            changed_lobbies: Vec::new(),
             drain_armed_ms: NEVER,
         }
     }
@@ -70,7 +70,7 @@ impl Hub {
     pub fn handle_stored(&mut self, slot: u16, record: &[u8], now_ms: u64) -> Result<(), Unreadable> {
         self.step(now_ms, |hub| {
             let lobby = Lobby::restore(&hub.cx, slot, record)?;
-            hub.touched.push(lobby.facts.id);
+            hub.changed_lobbies.push(lobby.meta.id);
             hub.lobbies.insert(lobby);
             Ok(())
         })
@@ -84,29 +84,29 @@ impl Hub {
             let Some(permit) =
                 cx.admission.relay_connection(address, limits.connections, limits.connections_per_address)
             else {
-                return hub.dismiss(conn, Vec::new(), Close::OverCapacity);
+                return hub.request_close(conn, Vec::new(), Close::OverCapacity);
             };
             let session = Session::new(cx.random.uuid(), version, address, now_ms);
             let peer = Peer::new(session, Totals::default(), permit, &cx.config);
-            hub.adopt(conn, peer);
+            hub.add_peer(conn, peer);
         });
     }
 
     /// A connection from another core's [`Action::Move`].
-    pub fn handle_arrival(&mut self, conn: ConnId, traveller: Traveller, now_ms: u64) {
+    pub fn handle_arrival(&mut self, conn: ConnId, peer_in_transit: PeerInTransit, now_ms: u64) {
         self.step(now_ms, |hub| {
-            let Traveller { mut session, totals, entry, permit, .. } = traveller;
-            // One from another machine has passed the caps there.
+            let PeerInTransit { mut session, totals, entry, permit, .. } = peer_in_transit;
+            // A connection from another machine has no permit. It has passed the limits there, so it is only counted.
             let permit = permit.or_else(|| hub.cx.admission.relay_connection(None, u32::MAX, u32::MAX));
             let permit = permit.expect("there are fewer connections than that");
             session.liveness.heard(true, now_ms);
-            hub.adopt(conn, Peer::new(session, totals, permit, &hub.cx.config));
-            hub.cx.actor = Some(conn);
-            hub.arrive(conn, entry);
+            hub.add_peer(conn, Peer::new(session, totals, permit, &hub.cx.config));
+            hub.cx.requester = Some(conn);
+            hub.enter_here(conn, entry);
         });
     }
 
-    fn adopt(&mut self, conn: ConnId, peer: Peer) {
+    fn add_peer(&mut self, conn: ConnId, peer: Peer) {
         self.cx.peers.insert(conn, Box::new(peer));
         self.cx.arm(conn);
         self.warn_of_drain(conn);
@@ -160,31 +160,31 @@ impl Hub {
                 cx.timers.arm(Timer::Peer(conn), &mut peer.armed_ms, due_ms);
             }
         }
-        let (paused, departs) = (peer.paused, frame.is_none() && peer.leaving.is_some());
+        let (paused, moves_now) = (peer.paused, frame.is_none() && peer.moving_to.is_some());
         if !peer.holding.is_empty() && !peer.outbox.is_over() {
             let senders = std::mem::take(&mut peer.holding);
             cx.release(senders);
         }
-        if departs {
-            self.depart(conn);
+        if moves_now {
+            self.hand_off(conn);
         } else if paused {
             cx.resume(conn);
         }
         frame
     }
 
-    /// Runs one event, and then whatever it left to be done.
+    /// Applies one event, and then the closes, resumed requests and saves that follow from it.
     fn step<T>(&mut self, now_ms: u64, event: impl FnOnce(&mut Self) -> T) -> T {
         self.cx.now_ms = now_ms;
         let result = event(self);
         loop {
-            self.cx.actor = None;
+            self.cx.requester = None;
             if let Some(conn) = self.cx.closing.pop() {
                 self.finish_close(conn);
             } else if let Some(conn) = self.cx.answered.pop() {
                 self.continue_after_answer(conn);
-            } else if let Some(lobby) = self.touched.pop() {
-                self.tend(lobby);
+            } else if let Some(lobby) = self.changed_lobbies.pop() {
+                self.save_or_expire(lobby);
             } else {
                 return result;
             }
@@ -193,17 +193,18 @@ impl Hub {
 
     fn with_lobby<T>(&mut self, id: Uuid, change: impl FnOnce(&mut Lobby, &mut Context) -> T) -> Option<T> {
         let lobby = self.lobbies.get_mut(id)?;
-        self.touched.push(id);
+        self.changed_lobbies.push(id);
         Some(change(lobby, &mut self.cx))
     }
 
-    /// Sends the connection on its way. It is in no room, and has nothing left to write.
-    fn depart(&mut self, conn: ConnId) {
-        let Some(Peer { session, outbox, permit, leaving: Some(leaving), .. }) = self.remove(conn) else { return };
-        let (slot, entry) = *leaving;
+    /// Gives up a connection whose next lobby is on another core. It is in no room, and its outbox is empty.
+    fn hand_off(&mut self, conn: ConnId) {
+        let Some(Peer { session, outbox, permit, moving_to: Some(moving_to), .. }) = self.remove(conn) else { return };
+        let (slot, entry) = *moving_to;
         let core = core_of(slot, self.slots.cores);
-        let traveller = Box::new(Traveller { slot, session, totals: outbox.totals, entry, permit: Some(permit) });
-        self.cx.actions.push_back(Action::Move { conn, core, traveller });
+        let peer_in_transit =
+            Box::new(PeerInTransit { slot, session, totals: outbox.totals, entry, permit: Some(permit) });
+        self.cx.actions.push_back(Action::Move { conn, core, peer_in_transit });
     }
 
     fn finish_close(&mut self, conn: ConnId) {
@@ -216,11 +217,11 @@ impl Hub {
             size_bytes += frame.bytes.len();
             last_frames.push(frame);
         }
-        self.dismiss(conn, last_frames, why);
+        self.request_close(conn, last_frames, why);
     }
 
-    fn dismiss(&mut self, conn: ConnId, mut last_frames: Vec<Rc<Frame>>, why: Close) {
-        last_frames.extend(why.farewell().map(|refusal| Frame::control(&Notice::from(refusal), self.cx.now_ms)));
+    fn request_close(&mut self, conn: ConnId, mut last_frames: Vec<Rc<Frame>>, why: Close) {
+        last_frames.extend(why.last_error().map(|refusal| Frame::control(&Notice::from(refusal), self.cx.now_ms)));
         self.cx.actions.push_back(Action::Close { conn, last_frames, why });
     }
 
@@ -229,8 +230,8 @@ impl Hub {
         self.cx.timers.disarm(Timer::Peer(conn), peer.armed_ms);
         self.cx.backlog.forget(&peer.outbox);
         self.cx.release(std::mem::take(&mut peer.holding));
-        if let Some(lobby) = peer.place.lobby() {
-            self.with_lobby(lobby, |lobby, cx| lobby.disconnect(cx, conn, peer.place));
+        if let Some(lobby) = peer.location.lobby() {
+            self.with_lobby(lobby, |lobby, cx| lobby.disconnect(cx, conn, peer.location));
         }
         Some(peer)
     }

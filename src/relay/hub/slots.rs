@@ -4,14 +4,14 @@ use ahash::AHashSet;
 
 use super::Hub;
 use crate::placement::core_of;
-use crate::relay::peer::Place;
+use crate::relay::peer::Location;
 use crate::relay::timers::Timer;
 use crate::relay::wire::Close;
 
 pub struct Slots {
     pub core: usize,
     pub cores: usize,
-    /// Unset on a single server, where a core has all of its own.
+    /// The slots that the cluster has given this core. Unset on a single server, where it has all that map to it.
     pub given: Option<Vec<u16>>,
 }
 
@@ -22,17 +22,17 @@ impl Hub {
         self.slots.given = Some(slots);
         self.step(now_ms, |hub| {
             let lost: AHashSet<_> =
-                hub.lobbies.all().filter(|lobby| !hub.slots.contains(lobby.slot)).map(|lobby| lobby.facts.id).collect();
+                hub.lobbies.all().filter(|lobby| !hub.slots.contains(lobby.slot)).map(|lobby| lobby.meta.id).collect();
             for lobby in lost.iter().filter_map(|&id| hub.lobbies.remove(id)) {
-                hub.cx.timers.disarm(Timer::Lobby(lobby.facts.id), lobby.armed_ms);
+                hub.cx.timers.disarm(Timer::Lobby(lobby.meta.id), lobby.armed_ms);
                 if save {
-                    lobby.save_for_handover(&mut hub.cx);
+                    lobby.save_before_slot_moves(&mut hub.cx);
                 }
             }
             for conn in hub.conns() {
                 let peer = hub.cx.peer(conn);
-                if peer.place.lobby().is_some_and(|id| lost.contains(&id)) {
-                    peer.place = Place::Nowhere;
+                if peer.location.lobby().is_some_and(|id| lost.contains(&id)) {
+                    peer.location = Location::Nowhere;
                     hub.tell_going_away(conn, now_ms);
                     hub.cx.close(conn, Close::Shutdown);
                 }
@@ -49,8 +49,9 @@ impl Slots {
         }
     }
 
-    /// For a new room that may be anywhere: on this machine, its maker need not be forwarded.
-    pub fn at_hand(&self, random_slot: u16) -> u16 {
+    /// Chooses the slot of a room without a code. In a cluster it is one of this core's, if it has any, so that the
+    /// room's maker need not be forwarded.
+    pub fn local_slot(&self, random_slot: u16) -> u16 {
         let slots = self.given.as_deref().unwrap_or_default();
         usize::from(random_slot).checked_rem(slots.len()).map_or(random_slot, |index| slots[index])
     }

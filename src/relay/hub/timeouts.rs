@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::Hub;
 use crate::ConnId;
 use crate::relay::action::Action;
-use crate::relay::liveness::Verdict;
+use crate::relay::liveness::LivenessCheck;
 use crate::relay::lobby::Lobby;
 use crate::relay::timers::{NEVER, Timer};
 use crate::relay::wire::{Close, Notice};
@@ -33,7 +33,7 @@ impl Hub {
         self.step(now_ms, |hub| {
             hub.cx.drain_deadline_ms.get_or_insert(now_ms + hub.cx.config.timing.drain_ms);
             hub.conns().into_iter().for_each(|conn| hub.warn_of_drain(conn));
-            hub.touched.extend(hub.lobbies.all().map(|lobby| lobby.facts.id));
+            hub.changed_lobbies.extend(hub.lobbies.all().map(|lobby| lobby.meta.id));
             hub.check_drain();
         });
     }
@@ -93,9 +93,9 @@ impl Hub {
             peer.session.liveness.heard(true, now_ms);
         }
         match peer.session.liveness.check(&cx.config.timing, now_ms) {
-            Verdict::Alive => {}
-            Verdict::Probe(nonce) => cx.actions.push_back(Action::Probe(conn, nonce)),
-            Verdict::Dead(why) => return cx.close(conn, why),
+            LivenessCheck::Alive => {}
+            LivenessCheck::Probe(nonce) => cx.actions.push_back(Action::Probe(conn, nonce)),
+            LivenessCheck::Dead(why) => return cx.close(conn, why),
         }
         if is_due(peer.outbox.report_due_ms()) && !std::mem::replace(&mut peer.writing, true) {
             cx.actions.push_back(Action::Write(conn));
@@ -115,7 +115,7 @@ impl Hub {
     }
 
     /// Removes or saves the lobby if that is due, and sets its timer.
-    pub(super) fn tend(&mut self, id: Uuid) {
+    pub(super) fn save_or_expire(&mut self, id: Uuid) {
         let cx = &mut self.cx;
         let Some(lobby) = self.lobbies.get_mut(id) else { return };
         let expiry_ms = lobby.expiry_ms(cx);
@@ -128,7 +128,7 @@ impl Hub {
         } else if let Some(lobby) = self.lobbies.remove(id) {
             cx.timers.disarm(Timer::Lobby(id), lobby.armed_ms);
             cx.actions.push_back(Action::Delete { lobby: id, slot: lobby.slot });
-            lobby.dissolve(cx, Close::RoomInactive);
+            lobby.close_members(cx, Close::RoomInactive);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{Away, Lobby, Seat};
 use crate::ConnId;
-use crate::relay::context::{Asker, Context};
-use crate::relay::frame::Stream;
+use crate::relay::context::{Context, ReplyTo};
+use crate::relay::frame::DataStream;
 use crate::relay::names::same_name;
-use crate::relay::peer::Place;
+use crate::relay::peer::Location;
 use crate::relay::timers::NEVER;
 use crate::relay::wire::{Close, Event, Membership, SpectatorReason};
 
@@ -19,23 +19,23 @@ impl Away {
 }
 
 impl Lobby {
-    pub fn leave(&mut self, cx: &mut Context, asker: Asker) {
-        cx.see_off(asker, Membership::RoomLeft);
-        self.unseat(cx, self.index_of(asker.conn), false);
+    pub fn leave(&mut self, cx: &mut Context, reply_to: ReplyTo) {
+        cx.confirm_departure(reply_to, Membership::RoomLeft);
+        self.unseat(cx, self.index_of(reply_to.conn), false);
     }
 
-    /// The connection has ended.
-    pub fn disconnect(&mut self, cx: &mut Context, conn: ConnId, place: Place) {
+    /// Takes a connection that has ended out of the lobby.
+    pub fn disconnect(&mut self, cx: &mut Context, conn: ConnId, location: Location) {
         self.saves.forget(conn, cx.now_ms);
-        match place {
-            Place::Seated(_) => self.send_away(cx, self.index_of(conn), false),
-            Place::Watching(_) => self.remove_spectator(cx, conn, SpectatorReason::Disconnected),
-            Place::Entering(_) | Place::Nowhere => {}
+        match location {
+            Location::Seated(_) => self.mark_away(cx, self.index_of(conn), false),
+            Location::Watching(_) => self.remove_spectator(cx, conn, SpectatorReason::Disconnected),
+            Location::Entering(_) | Location::Nowhere => {}
         }
     }
 
     /// Unseats a player, and keeps what it takes to answer their `Reconnect`.
-    pub(super) fn send_away(&mut self, cx: &mut Context, index: usize, kicked: bool) {
+    pub(super) fn mark_away(&mut self, cx: &mut Context, index: usize, kicked: bool) {
         let seat = self.unseat(cx, index, !kicked);
         if self.away.len() >= MAX_AWAY {
             self.away.remove(0);
@@ -45,7 +45,7 @@ impl Lobby {
 
     /// The absent players who could all take a seat back now, the latest to leave first.
     pub(super) fn expected_back(&self, cx: &Context) -> Vec<&Away> {
-        let free_seats = usize::from(self.facts.max_players).saturating_sub(self.players.len());
+        let free_seats = usize::from(self.meta.max_players).saturating_sub(self.players.len());
         let mut expected = Vec::<&Away>::new();
         for away in self.away.iter().rev().filter(|away| away.window_left_ms(cx) > 0) {
             if expected.len() == free_seats {
@@ -70,11 +70,11 @@ impl Lobby {
         let left =
             Event::PlayerLeft { player_id: id, epoch: Some(epoch), final_seq: Some(player.seq), reconnect_within_ms };
         self.announce(cx, left, None);
-        self.members().for_each(|(conn, ..)| cx.end_stream(conn, Stream { sender: id, epoch }));
+        self.members().for_each(|(conn, ..)| cx.end_stream(conn, DataStream { sender: id, epoch }));
         if authority {
             self.announce_authority(cx);
         }
-        // When the server takes everyone away, the plan must not fall back to the relay for good.
+        // A shutdown closes the last possible host too. That must not make the saved plan fall back to the relay.
         if self.host.take_if(|host| *host == id).is_some() && !(cx.is_draining() && self.players.is_empty()) {
             self.publish_plan(cx);
         }
@@ -86,7 +86,7 @@ impl Lobby {
     /// When the room is removed, unless something happens first.
     pub fn expiry_ms(&self, cx: &Context) -> u64 {
         let timing = &cx.config.timing;
-        // So the room caps also bound what the store has queued.
+        // A lobby stays until its save is done, so that the limits on rooms also bound the store's queue.
         if self.saves.is_busy() {
             return NEVER;
         }
@@ -98,15 +98,15 @@ impl Lobby {
         windows.fold(self.emptied_ms + timing.empty_room_ms, u64::max)
     }
 
-    /// Sends away whoever is still here.
-    pub fn dissolve(self, cx: &mut Context, why: Close) {
+    /// Ends the lobby: its players are closed, and its spectators are told.
+    pub fn close_members(self, cx: &mut Context, why: Close) {
         for player in &self.players {
-            cx.peer(player.conn).place = Place::Nowhere;
+            cx.peer(player.conn).location = Location::Nowhere;
             cx.close(player.conn, why);
         }
         for spectator in &self.spectators {
             let message = self.spectator_left(SpectatorReason::RoomClosed, Vec::new());
-            cx.see_off(Asker { conn: spectator.conn, operation: None }, message);
+            cx.confirm_departure(ReplyTo { conn: spectator.conn, operation: None }, message);
         }
     }
 }

@@ -5,19 +5,19 @@ use uuid::Uuid;
 
 use super::Lobby;
 use crate::relay::context::Context;
-use crate::relay::peer::Place;
+use crate::relay::peer::Location;
 use crate::relay::wire::Close;
 
 impl Lobby {
     pub fn name(&self) -> String {
-        format!("{}/{}", self.facts.game, self.facts.code)
+        format!("{}/{}", self.meta.game, self.meta.code)
     }
 
     pub fn connections(&self) -> usize {
         self.players.len() + self.spectators.len()
     }
 
-    /// It has the shape of an authoritative room's description, and neither password nor tokens.
+    /// The lobby as JSON, with the same keys as an authoritative room's description. It holds no password or token.
     pub fn describe(&self) -> Value {
         let present = self.players.iter().map(|player| (&player.seat, true));
         let away = self.away.iter().filter(|away| !away.kicked).map(|away| (&away.seat, false));
@@ -29,14 +29,14 @@ impl Lobby {
             "seats": seats.collect::<Vec<_>>(),
             "spectators": self.spectators.iter().map(|spectator| spectator.info.id).collect::<Vec<_>>(),
             "state": {
-                "app": self.facts.app,
-                "phase": self.facts.state,
-                "maxPlayers": self.facts.max_players,
-                "hasPassword": self.facts.password.is_some(),
+                "app": self.meta.app,
+                "phase": self.meta.state,
+                "maxPlayers": self.meta.max_players,
+                "hasPassword": self.meta.password.is_some(),
                 "authority": self.authority(),
                 "ready": self.ready_players(),
-                "bans": self.facts.bans,
-                "match": self.facts.r#match,
+                "bans": self.meta.bans,
+                "match": self.meta.r#match,
             },
         })
     }
@@ -48,17 +48,17 @@ impl Lobby {
             return true;
         }
         self.saves.now();
-        self.throw_out(cx, id, Close::KickedByOperator)
+        self.remove_player(cx, id, Close::KickedByOperator)
     }
 
-    /// Unlike expiry, this does not wait for a save, so some may still be on their way in.
-    pub fn abolish(self, cx: &mut Context) {
-        for conn in self.saves.tickets().map(|ticket| ticket.asker.conn) {
+    /// Ends the lobby for an operator. Unlike expiry, this does not wait for a save, so it closes pending seats too.
+    pub fn delete(self, cx: &mut Context) {
+        for conn in self.saves.pending_seats().map(|pending| pending.reply_to.conn) {
             if let Some(peer) = cx.peers.get_mut(&conn) {
-                peer.place = Place::Nowhere;
+                peer.location = Location::Nowhere;
                 cx.close(conn, Close::DeletedByOperator);
             }
         }
-        self.dissolve(cx, Close::DeletedByOperator);
+        self.close_members(cx, Close::DeletedByOperator);
     }
 }

@@ -26,12 +26,12 @@ impl Lobby {
         let absent = self.expected_back(cx).into_iter().map(|away| away.seat.id);
         let ids: Vec<_> = self.players.iter().map(|player| player.seat.id).chain(absent).collect();
         let players = ids.iter().copied().map(match_player_id).collect();
-        cx.actions.push_back(Action::Reserve { lobby: self.facts.id, slot: self.slot, room: room.clone(), players });
+        cx.actions.push_back(Action::Reserve { lobby: self.meta.id, slot: self.slot, room: room.clone(), players });
         cx.peer(conn).awaits_answer = true;
         self.starting = Some(Starting { conn, room, reserved: false, players: ids });
     }
 
-    /// The reservation, or the save after it, is over.
+    /// Takes the next step of a start, once the reservation or the save after it has ended.
     pub fn continue_start(&mut self, cx: &mut Context, succeeded: bool) {
         let Some(starting) = self.starting.take() else { return };
         let conn = starting.conn;
@@ -39,7 +39,7 @@ impl Lobby {
             return;
         }
         if starting.reserved {
-            // Whatever comes of it, the last save says that the game has started.
+            // The last save says that the game has started. The checks below may yet refuse, so save the outcome.
             self.saves.now();
         }
         let made = ErrorCode::InternalError.unless(succeeded, "the match could not be created; try again");
@@ -53,7 +53,7 @@ impl Lobby {
                 return self.saves.after_next(Waiter::Start(conn));
             }
             Ok(()) => {
-                self.facts.r#match = Some(starting.room);
+                self.meta.r#match = Some(starting.room);
                 self.finalize(cx, &starting.players);
             }
         }
@@ -62,7 +62,7 @@ impl Lobby {
     }
 
     pub(super) fn match_ticket(&self, cx: &Context, player: Uuid) -> Option<MatchTicket> {
-        let (room, player_id) = (self.facts.r#match.as_ref()?, match_player_id(player));
+        let (room, player_id) = (self.meta.r#match.as_ref()?, match_player_id(player));
         // A room limits a name's code points, and a decomposed name has up to three times as many.
         let name: String = self.player(player)?.seat.name.nfc().collect();
         let token = (cx.mint_token)(room, &player_id, &name, cx.wall_ms());

@@ -22,22 +22,22 @@ use uuid::Uuid;
 use self::history::History;
 use self::matches::Starting;
 pub use self::moderation::Sanction;
-use self::plan::Shape;
+use self::plan::PlanKind;
 pub use self::record::Unreadable;
 use self::saving::Saves;
 use super::action::Match;
 use super::context::Context;
 use super::frame::Frame;
 use super::secrets::Hashed;
-use super::session::{Meter, Profile};
+use super::session::{Capabilities, Meter};
 use super::timers::NEVER;
 use super::wire::{ConnectionInfo, Event, LobbyState, PlayerInfo, SpectatorInfo, Transport, Version};
 use crate::ConnId;
 use crate::limits::Permit;
 
-/// What is saved of a lobby, apart from its seats.
+/// What is saved of a lobby, apart from its seats. The names of the fields are part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Facts {
+pub struct LobbyMeta {
     pub id: Uuid,
     pub game: String,
     pub code: String,
@@ -46,11 +46,12 @@ pub struct Facts {
     supports_authority: bool,
     password: Option<Hashed>,
     state: LobbyState,
-    /// Fixed when the game starts.
-    shape: Option<Shape>,
+    /// The topology and transport, chosen when the game starts.
+    #[serde(rename = "shape")]
+    plan_kind: Option<PlanKind>,
     r#match: Option<Match>,
     bans: Vec<Uuid>,
-    /// The latest seat's `rank`.
+    /// How many players have joined, which is the `rank` of the latest.
     joins: u64,
 }
 
@@ -65,15 +66,15 @@ struct Seat {
     epoch: u32,
     /// Any of these reconnects. After a `Reconnect`, the token that it used comes first, until the answer has arrived.
     tokens: Vec<Hashed>,
-    /// In a finalized room: this player started the game.
+    /// Whether the player is ready. Once the game has started, whether they were one of its starters.
     ready: bool,
-    /// Of a player who is away: they held it when they dropped.
+    /// Whether the player holds authority. For one who is away, whether they held it when their connection ended.
     authority: bool,
 }
 
 struct Player {
     conn: ConnId,
-    profile: Profile,
+    capabilities: Capabilities,
     seat: Seat,
     seq: u64,
     connection_info: Option<ConnectionInfo>,
@@ -85,25 +86,25 @@ struct Away {
     seat: Seat,
     left_ms: u64,
     kicked: bool,
-    /// Their place in the history. Unset if a restart has lost it.
+    /// The number of the first event in the history that the player missed. Unset after a restart.
     missed_from: Option<u64>,
 }
 
 struct Spectator {
     conn: ConnId,
-    profile: Profile,
+    capabilities: Capabilities,
     info: SpectatorInfo,
 }
 
 pub struct Lobby {
-    pub facts: Facts,
+    pub meta: LobbyMeta,
     pub slot: u16,
     /// When a member last sent a message.
     pub active_ms: u64,
     pub armed_ms: u64,
     players: Vec<Player>,
     spectators: Vec<Spectator>,
-    /// Oldest first.
+    /// The players who may still try to reconnect, in the order in which they left.
     away: Vec<Away>,
     host: Option<Uuid>,
     starting: Option<Starting>,
@@ -116,9 +117,9 @@ pub struct Lobby {
 }
 
 impl Lobby {
-    fn new(facts: Facts, slot: u16, permit: Permit, now_ms: u64) -> Self {
+    fn new(meta: LobbyMeta, slot: u16, permit: Permit, now_ms: u64) -> Self {
         Self {
-            facts,
+            meta,
             slot,
             active_ms: now_ms,
             armed_ms: NEVER,
@@ -140,10 +141,10 @@ impl Lobby {
     }
 
     fn is_finalized(&self) -> bool {
-        self.facts.state == LobbyState::Finalized
+        self.meta.state == LobbyState::Finalized
     }
 
-    /// The place in `players` of a connection whose `Place` says that it is seated here.
+    /// The index in `players` of a connection whose `Location` says that it is seated here.
     fn index_of(&self, conn: ConnId) -> usize {
         self.players.iter().position(|player| player.conn == conn).expect("the connection is seated here")
     }
@@ -162,20 +163,21 @@ impl Lobby {
 
     fn player_infos(&self, version: Version) -> Vec<PlayerInfo> {
         let mut infos: Vec<_> = self.players.iter().map(Player::info).collect();
-        infos.iter_mut().for_each(|info| info.narrow(version));
+        infos.iter_mut().for_each(|info| info.trim_for(version));
         infos
     }
 
     /// Players, then spectators.
-    fn members(&self) -> impl Iterator<Item = (ConnId, Profile, Uuid)> {
-        let players = self.players.iter().map(|player| (player.conn, player.profile, player.seat.id));
-        players.chain(self.spectators.iter().map(|spectator| (spectator.conn, spectator.profile, spectator.info.id)))
+    fn members(&self) -> impl Iterator<Item = (ConnId, Capabilities, Uuid)> {
+        let players = self.players.iter().map(|player| (player.conn, player.capabilities, player.seat.id));
+        players
+            .chain(self.spectators.iter().map(|spectator| (spectator.conn, spectator.capabilities, spectator.info.id)))
     }
 
     /// Tells every member but `except`, and keeps the event for those who are away.
     fn announce(&mut self, cx: &mut Context, event: Event, except: Option<ConnId>) {
         let mut shared = [None, None];
-        for (conn, Profile { version, .. }, id) in self.members().filter(|&(conn, ..)| Some(conn) != except) {
+        for (conn, Capabilities { version, .. }, id) in self.members().filter(|&(conn, ..)| Some(conn) != except) {
             let build = || Frame::control(&event.clone().seen_by(version, id), cx.now_ms);
             let frame = match event {
                 Event::AuthorityChanged { authority_player, .. } if authority_player == Some(id) => build(),

@@ -5,11 +5,11 @@ use uuid::Uuid;
 use super::Lobby;
 use super::saving::Waiter;
 use crate::ConnId;
-use crate::relay::context::{Asker, Context};
+use crate::relay::context::{Context, ReplyTo};
 use crate::relay::names;
-use crate::relay::peer::Place;
+use crate::relay::peer::Location;
 use crate::relay::secrets::Hashed;
-use crate::relay::wire::{Close, ErrorCode, Moderation, Refusal};
+use crate::relay::wire::{Close, ErrorCode, Moderation, RelayError};
 
 /// Past this many, a room forgets its oldest ban.
 const MAX_BANS: usize = 1024;
@@ -21,41 +21,41 @@ pub enum Sanction {
 }
 
 impl Lobby {
-    pub fn check_moderator(&self, conn: ConnId) -> Result<(), Refusal> {
+    pub fn check_moderator(&self, conn: ConnId) -> Result<(), RelayError> {
         ErrorCode::NotRoomAuthority.unless(self.players[self.index_of(conn)].seat.authority, "only the authority may")
     }
 
-    pub fn confirm(&mut self, cx: &mut Context, asker: Asker, result: Moderation) {
-        cx.peer(asker.conn).awaits_answer = true;
-        self.saves.after_next(Waiter::Answer(asker, result));
+    pub fn confirm(&mut self, cx: &mut Context, reply_to: ReplyTo, result: Moderation) {
+        cx.peer(reply_to.conn).awaits_answer = true;
+        self.saves.after_next(Waiter::Answer(reply_to, result));
     }
 
-    fn check_other(&self, target: Uuid) -> Result<(), Refusal> {
+    fn check_other(&self, target: Uuid) -> Result<(), RelayError> {
         ErrorCode::InvalidInput.unless(self.authority() != Some(target), "that player is you")
     }
 
-    pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, Refusal> {
+    pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, RelayError> {
         self.check_other(player_id)?;
-        let found = self.throw_out(cx, player_id, Close::KickedByAuthority);
+        let found = self.remove_player(cx, player_id, Close::KickedByAuthority);
         ErrorCode::KickTargetNotFound.unless(found, "no such player")?;
         if sanction == Sanction::Kick {
             return Ok(Moderation::PlayerKicked { player_id });
         }
         self.unban(player_id);
-        if self.facts.bans.len() >= MAX_BANS {
-            self.facts.bans.remove(0);
+        if self.meta.bans.len() >= MAX_BANS {
+            self.meta.bans.remove(0);
         }
-        self.facts.bans.push(player_id);
+        self.meta.bans.push(player_id);
         Ok(Moderation::PlayerBanned { player_id })
     }
 
     /// Returns false if the player is neither here nor able to come back.
-    pub(super) fn throw_out(&mut self, cx: &mut Context, player_id: Uuid, why: Close) -> bool {
+    pub(super) fn remove_player(&mut self, cx: &mut Context, player_id: Uuid, why: Close) -> bool {
         if let Some(index) = self.players.iter().position(|player| player.seat.id == player_id) {
             let conn = self.players[index].conn;
-            cx.peer(conn).place = Place::Nowhere;
+            cx.peer(conn).location = Location::Nowhere;
             cx.close(conn, why);
-            self.send_away(cx, index, true);
+            self.mark_away(cx, index, true);
             return true;
         }
         let away =
@@ -64,11 +64,11 @@ impl Lobby {
     }
 
     pub fn unban(&mut self, player_id: Uuid) -> Moderation {
-        self.facts.bans.retain(|&banned| banned != player_id);
+        self.meta.bans.retain(|&banned| banned != player_id);
         Moderation::PlayerUnbanned { player_id }
     }
 
-    pub fn transfer_authority(&mut self, cx: &mut Context, player_id: Uuid) -> Result<Moderation, Refusal> {
+    pub fn transfer_authority(&mut self, cx: &mut Context, player_id: Uuid) -> Result<Moderation, RelayError> {
         self.check_other(player_id)?;
         ErrorCode::TransferTargetNotFound.unless(self.player(player_id).is_some(), "no such player")?;
         self.players.iter_mut().for_each(|player| player.seat.authority = player.seat.id == player_id);
@@ -76,9 +76,9 @@ impl Lobby {
         Ok(Moderation::AuthorityTransferred { player_id })
     }
 
-    pub fn set_access(&mut self, cx: &mut Context, password: Option<&str>) -> Result<Moderation, Refusal> {
+    pub fn set_access(&mut self, cx: &mut Context, password: Option<&str>) -> Result<Moderation, RelayError> {
         names::check_password(password)?;
-        self.facts.password = password.map(|password| Hashed::new(password, &mut cx.random));
+        self.meta.password = password.map(|password| Hashed::new(password, &mut cx.random));
         Ok(Moderation::RoomAccessUpdated { requires_password: password.is_some() })
     }
 }

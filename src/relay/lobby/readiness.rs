@@ -6,10 +6,10 @@ use super::{Lobby, Player};
 use crate::ConnId;
 use crate::relay::context::Context;
 use crate::relay::frame::Frame;
-use crate::relay::wire::{ErrorCode, Event, LobbyState, Notice, PeerConnection, Refusal};
+use crate::relay::wire::{ErrorCode, Event, LobbyState, Notice, PeerConnection, RelayError};
 
 impl Lobby {
-    pub fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
+    pub fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
         self.check_not_started()?;
         let index = self.index_of(conn);
         self.players[index].seat.ready ^= true;
@@ -25,12 +25,12 @@ impl Lobby {
         self.announce(cx, Event::LobbyStateChanged { lobby_state: LobbyState::Lobby, ready_players, all_ready }, None);
     }
 
-    fn check_not_started(&self) -> Result<(), Refusal> {
+    fn check_not_started(&self) -> Result<(), RelayError> {
         ErrorCode::InvalidRoomState.unless(!self.is_finalized(), "the game has started")
     }
 
-    pub fn request_authority(&mut self, cx: &mut Context, conn: ConnId, claims: bool) -> Result<(), Refusal> {
-        ErrorCode::AuthorityNotSupported.unless(self.facts.supports_authority, "this room has no authority")?;
+    pub fn request_authority(&mut self, cx: &mut Context, conn: ConnId, claims: bool) -> Result<(), RelayError> {
+        ErrorCode::AuthorityNotSupported.unless(self.meta.supports_authority, "this room has no authority")?;
         let index = self.index_of(conn);
         if claims {
             ErrorCode::AuthorityConflict.unless(self.authority().is_none(), "authority is taken")?;
@@ -44,16 +44,16 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), Refusal> {
+    pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
         self.check_start(conn)?;
-        match cx.config.games.get(&self.facts.game).and_then(|game| game.starts.clone()) {
+        match cx.config.games.get(&self.meta.game).and_then(|game| game.starts.clone()) {
             Some(game) => self.reserve(cx, conn, game),
             None => self.finalize(cx, &[]),
         }
         Ok(())
     }
 
-    pub(super) fn check_start(&self, conn: ConnId) -> Result<(), Refusal> {
+    pub(super) fn check_start(&self, conn: ConnId) -> Result<(), RelayError> {
         self.check_not_started()?;
         ErrorCode::InvalidRoomState.unless(self.starting.is_none(), "the game is starting")?;
         let allowed = self.players.iter().all(|player| !player.seat.authority || player.conn == conn);
@@ -64,9 +64,9 @@ impl Lobby {
 
     /// Starts the game. An absent player counts as a starter if a match is reserved for them.
     pub(super) fn finalize(&mut self, cx: &mut Context, reserved_for: &[Uuid]) {
-        self.facts.state = LobbyState::Finalized;
+        self.meta.state = LobbyState::Finalized;
         self.away.iter_mut().for_each(|away| away.seat.ready = reserved_for.contains(&away.seat.id));
-        let relay_type = cx.config.relay_type_of(&self.facts.game);
+        let relay_type = cx.config.relay_type_of(&self.meta.game);
         let describe = |player: &Player| PeerConnection {
             player_id: player.seat.id,
             player_name: player.seat.name.clone(),
@@ -84,7 +84,7 @@ impl Lobby {
             cx.push(player.conn, own.unwrap_or_else(|| shared.clone()));
         }
         self.spectators.iter().for_each(|spectator| cx.push(spectator.conn, shared.clone()));
-        self.facts.shape = Some(self.choose_shape(&cx.config));
+        self.meta.plan_kind = Some(self.choose_plan_kind(&cx.config));
         self.publish_plan(cx);
         self.saves.now();
     }

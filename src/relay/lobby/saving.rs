@@ -1,11 +1,11 @@
 //! When a lobby is saved, and who waits for that. One save is in flight at a time.
 
 use super::Lobby;
-use super::admission::Ticket;
+use super::admission::PendingSeat;
 use crate::ConnId;
 use crate::relay::action::Action;
-use crate::relay::context::{Asker, Context};
-use crate::relay::peer::Place;
+use crate::relay::context::{Context, ReplyTo};
+use crate::relay::peer::Location;
 use crate::relay::timers::NEVER;
 use crate::relay::wire::{Moderation, OperationResult};
 
@@ -14,23 +14,24 @@ const LAZY_MS: u64 = 1000;
 /// A player whose window has closed is remembered this much longer, to be told so.
 const EXPIRED_MS: u64 = 60_000;
 
+/// A request whose answer waits for a save.
 pub enum Waiter {
-    Ticket(Ticket),
-    Answer(Asker, Moderation),
+    PendingSeat(PendingSeat),
+    Answer(ReplyTo, Moderation),
     Start(ConnId),
 }
 
 impl Waiter {
     fn conn(&self) -> ConnId {
         match self {
-            Self::Ticket(Ticket { asker, .. }) | Self::Answer(asker, _) => asker.conn,
+            Self::PendingSeat(PendingSeat { reply_to, .. }) | Self::Answer(reply_to, _) => reply_to.conn,
             Self::Start(conn) => *conn,
         }
     }
 }
 
 pub struct Saves {
-    /// When the unsaved changes must be on their way.
+    /// When the next save must begin.
     due_ms: u64,
     /// When a room with members is saved even without a change.
     refresh_ms: u64,
@@ -58,7 +59,7 @@ impl Saves {
         self.now();
     }
 
-    /// The connection is gone. A ticket of its may be on disk, and should not stay there.
+    /// Drops the waits of a connection that has ended. Its pending seat may be stored, so another save follows.
     pub fn forget(&mut self, conn: ConnId, now_ms: u64) {
         let lists = self.in_flight.iter_mut().chain([&mut self.for_next]);
         if lists.map(|list| list.extract_if(.., |waiter| waiter.conn() == conn).count()).sum::<usize>() > 0 {
@@ -75,9 +76,9 @@ impl Saves {
         self.in_flight.is_some() || !self.for_next.is_empty()
     }
 
-    pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
+    pub fn pending_seats(&self) -> impl Iterator<Item = &PendingSeat> {
         self.waiters().filter_map(|waiter| match waiter {
-            Waiter::Ticket(ticket) => Some(ticket),
+            Waiter::PendingSeat(pending) => Some(pending),
             Waiter::Answer(..) | Waiter::Start(_) => None,
         })
     }
@@ -99,38 +100,39 @@ impl Lobby {
     pub fn save(&mut self, cx: &mut Context) {
         let window_ms = cx.config.timing.reconnect_window_ms;
         self.away.retain(|away| cx.now_ms < away.left_ms + window_ms + EXPIRED_MS);
-        // Nothing records the moment of a crash. Saving again by a known time bounds it.
+        // A crash leaves no record of its time. The record says when the next save is due, which is the latest that
+        // the crash can have been.
         let occupied = !self.is_empty() || self.saves.is_busy();
         let refresh_ms = occupied.then_some(cx.now_ms + window_ms.max(EXPIRED_MS));
         let record = self.record(cx, refresh_ms);
-        cx.actions.push_back(Action::Save { lobby: self.facts.id, slot: self.slot, record });
+        cx.actions.push_back(Action::Save { lobby: self.meta.id, slot: self.slot, record });
         let in_flight = Some(std::mem::take(&mut self.saves.for_next));
         self.saves = Saves { refresh_ms: refresh_ms.unwrap_or(NEVER), in_flight, ..Saves::default() };
     }
 
-    /// Its last save on this machine. Unlike a crash, this knows when its members' connections end.
-    pub fn save_for_handover(self, cx: &mut Context) {
+    /// Saves the lobby before its slot goes to another machine, and records that its members' connections end now.
+    pub fn save_before_slot_moves(self, cx: &mut Context) {
         let occupied = !self.is_empty() || self.saves.is_busy();
         if occupied || !self.is_saved() {
             let record = self.record(cx, occupied.then_some(cx.now_ms));
-            cx.actions.push_back(Action::Save { lobby: self.facts.id, slot: self.slot, record });
+            cx.actions.push_back(Action::Save { lobby: self.meta.id, slot: self.slot, record });
         }
     }
 
     pub fn saved(&mut self, cx: &mut Context) {
         for waiter in self.saves.in_flight.take().unwrap_or_default() {
             let conn = waiter.conn();
-            // A kicked player has left without `forget`.
+            // The connection of a kicked player is gone without `forget` having been called.
             let Some(peer) = cx.peers.get_mut(&conn) else { continue };
             peer.awaits_answer = false;
-            cx.actor = Some(conn);
+            cx.requester = Some(conn);
             match waiter {
-                Waiter::Answer(asker, result) => cx.answer(asker, OperationResult::Moderation(result)),
+                Waiter::Answer(reply_to, result) => cx.answer(reply_to, OperationResult::Moderation(result)),
                 Waiter::Start(_) => self.continue_start(cx, true),
-                Waiter::Ticket(ticket) => {
-                    if let Err(refusal) = self.admit(cx, &ticket) {
-                        cx.peer(conn).place = Place::Nowhere;
-                        cx.turn_away(ticket.asker, ticket.failure(refusal));
+                Waiter::PendingSeat(pending) => {
+                    if let Err(refusal) = self.admit(cx, &pending) {
+                        cx.peer(conn).location = Location::Nowhere;
+                        cx.refuse_entry(pending.reply_to, pending.failure(refusal));
                         self.saves.soon(cx.now_ms);
                     }
                 }

@@ -1,6 +1,6 @@
 //! The room as a player finds it on taking a seat.
 
-use super::admission::Ticket;
+use super::admission::PendingSeat;
 use super::{Away, Lobby, Player};
 use crate::relay::context::Context;
 use crate::relay::frame::json;
@@ -11,36 +11,37 @@ use crate::relay::wire::{AwayPlayer, Event, Reconnected, Replay, Snapshot, Topol
 const WRAPPER_BYTES: usize = 192;
 
 impl Lobby {
-    pub(super) fn snapshot(&self, cx: &Context, ticket: &Ticket) -> Snapshot {
-        let (facts, config, profile, id) = (&self.facts, &cx.config, ticket.profile, ticket.seat.id);
-        let ceiling = config.topology_of(&facts.game);
+    pub(super) fn snapshot(&self, cx: &Context, pending: &PendingSeat) -> Snapshot {
+        let (meta, config, capabilities, id) = (&self.meta, &cx.config, pending.capabilities, pending.seat.id);
+        let ceiling = config.topology_of(&meta.game);
         let may_gather = config.p2p.webrtc && config.p2p.ice_at_join && !self.is_finalized();
-        let gathers = may_gather && ceiling != Topology::Relay && profile.webrtc && profile.has_topology(ceiling);
+        let gathers =
+            may_gather && ceiling != Topology::Relay && capabilities.webrtc && capabilities.has_topology(ceiling);
         let describe = |away: &Away| AwayPlayer {
             id: away.seat.id,
             name: away.seat.name.clone(),
             reconnect_within_ms: away.window_left_ms(cx),
         };
         Snapshot {
-            room_id: facts.id,
-            room_code: facts.code.clone(),
+            room_id: meta.id,
+            room_code: meta.code.clone(),
             player_id: id,
-            game_name: facts.game.clone(),
-            max_players: facts.max_players,
-            supports_authority: facts.supports_authority,
-            current_players: self.player_infos(profile.version),
+            game_name: meta.game.clone(),
+            max_players: meta.max_players,
+            supports_authority: meta.supports_authority,
+            current_players: self.player_infos(capabilities.version),
             is_authority: self.authority() == Some(id),
-            lobby_state: facts.state,
+            lobby_state: meta.state,
             ready_players: self.ready_players(),
-            relay_type: config.relay_type_of(&facts.game).to_owned(),
-            current_spectators: self.spectator_infos(profile.version),
+            relay_type: config.relay_type_of(&meta.game).to_owned(),
+            current_spectators: self.spectator_infos(capabilities.version),
             away_players: self.expected_back(cx).into_iter().map(describe).collect(),
-            reconnection_token: ticket.token.clone(),
+            reconnection_token: pending.token.clone(),
             ice_servers: gathers.then(|| ice::servers(&config.p2p, id, cx.wall_ms())).flatten(),
         }
     }
 
-    pub(super) fn catch_up(
+    pub(super) fn add_missed_events(
         &self,
         cx: &Context,
         snapshot: Snapshot,

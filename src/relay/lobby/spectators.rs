@@ -2,50 +2,50 @@
 
 use super::{Lobby, Spectator, timestamp};
 use crate::ConnId;
-use crate::relay::context::{Asker, Context};
-use crate::relay::peer::Place;
+use crate::relay::context::{Context, ReplyTo};
+use crate::relay::peer::Location;
 use crate::relay::wire::{
-    Audience, ErrorCode, Event, JoinAsSpectator, Membership, OperationResult, Refusal, SpectatorInfo, SpectatorReason,
-    Version,
+    Audience, ErrorCode, Event, JoinAsSpectator, Membership, OperationResult, RelayError, SpectatorInfo,
+    SpectatorReason, Version,
 };
 
 impl Lobby {
-    pub fn watch(&mut self, cx: &mut Context, asker: Asker, request: JoinAsSpectator) -> Result<(), Refusal> {
-        self.check_access(cx, asker, request.password.as_deref())?;
-        let most = cx.config.limits.spectators_per_room.unwrap_or(2 * usize::from(self.facts.max_players));
+    pub fn watch(&mut self, cx: &mut Context, reply_to: ReplyTo, request: JoinAsSpectator) -> Result<(), RelayError> {
+        self.check_access(cx, reply_to, request.password.as_deref())?;
+        let most = cx.config.limits.spectators_per_room.unwrap_or(2 * usize::from(self.meta.max_players));
         ErrorCode::TooManySpectators
             .unless(self.spectators.len() < most, "the room has all the spectators it takes")?;
         if self.is_empty() {
             self.saves.soon(cx.now_ms);
         }
         let connected_at = Some(timestamp(cx.now_ms));
-        let peer = cx.peer(asker.conn);
-        peer.place = Place::Watching(self.facts.id);
-        let profile = peer.session.profile;
+        let peer = cx.peer(reply_to.conn);
+        peer.location = Location::Watching(self.meta.id);
+        let capabilities = peer.session.capabilities;
         let info = SpectatorInfo { id: peer.session.player_id, name: request.spectator_name, connected_at };
-        self.spectators.push(Spectator { conn: asker.conn, profile, info: info.clone() });
+        self.spectators.push(Spectator { conn: reply_to.conn, capabilities, info: info.clone() });
         self.active_ms = cx.now_ms;
         let answer = Membership::SpectatorJoined {
-            room_id: self.facts.id,
-            room_code: self.facts.code.clone(),
+            room_id: self.meta.id,
+            room_code: self.meta.code.clone(),
             spectator_id: info.id,
-            game_name: self.facts.game.clone(),
-            current_players: self.player_infos(profile.version),
-            current_spectators: self.spectator_infos(profile.version),
-            lobby_state: self.facts.state,
+            game_name: self.meta.game.clone(),
+            current_players: self.player_infos(capabilities.version),
+            current_spectators: self.spectator_infos(capabilities.version),
+            lobby_state: self.meta.state,
             reason: SpectatorReason::Joined,
         };
-        cx.answer(asker, OperationResult::Membership(answer));
+        cx.answer(reply_to, OperationResult::Membership(answer));
         let event = Event::NewSpectatorJoined { spectator: info, audience: self.audience(SpectatorReason::Joined) };
-        self.announce(cx, event, Some(asker.conn));
+        self.announce(cx, event, Some(reply_to.conn));
         Ok(())
     }
 
-    pub fn stop_watching(&mut self, cx: &mut Context, asker: Asker) {
+    pub fn stop_watching(&mut self, cx: &mut Context, reply_to: ReplyTo) {
         let reason = SpectatorReason::VoluntaryLeave;
-        self.remove_spectator(cx, asker.conn, reason);
-        let others = self.spectator_infos(cx.peer(asker.conn).session.profile.version);
-        cx.see_off(asker, self.spectator_left(reason, others));
+        self.remove_spectator(cx, reply_to.conn, reason);
+        let others = self.spectator_infos(cx.peer(reply_to.conn).session.capabilities.version);
+        cx.confirm_departure(reply_to, self.spectator_left(reason, others));
     }
 
     pub(super) fn remove_spectator(&mut self, cx: &mut Context, conn: ConnId, reason: SpectatorReason) {
@@ -60,8 +60,8 @@ impl Lobby {
 
     pub(super) fn spectator_left(&self, reason: SpectatorReason, current_spectators: Vec<SpectatorInfo>) -> Membership {
         Membership::SpectatorLeft {
-            room_id: self.facts.id,
-            room_code: self.facts.code.clone(),
+            room_id: self.meta.id,
+            room_code: self.meta.code.clone(),
             reason,
             current_spectators,
         }
@@ -69,7 +69,7 @@ impl Lobby {
 
     pub(super) fn spectator_infos(&self, version: Version) -> Vec<SpectatorInfo> {
         let mut infos: Vec<_> = self.spectators.iter().map(|spectator| spectator.info.clone()).collect();
-        infos.iter_mut().for_each(|info| info.narrow(version));
+        infos.iter_mut().for_each(|info| info.trim_for(version));
         infos
     }
 

@@ -7,8 +7,8 @@ use super::Lobby;
 use crate::ConnId;
 use crate::relay::context::Context;
 use crate::relay::fanout::{Fanout, Payload};
-use crate::relay::frame::{Frame, Stamp, Stream};
-use crate::relay::wire::{Class, ErrorCode, Notice, Refusal, Transport, Version};
+use crate::relay::frame::{DataStream, Frame, Stamp};
+use crate::relay::wire::{Class, ErrorCode, Notice, RelayError, Transport, Version};
 
 impl Lobby {
     pub fn relay(
@@ -18,7 +18,7 @@ impl Lobby {
         payload: Payload,
         class: Option<Class>,
         key: Option<u32>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RelayError> {
         let (size_bytes, now_ms) = (payload.size_bytes() as u64, cx.now_ms);
         let (room_bytes, window_ms) = (cx.config.budgets.room_bytes, cx.config.budgets.window_ms);
         let peer = cx.peer(conn);
@@ -30,11 +30,11 @@ impl Lobby {
         let index = self.index_of(conn);
         let sender = &mut self.players[index];
         sender.seq += 1;
-        let stream = Stream { sender: sender.seat.id, epoch: sender.seat.epoch };
+        let stream = DataStream { sender: sender.seat.id, epoch: sender.seat.epoch };
         let stamp = Stamp { stream, seq: sender.seq, class, key };
         let fanout = Fanout::new(payload, stamp, now_ms);
-        for (recipient, profile, _) in self.members().filter(|&(recipient, ..)| recipient != conn) {
-            match fanout.frame_for(profile) {
+        for (recipient, capabilities, _) in self.members().filter(|&(recipient, ..)| recipient != conn) {
+            match fanout.frame_for(capabilities) {
                 Some(frame) => cx.push(recipient, frame.clone()),
                 None => cx.skip_unreadable(recipient, &stamp),
             }
@@ -49,12 +49,13 @@ impl Lobby {
         to: Uuid,
         generation: Uuid,
         signal: Value,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RelayError> {
         let no_target = || ErrorCode::SignalTargetNotFound.because("no other player with WebRTC has that id here");
         let sender = &self.players[self.index_of(conn)];
         let target = self.player(to).filter(|target| target.conn != conn).ok_or_else(no_target)?;
-        ErrorCode::UnsupportedTransport.unless(sender.profile.webrtc, "signals need v3 and the webrtc transport")?;
-        if !target.profile.webrtc {
+        ErrorCode::UnsupportedTransport
+            .unless(sender.capabilities.webrtc, "signals need v3 and the webrtc transport")?;
+        if !target.capabilities.webrtc {
             return Err(no_target());
         }
         ErrorCode::SignalRateLimited.unless(charge_signal(cx, conn), "too many signals; wait a while")?;
@@ -66,14 +67,15 @@ impl Lobby {
         let index = self.index_of(conn);
         let sender = &mut self.players[index];
         let is_news = sender.transport_status != Some((transport, connected));
-        let may_report = sender.profile.version == Version::V3 && sender.profile.has_transport(transport);
+        let may_report = sender.capabilities.version == Version::V3 && sender.capabilities.has_transport(transport);
         if !(is_news && may_report && charge_signal(cx, conn)) {
             return;
         }
         sender.transport_status = Some((transport, connected));
         let frame =
             Frame::control(&Notice::PeerTransportStatus { peer_id: sender.seat.id, transport, connected }, cx.now_ms);
-        for player in self.players.iter().filter(|player| player.conn != conn && player.profile.version == Version::V3)
+        for player in
+            self.players.iter().filter(|player| player.conn != conn && player.capabilities.version == Version::V3)
         {
             cx.push(player.conn, frame.clone());
         }

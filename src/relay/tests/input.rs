@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::relay::fanout::{Fanout, Payload};
-use crate::relay::frame::{Stamp, Stream};
+use crate::relay::frame::{DataStream, Stamp};
 use crate::relay::input::{Input, parse};
-use crate::relay::session::Profile;
+use crate::relay::session::Capabilities;
 use crate::relay::wire::{Class, ConnectionInfo, Encoding, Notice, Request, Version};
 
 const STAMP: Stamp =
-    Stamp { stream: Stream { sender: Uuid::max(), epoch: 2 }, seq: 7, class: Some(Class::Latest), key: Some(3) };
+    Stamp { stream: DataStream { sender: Uuid::max(), epoch: 2 }, seq: 7, class: Some(Class::Latest), key: Some(3) };
 
 fn message(payload: &str) -> String {
     format!(r#"{{"data":{{"data":{payload}}},"type":"GameData"}}"#)
@@ -24,7 +24,7 @@ fn passes(payload: &str) -> bool {
 
 fn converted(packed: &[u8]) -> Option<Value> {
     let fanout = Fanout::new(Payload::Binary(Encoding::MessagePack, packed), STAMP, 0);
-    let frame = fanout.frame_for(Profile::new(Version::V2))?;
+    let frame = fanout.frame_for(Capabilities::new(Version::V2))?;
     Some(serde_json::from_slice::<Value>(&frame.bytes).unwrap()["data"]["data"].take())
 }
 
@@ -63,7 +63,7 @@ fn an_opaque_value_is_never_rewritten_whatever_its_keys() {
         assert!(!passes(&value.to_string()));
         let packed = rmp_serde::to_vec(&value).unwrap();
         let fanout = Fanout::new(Payload::Binary(Encoding::MessagePack, &packed), STAMP, 0);
-        let frame = fanout.frame_for(Profile::new(Version::V2)).unwrap();
+        let frame = fanout.frame_for(Capabilities::new(Version::V2)).unwrap();
         assert!(frame.bytes.ends_with(format!(":{value}}}}}").as_bytes()));
     }
     let too_deep = (0..126).fold(json!(1), |inner, _| json!({ KEY: inner }));
@@ -82,8 +82,8 @@ fn a_parse_error_does_not_quote_the_input() {
 fn a_frame_is_built_once_and_matches_its_wire_type() {
     let fanout = Fanout::new(Payload::Json("[1]"), STAMP, 0);
     for version in [Version::V2, Version::V3] {
-        let frame = fanout.frame_for(Profile::new(version)).unwrap();
-        let packed_reader = Profile { format: Encoding::MessagePack, ..Profile::new(version) };
+        let frame = fanout.frame_for(Capabilities::new(version)).unwrap();
+        let packed_reader = Capabilities { format: Encoding::MessagePack, ..Capabilities::new(version) };
         assert!(Rc::ptr_eq(frame, fanout.frame_for(packed_reader).unwrap()));
         let (seq, epoch, class, key) = (version.v3(7), version.v3(2), version.v3(Class::Latest), version.v3(3));
         let typed = Notice::GameData { from_player: Uuid::max(), data: json!([1]), seq, epoch, class, key };

@@ -15,3 +15,4 @@ mod restarts;
 mod rooms;
 mod sim;
 mod storm;
+mod transit;

@@ -355,12 +355,12 @@ impl Sim {
                 std::mem::take(&mut client.unsent).iter().chain(&last_frames).for_each(|frame| client.receive(frame));
                 (client.at, client.close_code) = (None, Some(why.frame().0));
             }
-            Action::Move { conn, core, traveller } => {
+            Action::Move { conn, core, peer_in_transit } => {
                 let index = self.owners[&conn];
                 let conn = self.place(index, core);
                 let client = &mut self.clients[index];
                 (client.moves, client.paused, client.writable) = (client.moves + 1, false, false);
-                self.hubs[core].handle_arrival(conn, *traveller, self.now_ms);
+                self.hubs[core].handle_arrival(conn, *peer_in_transit, self.now_ms);
             }
             Action::Save { lobby, slot, record } => self.unsynced.push_back((lobby, slot, Some(record))),
             Action::Delete { lobby, slot } => self.unsynced.push_back((lobby, slot, None)),

@@ -64,19 +64,20 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
-    pub(crate) fn because(self, reason: impl Into<Cow<'static, str>>) -> Refusal {
-        Refusal { reason: reason.into(), error_code: self }
+    pub(crate) fn because(self, reason: impl Into<Cow<'static, str>>) -> RelayError {
+        RelayError { reason: reason.into(), error_code: self }
     }
 
     /// Refuses unless `condition` holds.
-    pub(crate) fn unless(self, condition: bool, reason: &'static str) -> Result<(), Refusal> {
+    pub(crate) fn unless(self, condition: bool, reason: &'static str) -> Result<(), RelayError> {
         if condition { Ok(()) } else { Err(self.because(reason)) }
     }
 }
 
 /// A request that changed nothing.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Refusal {
+#[schemars(rename = "Refusal")]
+pub struct RelayError {
     /// For people. Programs go by `error_code`.
     pub reason: Cow<'static, str>,
     pub error_code: ErrorCode,
@@ -121,7 +122,7 @@ impl Close {
     }
 
     /// The `Error` that goes before the close frame.
-    pub(crate) fn farewell(self) -> Option<Refusal> {
+    pub(crate) fn last_error(self) -> Option<RelayError> {
         Some(match self {
             Self::AuthTimeout => ErrorCode::AuthenticationTimeout.because("Authenticate did not succeed in time"),
             Self::SlowConsumer => ErrorCode::SlowConsumer.because("this connection reads too slowly"),

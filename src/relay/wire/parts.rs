@@ -84,7 +84,7 @@ pub struct PlayerInfo {
 }
 
 impl PlayerInfo {
-    pub(crate) fn narrow(&mut self, version: Version) {
+    pub(crate) fn trim_for(&mut self, version: Version) {
         match version {
             Version::V2 => (self.epoch, self.seq) = (None, None),
             Version::V3 => (self.connected_at, self.connection_info) = (None, None),
@@ -110,7 +110,7 @@ pub struct SpectatorInfo {
 }
 
 impl SpectatorInfo {
-    pub(crate) fn narrow(&mut self, version: Version) {
+    pub(crate) fn trim_for(&mut self, version: Version) {
         self.connected_at.take_if(|_| version == Version::V3);
     }
 }
@@ -135,7 +135,7 @@ pub struct Audience {
 }
 
 impl Audience {
-    pub(crate) fn narrow(&mut self, version: Version) {
+    pub(crate) fn trim_for(&mut self, version: Version) {
         match version {
             Version::V2 => self.spectator_count = None,
             Version::V3 => self.current_spectators.clear(),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::parts::*;
-use super::{Class, ErrorCode, Refusal, Transport, Version};
+use super::{Class, ErrorCode, RelayError, Transport, Version};
 
 /// A message that is neither replayed nor a change of the recipient's own membership.
 #[derive(Serialize, JsonSchema)]
@@ -67,8 +67,8 @@ pub enum Notice {
     RelayStats { interval_ms: u64, sent_to_you: u64, dropped_for_you: u64, backpressure_events: u64 },
 }
 
-impl From<Refusal> for Notice {
-    fn from(Refusal { reason, error_code }: Refusal) -> Self {
+impl From<RelayError> for Notice {
+    fn from(RelayError { reason, error_code }: RelayError) -> Self {
         Self::Error { message: reason, error_code }
     }
 }
@@ -119,20 +119,20 @@ impl Event {
     /// An event is made with the fields of both versions. This keeps what one recipient gets.
     pub(crate) fn seen_by(mut self, version: Version, recipient: Uuid) -> Self {
         match &mut self {
-            Self::PlayerJoined { player } => player.narrow(version),
+            Self::PlayerJoined { player } => player.trim_for(version),
             Self::PlayerLeft { epoch, final_seq, .. } if version == Version::V2 => (*epoch, *final_seq) = (None, None),
             Self::PlayerReconnected { player, epoch, .. } => {
-                player.narrow(version);
+                player.trim_for(version);
                 *epoch = player.epoch;
             }
             Self::AuthorityChanged { authority_player, you_are_authority } => {
                 *you_are_authority = *authority_player == Some(recipient);
             }
             Self::NewSpectatorJoined { spectator, audience } => {
-                spectator.narrow(version);
-                audience.narrow(version);
+                spectator.trim_for(version);
+                audience.trim_for(version);
             }
-            Self::SpectatorDisconnected { audience, .. } => audience.narrow(version),
+            Self::SpectatorDisconnected { audience, .. } => audience.trim_for(version),
             Self::PlayerLeft { .. } | Self::LobbyStateChanged { .. } => {}
         }
         self
@@ -146,13 +146,13 @@ pub enum Membership {
     /// The seat is taken, and saved.
     RoomJoined(Box<Snapshot>),
     /// `JoinRoom` was refused.
-    RoomJoinFailed(Refusal),
+    RoomJoinFailed(RelayError),
     /// Nothing of the old room follows this.
     RoomLeft,
     /// The seat is taken back, and saved.
     Reconnected(Box<Reconnected>),
     /// `Reconnect` was refused. The token is not spent.
-    ReconnectionFailed(Refusal),
+    ReconnectionFailed(RelayError),
     /// The recipient now watches the room.
     SpectatorJoined {
         room_id: Uuid,
@@ -165,7 +165,7 @@ pub enum Membership {
         reason: SpectatorReason,
     },
     /// `JoinAsSpectator` was refused.
-    SpectatorJoinFailed(Refusal),
+    SpectatorJoinFailed(RelayError),
     /// The recipient no longer watches the room.
     SpectatorLeft { room_id: Uuid, room_code: String, reason: SpectatorReason, current_spectators: Vec<SpectatorInfo> },
 }
@@ -173,7 +173,7 @@ pub enum Membership {
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
 pub enum Moderation {
-    OperationFailed(Refusal),
+    OperationFailed(RelayError),
     PlayerKicked { player_id: Uuid },
     PlayerBanned { player_id: Uuid },
     PlayerUnbanned { player_id: Uuid },
