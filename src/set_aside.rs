@@ -3,6 +3,7 @@
 //! Each is a file named `<game>.<room id>`, outside the store, so that its save stays as it is.
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use ahash::AHashSet;
@@ -12,10 +13,12 @@ use crate::room::names::Address;
 
 const FOLDER: &str = "set-aside";
 
+/// The file whose presence sets this room aside.
 pub fn file(data_dir: &Path, game: &str, room: &str) -> PathBuf {
     data_dir.join(FOLDER).join(format!("{game}.{room}"))
 }
 
+/// Sets a room aside from the next start on, and gives its file.
 pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
     let file = file(data_dir, game, room);
     fs::create_dir_all(data_dir.join(FOLDER))?;
@@ -23,6 +26,14 @@ pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<Pa
     Ok(file)
 }
 
+/// The hook that a room was stuck in, and when it was set aside, in Unix milliseconds.
+pub fn cause(data_dir: &Path, room: &Address) -> Option<(String, u64)> {
+    let file = file(data_dir, room.game, &room.id);
+    let written = fs::metadata(&file).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    Some((fs::read_to_string(file).ok()?.split('`').nth(1)?.into(), written.as_millis() as u64))
+}
+
+/// The rooms of these games that are set aside. It logs how to let each one back.
 pub fn read(data_dir: &Path, games: &[Kind]) -> Result<AHashSet<Address>, String> {
     let folder = data_dir.join(FOLDER);
     let files = match fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {

@@ -4,8 +4,9 @@ import { test } from 'node:test';
 import { PROBE, api } from './admin/support.js';
 import { SECRET } from './rooms/server.mjs';
 import { checkHandovers, checkPlay } from './stores/checks.js';
-import { RELEASES, checkClock, clockAt, configure, enter, notesOf } from './stores/support.js';
+import { RELEASES, checkClock, configure, enter, notesOf } from './stores/support.js';
 import { pathOf, startOn, startWebhook } from './stores/support.js';
+import { clockAt } from './support/preload.js';
 import { until } from './support/until.js';
 
 const YEAR_MS = 365.25 * 24 * 3_600_000;
@@ -13,7 +14,7 @@ const ROOMS_WRITTEN_AT = Date.parse('2026-12-31T19:10Z');
 const NUMBERS = Array.from({ length: 12 }, (_, index) => index + 1);
 
 async function startAt(t, atMs, file, program, { args, env } = {}) {
-  const clock = clockAt(t, atMs);
+  const clock = clockAt(t, atMs).env;
   const server = await startOn(t, pathOf(file), program, { args, env: { ...env, ...clock }, cores: 3 });
   await checkClock(server, clock);
   return server;

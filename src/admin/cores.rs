@@ -66,7 +66,7 @@ impl Line {
         let why = match timeout(ORDER_TIMEOUT, self.post(&self.orders, query)).await {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => "could not do it: the room does not load, or the server is overloaded or stopping",
-            Err(_) => "has not confirmed it: the core is stuck, or the disk is",
+            Err(_) => "has not confirmed it: the core is stuck, or the disk is. It may still take effect",
         };
         Err(Refusal::unavailable(format!("core {} {why}", self.core)))
     }

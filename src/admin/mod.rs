@@ -10,11 +10,13 @@ mod directory;
 mod exposition;
 mod http;
 mod metrics;
+mod problems;
 mod relay_rooms;
 mod reply;
 mod rooms;
 mod routes;
 mod status;
+mod stuck;
 #[cfg(test)]
 mod tests;
 
@@ -47,7 +49,7 @@ struct Admin {
     blocking_jobs: Arc<Semaphore>,
     game_jobs: Arc<Semaphore>,
     data_dir: PathBuf,
-    sample: Mutex<Option<status::Sample>>,
+    history: Mutex<status::History>,
     directory: Directory,
 }
 
@@ -65,7 +67,7 @@ pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_d
         blocking_jobs: Arc::new(Semaphore::new(MAX_BLOCKING_JOBS)),
         game_jobs: Arc::new(Semaphore::new(MAX_GAME_JOBS)),
         data_dir: data_dir.into(),
-        sample: Mutex::default(),
+        history: Mutex::new(status::History::new(&node, data_dir)),
         directory: Directory::default(),
         node,
     });

@@ -18,6 +18,12 @@ fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), Refusal> {
     Ok((id, lobby_key(id, slot), admin.node.setup.core_of(slot)))
 }
 
+/// Whether the store has a save of it, readable or not.
+pub(super) async fn is_stored(admin: &Admin, id: &str) -> bool {
+    let Ok((_, key, _)) = locate(admin, id) else { return false };
+    admin.run_job(|node| load(node, key).map(drop)).await.is_ok()
+}
+
 pub(super) async fn inspect(admin: &Admin, id: &str) -> Reply {
     let (id, key, core) = locate(admin, id)?;
     let mut details = match admin.cores.line(core).ask(|answer| Query::InspectLobby(id, answer)).await? {

@@ -95,6 +95,11 @@ impl Admission {
         (self.disk_is_full.swap(is_full, Relaxed) != is_full).then_some(!is_full)
     }
 
+    /// Whether new rooms are refused for lack of disk space.
+    pub fn is_disk_full(&self) -> bool {
+        self.disk_is_full.load(Relaxed)
+    }
+
     /// The client that `address` counts as.
     pub fn client(&self, address: IpAddr) -> Client {
         (!is_among(&self.limits.exempt_addresses, address)).then_some(address)
@@ -161,7 +166,7 @@ impl Admission {
 
     /// Admits a room or a lobby that does not exist yet.
     pub fn new_room(&self, client: Client, now_ms: u64) -> Result<(), LimitReached> {
-        self.require(!self.disk_is_full.load(Relaxed), LimitReached::Disk, client, now_ms)?;
+        self.require(!self.is_disk_full(), LimitReached::Disk, client, now_ms)?;
         let allowance = Allowance::per_hour(self.limits.new_rooms_per_address_per_hour);
         let has_capacity = self.own(client).is_none_or(|own| own.new_rooms.spend(allowance, now_ms));
         self.require(has_capacity, LimitReached::OwnNewRooms, client, now_ms)?;

@@ -45,6 +45,7 @@ struct Running {
     events: Sender<Event>,
     /// Keeps all but one nudge out of the queue.
     nudged: Arc<AtomicBool>,
+    failing: Arc<AtomicBool>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -74,6 +75,11 @@ impl Courier {
         }
     }
 
+    /// Whether the latest attempt to deliver a result failed.
+    pub fn is_failing(&self) -> bool {
+        self.0.as_ref().is_some_and(|running| running.failing.load(Ordering::Relaxed))
+    }
+
     /// Does not wait for requests under way: those results are sent again after the next start.
     pub fn stop(&self) {
         if let Some(running) = &self.0 {
@@ -85,20 +91,21 @@ impl Courier {
 impl Running {
     fn start(store: &Store, webhook: &Webhook, timing: Timing) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
         let (events, inbox) = mpsc::channel();
-        let nudged = Arc::<AtomicBool>::default();
+        let (nudged, failing) = <(Arc<AtomicBool>, Arc<AtomicBool>)>::default();
         let dispatcher = Dispatcher {
             store: store.clone(),
             endpoint: Endpoint::new(webhook, timing.timeout)?,
             timing,
             events: events.clone(),
             nudged: nudged.clone(),
+            failing: failing.clone(),
             under_way: HashSet::new(),
             damaged: HashSet::new(),
             unsaved: Vec::new(),
             failure_log: Throttle::new(FAILURE_LOG_INTERVAL),
         };
         let thread = thread::Builder::new().name("courier".into()).spawn(move || dispatcher.run(&inbox))?;
-        Ok(Arc::new(Self { events, nudged, thread: Mutex::new(Some(thread)) }))
+        Ok(Arc::new(Self { events, nudged, failing, thread: Mutex::new(Some(thread)) }))
     }
 
     fn stop(&self) {
@@ -122,6 +129,7 @@ struct Dispatcher {
     timing: Timing,
     events: Sender<Event>,
     nudged: Arc<AtomicBool>,
+    failing: Arc<AtomicBool>,
     under_way: HashSet<Errand>,
     /// These stay in the store untouched, and are passed over.
     damaged: HashSet<Errand>,
@@ -139,6 +147,7 @@ impl Dispatcher {
                     Event::Attempted { errand, outcome, failure } => {
                         self.under_way.remove(&errand);
                         self.unsaved.extend(outcome);
+                        self.failing.store(failure.is_some(), Ordering::Relaxed);
                         failure.inspect(|failure| self.log_failure(errand, failure));
                     }
                     // If this fails, the results are merely sent again.
@@ -152,6 +161,7 @@ impl Dispatcher {
         if !self.store.delivers_results() {
             // The node that does sends them again.
             self.unsaved.clear();
+            self.failing.store(false, Ordering::Relaxed);
             return Ok(SHARED_STORE_PAUSE);
         }
         self.save()?;

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use super::client::{ReplySender, send_replies};
 use super::layout::Record;
 use super::snapshot::Step;
-use super::{Change, Key, Loaded, Reply, Request, Space};
+use super::{Change, Key, Loaded, Reply, Request, Space, Status};
 
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
 const MAX_GROUP_REQUESTS: usize = 4096;
@@ -61,9 +62,10 @@ pub(super) enum Job {
 }
 
 /// Does jobs until the store is closed.
-pub(super) fn serve(backend: &mut impl Backend, jobs: &Receiver<Job>) {
+pub(super) fn serve(backend: &mut impl Backend, jobs: &Receiver<Job>, status: &Status) {
     let mut is_closed = false;
     while !is_closed && let Ok(first) = jobs.recv() {
+        *status.busy_since() = Some(Instant::now());
         let mut group = Group::new(backend);
         let mut outcome = Ok(());
         for job in std::iter::once(first).chain(jobs.try_iter()) {
@@ -85,6 +87,7 @@ pub(super) fn serve(backend: &mut impl Backend, jobs: &Receiver<Job>) {
                 return tracing::error!("closing while the disk is failing; unconfirmed saves are lost");
             }
         }
+        *status.busy_since() = None;
     }
 }
 

@@ -25,9 +25,9 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use archive::ArchiveReader;
 pub use backup::{Contents, restore, verify};
@@ -65,8 +65,16 @@ struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
+    /// When the group of requests that is being answered began.
+    busy_since: Mutex<Option<Instant>>,
     /// Of a remote store: this node owns the slot of the match results.
     owns_results: AtomicBool,
+}
+
+impl Status {
+    fn busy_since(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.busy_since.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Store {
@@ -85,8 +93,8 @@ impl Store {
         status: Arc<Status>,
         mut backend: impl Backend + Send + 'static,
     ) -> std::io::Result<Store> {
-        let (inbox, jobs) = mpsc::channel();
-        let serve = move || log::exit_on_panic("the store's thread", || group::serve(&mut backend, &jobs));
+        let ((inbox, jobs), shared) = (mpsc::channel(), status.clone());
+        let serve = move || log::exit_on_panic("the store's thread", || group::serve(&mut backend, &jobs, &shared));
         let thread = Mutex::new(Some(thread::Builder::new().name("store".into()).spawn(serve)?));
         Ok(Store(Arc::new(Running { dir, backing_up: false.into(), placement_key, inbox, status, thread })))
     }
@@ -109,6 +117,11 @@ impl Store {
     /// False while the disk is full or failing.
     pub fn is_healthy(&self) -> bool {
         !self.0.status.failing.load(Ordering::Relaxed)
+    }
+
+    /// How long the store's thread has been at its present group of requests. Zero while it has none.
+    pub fn busy_for(&self) -> Duration {
+        self.0.status.busy_since().map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// The size of all records. The files are larger, and do not shrink at once when records go.

@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
-import { hasStatus, openTab, openWindow, shows } from '../support/browser.js';
+import { hasStatus, openWindow, shows } from '../support/browser.js';
 import { startProxy } from '../support/proxy.js';
 import { until } from '../support/until.js';
+import { openDashboard } from './browser.js';
 import { PROBE, TOKEN, adminUrl, api, editStore, play, relayClient, sleepers, start } from './support.js';
 
 const MARKUP = '<img src=x onerror=window.hit=1>';
@@ -21,7 +22,7 @@ test('an operator finds a room, looks into it, kicks and deletes', async (t) => 
   await ann.send({ type: 'run', running: true, whileEmpty: false });
   await assert.rejects(ann.send({ type: 'panic' }));
 
-  const page = await openTab(await openWindow(t), await adminUrl(server));
+  const page = await openDashboard(t, server);
   await shows(page, '#figures div', /^Connections3$/);
   await shows(page, '#faults li', /probe\/final.*command.*probe\.rs/);
   for (const chart of await page.locator('figure').all()) await chart.locator('g [d*=L]').first().waitFor({ state: 'attached' });

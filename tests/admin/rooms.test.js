@@ -83,6 +83,7 @@ test('a room of a game that the binary lacks can be deleted', async (t) => {
   renameSync(join(server.directory, 'data'), join(other.directory, 'data'));
   await other.start();
   assert.match((await api(other, 'GET /api/rooms/arena/a')).problem, /no such game/);
+  assert.equal((await api(other, 'GET /api/rooms')).rooms[0].status, 'unreadable');
   await api(other, 'DELETE /api/rooms/arena/a');
   assert.equal((await api(other, 'GET /api/rooms')).total, 0);
 });

@@ -16,8 +16,9 @@ import { until } from '../support/until.js';
 export const PROBE = 'examples/probe';
 export const TOKEN = 'an-admin-token-for-tests';
 
-/** A server with `config` as its config file, if there is any. */
-export const start = (t, program, config) => startServer(t, program, { env: { TICKSHARD_TOKEN_SECRET: SECRET }, config });
+/** A server with `config` as its config file, if there is any, and `env` added to its environment. */
+export const start = (t, program, config, env) =>
+  startServer(t, program, { env: { TICKSHARD_TOKEN_SECRET: SECRET, ...env }, config });
 
 /** As an operator learns it: from the log. */
 export const adminUrl = (server) => until(() => server.log.match(/dashboard and metrics: (http:\S+\/)/)?.[1]);

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { SECRET } from '../rooms/server.mjs';
 import { checkHandovers, checkPlay } from '../stores/checks.js';
-import { RELEASES, checkClock, clockAt, notesOf, pathOf, scratchFolder } from '../stores/support.js';
+import { RELEASES, checkClock, notesOf, pathOf, scratchFolder } from '../stores/support.js';
 import { freePort } from '../support/ports.js';
+import { clockAt } from '../support/preload.js';
 import { startServer } from '../support/server.js';
 import { startPostgres, urlOf } from './postgres.js';
 
@@ -26,7 +27,7 @@ for (const release of RELEASES) {
   const opener = (t) => async (program, args) => {
     const { port } = await loadDump(t, pathOf(dump));
     const cluster = ['--cluster', urlOf([port]), '--cluster-listen', `127.0.0.1:${await freePort()}`];
-    const env = { TICKSHARD_TOKEN_SECRET: SECRET, ...clockAt(t, notes.writtenAt) };
+    const env = { TICKSHARD_TOKEN_SECRET: SECRET, ...clockAt(t, notes.writtenAt).env };
     const node = await startServer(t, program, { args: [...args, ...cluster], env, cores: 3 });
     await checkClock(node, env);
     return node;

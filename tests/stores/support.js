@@ -34,13 +34,6 @@ export function scratchFolder(t) {
   return folder;
 }
 
-/** The environment in which a server's wall clock runs on from `atMs`. */
-export function clockAt(t, atMs) {
-  const library = join(scratchFolder(t), 'clock.so');
-  execFileSync('cc', ['-shared', '-fPIC', '-o', library, pathOf('clock.c')]);
-  return { LD_PRELOAD: library, CLOCK_SHIFT_S: `${Math.ceil((atMs - Date.now()) / 1000)}` };
-}
-
 /** Without this, a server that ignored `clockAt` would pass until the stores had aged. */
 export async function checkClock(server, env) {
   const { startedAt } = await api(server, 'GET /api/status');

@@ -2,6 +2,8 @@
 
 const TOKEN_KEY = 'tickshard-admin-token';
 const TIMEOUT_MS = 35_000;
+/** A server that runs answers sooner than this, even while one of its cores is stuck. */
+const LATE_MS = 3000;
 
 export class ApiError extends Error {
   /**
@@ -13,6 +15,8 @@ export class ApiError extends Error {
     this.status = status;
   }
 }
+
+const noAnswer = () => new ApiError(0, 'the server does not answer');
 
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 
@@ -47,7 +51,7 @@ export async function call(path, query = {}, method = 'GET') {
     response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options);
     body = JSON.parse(await response.text(), exactly);
   } catch {
-    throw new ApiError(0, 'the server does not answer');
+    throw noAnswer();
   }
   if (!response.ok) throw new ApiError(response.status, body.error);
   return body;
@@ -55,7 +59,7 @@ export async function call(path, query = {}, method = 'GET') {
 
 /**
  * Asks again and again, but never while the tab is hidden. The function that it returns asks at once, and drops the
- * answer that was on its way.
+ * answer that was on its way. `complain` also hears of an answer that is late, which is still shown if it comes.
  * @template T
  * @param {number} intervalMs
  * @param {() => Promise<T> | undefined} ask
@@ -69,10 +73,12 @@ export function poll(intervalMs, ask, show, complain) {
     const turn = ++latest;
     clearTimeout(timer);
     if (document.hidden) return;
+    const late = setTimeout(() => turn === latest && complain(noAnswer()), LATE_MS);
     await ask()?.then(
       (answer) => turn === latest && show(answer),
       (error) => turn === latest && complain(error),
     );
+    clearTimeout(late);
     if (turn === latest) timer = setTimeout(refresh, intervalMs);
   }
   document.addEventListener('visibilitychange', refresh);

@@ -3,8 +3,14 @@ import { fill, make } from './dom.js';
 export const WINDOW_MS = 120_000;
 /** The lines stretch over the time that there is, but no less than this. */
 const SHORTEST_WINDOW_MS = 20_000;
-/** A line breaks where samples are further apart. */
-const GAP_MS = 5000;
+
+/**
+ * @typedef {object} Sample
+ * @property {number} at
+ * @property {number} startedAt When the server that gave it had started.
+ * @property {boolean} followsGap The page lost touch with the server before it, so no line leads to it.
+ * @property {(number | undefined)[]} values One for each core.
+ */
 
 /**
  * The first few are the colours of the logo, and the rest are spread round the wheel.
@@ -23,21 +29,20 @@ function roundUp(value) {
 }
 
 /**
- * @param {{ at: number, values: (number | undefined)[] }[]} samples Oldest first, each with a value for each core.
+ * @param {Sample[]} samples Oldest first.
  * @param {number} core
  * @param {(at: number, value: number) => string} place
  */
 function trace(samples, core, place) {
-  let previous = -Infinity;
-  const steps = samples.map(({ at, values: { [core]: value } }) => {
-    const joins = at - previous <= GAP_MS;
-    previous = value === undefined ? -Infinity : at;
+  const steps = samples.map(({ at, startedAt, followsGap, values: { [core]: value } }, index) => {
+    const previous = samples[index - 1];
+    const joins = !followsGap && previous?.startedAt === startedAt && previous.values[core] !== undefined;
     return value === undefined ? '' : joins ? `L${place(at, value)}` : `M${place(at, value)}h0`;
   });
   return steps.join('');
 }
 
-/** A chart with a line for each core. */
+/** A chart with a line for each core, and a mark for each restart of the server. */
 export class Chart {
   #lines = make('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' });
   #scale = make('div', { class: 'scale' });
@@ -55,7 +60,7 @@ export class Chart {
     this.element = make('figure', { class: 'panel' }, caption, make('div', { class: 'plot' }, this.#scale, this.#lines));
   }
 
-  /** @param {Parameters<typeof trace>[0]} samples */
+  /** @param {Sample[]} samples */
   draw(samples) {
     const newest = samples[samples.length - 1];
     const windowMs = Math.max(SHORTEST_WINDOW_MS, newest.at - samples[0].at);
@@ -65,7 +70,13 @@ export class Chart {
     const place = (at, value) =>
       `${(100 - (100 * (newest.at - at)) / windowMs).toFixed(2)} ${(100 - (100 * value) / top).toFixed(2)}`;
     const lines = newest.values.map((_, core) => make('path', { d: trace(samples, core, place), stroke: colourOf(core) }));
-    fill(this.#lines, make('path', { class: 'grid', d: 'M0 0H100M0 50H100M0 100H100' }), make('g', {}, ...lines));
+    const restarts = new Set(samples.map(({ startedAt }) => startedAt).filter((at) => at > samples[0].at));
+    fill(
+      this.#lines,
+      make('path', { class: 'grid', d: 'M0 0H100M0 50H100M0 100H100' }),
+      make('path', { class: 'restarts', d: [...restarts].map((at) => `M${place(at, 0)}V0`).join('') }),
+      make('g', {}, ...lines),
+    );
     fill(this.#scale, ...[top, top / 2, 0].map((value) => make('span', {}, this.format(value))));
     fill(this.#reach, `last ${Math.round(windowMs / 1000)} s`);
   }

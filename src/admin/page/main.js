@@ -3,7 +3,8 @@
 
 import { call, hasToken, poll, setToken } from './api.js';
 import { byId, control, fill } from './dom.js';
-import { showOverview } from './overview.js';
+import { breakCharts, showOverview } from './overview.js';
+import { showProblems } from './problems.js';
 import { refreshList } from './room-list.js';
 import { refreshRoom } from './room.js';
 
@@ -20,8 +21,8 @@ function showStatus(status, text) {
 
 /** @param {Status} status */
 function show(status) {
-  const trouble = status.unready ?? (status.cores.includes(null) ? 'a core does not answer' : null);
-  showStatus(trouble ? 'trouble' : 'open', trouble ?? 'live');
+  const needsAttention = showProblems(status);
+  showStatus(needsAttention ? 'trouble' : 'open', needsAttention ? 'needs attention' : 'live');
   showOverview(status);
   main.classList.remove('stale');
   if (main.hidden) {
@@ -35,12 +36,19 @@ function show(status) {
 function complain({ status, message }) {
   showStatus('closed', status === 401 ? 'signed out' : message);
   main.classList.add('stale');
+  breakCharts();
   if (status !== 401) return;
   [main.hidden, byId('sign-in').hidden] = [true, false];
   fill(byId('sign-in-problem'), ...(hasToken() ? ['That is not the token.'] : []));
 }
 
 const refresh = poll(1000, () => call('status'), show, complain);
+// A hidden tab asks nothing, so what it shows on coming back is old until the next answer.
+document.addEventListener('visibilitychange', () => {
+  showStatus('trouble', 'connecting');
+  main.classList.add('stale');
+  breakCharts();
+});
 byId('sign-in').addEventListener('submit', (event) => {
   event.preventDefault();
   setToken(control('token').value);

@@ -10,8 +10,9 @@ import { bytes, count, millis, percent, span } from './format.js';
  *   latenessMs: Spread }} Core
  * @typedef {{ at: number, room: string, hook: string, message: string, count: number }} Fault
  * @typedef {{ address: string, slots: number, this: boolean }} Member
- * @typedef {{ version: string, startedAt: number, now: number, unready: string | null, memoryBytes: number | null,
- *   cores: (Core | null)[], cluster: { nodes: Member[] } | null, faults: Fault[] }} Status
+ * @typedef {{ room: string | null, message: string }} Problem
+ * @typedef {{ version: string, startedAt: number, now: number, problems: Problem[], memoryBytes: number | null,
+ *   cores: (Core | null)[], cluster: { nodes: Member[] } | null, faults: Fault[], faultCount: number }} Status
  * @typedef {(core: Core) => number | undefined} Reading
  */
 
@@ -26,23 +27,32 @@ const CHARTS = [
 ];
 byId('charts').append(...CHARTS.map(([chart]) => chart.element));
 
-/** @type {Pick<Status, 'now' | 'cores'>[]} */
+/** @type {{ at: number, startedAt: number, followsGap: boolean, cores: Status['cores'] }[]} */
 let history = [];
+let followsGap = false;
+
+/** Nothing is known of the time until the next answer, so the charts draw no line across it. */
+export function breakCharts() {
+  followsGap = true;
+}
 
 /** @param {Status} status */
 export function showOverview(status) {
-  const { now, cores } = status;
-  history = [...history.filter((old) => old.now < now && now - old.now <= WINDOW_MS), { now, cores }];
+  const { now, startedAt, cores } = status;
+  history = history.filter(({ at }) => at < now && now - at <= WINDOW_MS);
+  history.push({ at: now, startedAt, followsGap, cores });
+  followsGap = false;
   for (const [chart, read] of CHARTS) {
-    chart.draw(history.map((old) => ({ at: old.now, values: old.cores.map((core) => (core ? read(core) : undefined)) })));
+    chart.draw(history.map((old) => ({ ...old, values: old.cores.map((core) => (core ? read(core) : undefined)) })));
   }
-  fill(byId('about'), `version ${status.version}, up ${span(now - status.startedAt)}`);
+  fill(byId('about'), `version ${status.version}, up ${span(now - startedAt)}`);
   fill(byId('figures'), ...figures(status));
   fill(byId('cores'), ...cores.map(coreChip));
   byId('cluster').hidden = !status.cluster;
   fill(byId('nodes'), ...(status.cluster?.nodes ?? []).map(nodeRow));
-  const faults = status.faults.map(faultRow);
-  fill(byId('faults'), ...(faults.length ? faults : [make('li', { class: 'quiet' }, 'None since the server started.')]));
+  const none = status.faults.length ? undefined : 'None since the server started.';
+  const remark = cores.includes(null) ? 'A core does not answer, so its latest faults are missing.' : none;
+  fill(byId('faults'), ...status.faults.map(faultRow), ...(remark ? [make('li', { class: 'quiet' }, remark)] : []));
 }
 
 /** @param {Status} status */
@@ -51,14 +61,16 @@ function figures({ cores, memoryBytes }) {
   const all = (read) => cores.flatMap((core) => (core && read(core)) ?? []);
   /** @param {Reading} read */
   const sum = (read) => all(read).reduce((a, b) => a + b, 0);
+  // A core that does not answer is missing from the sums, and is most likely the worst.
+  const atLeast = cores.includes(null) ? '≥ ' : '';
   /** @type {(read: Reading, format: (value: number) => string) => string} */
-  const worst = (read, format) => (all(read).length ? format(Math.max(...all(read))) : '–');
+  const worst = (read, format) => (atLeast ? 'unknown' : all(read).length ? format(Math.max(...all(read))) : '–');
   return Object.entries({
-    Connections: count(sum((core) => core.connections)),
-    'Rooms in memory': count(sum((core) => core.rooms)),
+    Connections: atLeast + count(sum((core) => core.connections)),
+    'Rooms in memory': atLeast + count(sum((core) => core.rooms)),
     'Busiest core': worst((core) => core.load, percent),
     'Tick time, p99': worst((core) => core.tickMs?.p99, millis),
-    Sent: `${bytes(sum((core) => core.bytesOutPerSecond))}/s`,
+    Sent: `${atLeast}${bytes(sum((core) => core.bytesOutPerSecond))}/s`,
     Memory: memoryBytes ? bytes(memoryBytes) : '–',
   }).map(([name, value]) => make('div', {}, make('dt', {}, name), make('dd', {}, value)));
 }

@@ -1,8 +1,10 @@
 // The room that the address's fragment names.
 
 import { call, poll } from './api.js';
+import { confirmFirst } from './confirm.js';
 import { badge, byId, control, fill, make } from './dom.js';
 import { count } from './format.js';
+import { nameAndId, onKick, showPeople } from './people.js';
 import { refreshList } from './room-list.js';
 
 /** Browsers lay longer text out slowly. */
@@ -15,7 +17,7 @@ const MAX_SHOWN_CHARS = 200_000;
  */
 
 /** What the panel shows, and so what its buttons act on. */
-let shown = { path: '', name: '' };
+let shown = { path: '', name: '', status: '' };
 let mustAsk = true;
 
 const chosenPath = () => /^#((?:rooms\/[\w-]+|relay-rooms)\/[\w-]+)$/.exec(location.hash)?.[1];
@@ -24,6 +26,7 @@ const refresh = poll(1000, ask, show, (error) => {
   if (error.status === 404) showNone('This room does not exist, or no longer does.');
   else if (byId('room').hidden) showNone(error.message);
   else fill(byId('room-problem'), error.message);
+  byId('room').classList.add('stale');
 });
 
 export function refreshRoom() {
@@ -47,31 +50,22 @@ function showNone(why) {
 /** @param {Details} details */
 function show({ room, core, status, tick, seats = [], spectators = [], state, view, problem }) {
   mustAsk = false;
-  shown = { path: chosenPath() ?? '', name: room };
+  shown = { path: chosenPath() ?? '', name: room, status };
   fill(byId('no-room'));
   byId('room').hidden = false;
+  byId('room').classList.remove('stale');
   fill(byId('room-name'), room);
-  fill(byId('room-facts'), badge(status), ` core ${core}`, tick ? ` · tick ${count(tick)}` : '');
-  fill(
-    byId('seats'),
-    ...seats.map(({ id, name, connected }) => person(id, name, connected ? 'connected' : 'away')),
-    ...spectators.map((id) => person(id, null, 'watching')),
-  );
+  const relayId = status === 'relay' ? ` · id ${shown.path.split('/')[1]}` : '';
+  fill(byId('room-facts'), badge(status), ` core ${core}`, tick ? ` · tick ${count(tick)}` : relayId);
+  showPeople(shown.path, [
+    ...seats.map(({ id, name, connected }) => ({ id, name, status: connected ? 'connected' : 'away' })),
+    ...spectators.map((id) => ({ id, name: null, status: 'watching' })),
+  ]);
   offerEyes(status === 'relay' ? undefined : seats);
   fill(byId('room-problem'), ...(problem ? [problem] : []));
   const json = JSON.stringify(state === undefined ? view : state, null, 2) ?? '';
   const cut = json.length > MAX_SHOWN_CHARS ? '\n… (the API gives all of it)' : '';
   fill(byId('sight'), ...(json ? [json.slice(0, MAX_SHOWN_CHARS) + cut] : []));
-}
-
-/**
- * @param {string} id
- * @param {string | null} name
- * @param {string} status
- */
-function person(id, name, status) {
-  const who = make('span', {}, ...(name ? [make('bdi', {}, name)] : []), make('code', {}, id));
-  return make('li', {}, who, badge(status), make('button', { 'data-player': id, 'aria-label': `Kick ${id}` }, 'Kick'));
 }
 
 /**
@@ -88,41 +82,27 @@ function offerEyes(seats) {
   if (!isOffered) refreshRoom();
 }
 
-/**
- * @param {string} verb
- * @param {string} subject
- * @param {string} consequence
- * @param {() => Promise<unknown>} act
- */
-function confirmFirst(verb, subject, consequence, act) {
-  const [dialog, button] = [/** @type {HTMLDialogElement} */ (byId('dialog')), control('confirm')];
-  fill(byId('question'), `${verb} `, make('bdi', {}, subject), '?');
-  fill(byId('consequence'), consequence);
-  fill(byId('failure'));
-  fill(button, verb);
-  byId('cancel').onclick = () => dialog.close();
-  button.onclick = async () => {
-    button.disabled = true;
-    await act().then(
-      () => dialog.close(),
-      (error) => fill(byId('failure'), error.message),
-    );
-    button.disabled = false;
-    refreshRoom();
-    refreshList();
-  };
-  dialog.showModal();
-}
+/** @type {typeof confirmFirst} */
+const act = (verb, subject, consequence, request) =>
+  confirmFirst(verb, subject, consequence, () =>
+    request().finally(() => {
+      refreshRoom();
+      refreshList();
+    }),
+  );
 
-byId('seats').addEventListener('click', ({ target }) => {
-  const [{ path }, { player }] = [shown, /** @type {HTMLElement} */ (target).dataset];
-  const consequence = 'They lose their place, as if they had left. It is no ban: they can join again.';
-  if (player) confirmFirst('Kick', player, consequence, () => call(`${path}/kick`, { player }, 'POST'));
+onKick((person) => {
+  const { path, name } = shown;
+  const consequence = `They lose their place in ${name}, as if they had left. It is no ban: they can join again.`;
+  act('Kick', nameAndId(person), consequence, () => call(`${path}/kick`, { player: person.id }, 'POST'));
 });
 byId('delete').addEventListener('click', () => {
-  const { path, name } = shown;
-  const consequence = 'Everyone in it is sent away, and its save is erased. This cannot be undone.';
-  confirmFirst('Delete', name, consequence, () => call(path, {}, 'DELETE'));
+  const { path, name, status } = shown;
+  const consequence =
+    status === 'set aside'
+      ? 'Its save is erased, and its id stays set aside until the server restarts.'
+      : 'Everyone in it is sent away, and its save is erased.';
+  act('Delete', [name], `${consequence} This cannot be undone.`, () => call(path, {}, 'DELETE'));
 });
 byId('eyes').addEventListener('change', refreshRoom);
 addEventListener('hashchange', () => {

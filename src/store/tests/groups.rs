@@ -44,7 +44,7 @@ fn serve(backend: &mut Memory, requests: impl IntoIterator<Item = Request>) -> V
     let ((inbox, jobs), (sender, replies)) = (mpsc::channel(), ReplySender::new(|| {}));
     requests.into_iter().for_each(|request| inbox.send(Job::Request(request, sender.clone())).unwrap());
     drop(inbox);
-    group::serve(backend, &jobs);
+    group::serve(backend, &jobs, &Status::default());
     replies.try_iter().collect()
 }
 
