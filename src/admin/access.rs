@@ -1,7 +1,7 @@
 //! Who may use the admin address.
 //!
-//! With a token, whoever shows it. Without, whoever is on this machine, but not a page of another site in their
-//! browser: that page is on this machine too.
+//! With a token, it serves whoever shows that. Without one, it serves every user of this machine. It never serves a
+//! page of another site, although the browser that runs the page is on this machine.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -10,7 +10,7 @@ use hyper::{HeaderMap, StatusCode};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::reply::Refusal;
+use super::reply::ApiError;
 use crate::front::FORWARDING_HEADERS;
 
 const MIN_TOKEN_CHARS: usize = 16;
@@ -42,36 +42,36 @@ impl Access {
     }
 
     /// For every request. A site can point its own name at 127.0.0.1, and the browser then takes us for that site.
-    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         let is_forwarded = FORWARDING_HEADERS.iter().any(|&name| headers.contains_key(name));
         if self.token.is_some() || (text(headers, "host").is_some_and(is_loopback) && !is_forwarded) {
             return Ok(());
         }
         let why = "without admin_token, this is served only as localhost or 127.0.0.1, and not through a proxy";
-        Err(Refusal::new(StatusCode::FORBIDDEN, why))
+        Err(ApiError::new(StatusCode::FORBIDDEN, why))
     }
 
     /// For all but the dashboard's own files, which are the same on every server.
-    pub fn check_api(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_api(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         check_site(headers)?;
-        if self.token.is_none_or(|token| bears(headers, &token)) {
+        if self.token.is_none_or(|token| has_bearer_token(headers, &token)) {
             return Ok(());
         }
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`"))
+        Err(ApiError::new(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`"))
     }
 
     /// A backup holds the secret that signs tokens, which other users of this machine must not have.
-    pub fn check_backup(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_backup(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         check_site(headers)?;
-        if self.token.iter().chain([&self.backup_key]).any(|secret| bears(headers, secret)) {
+        if self.token.iter().chain([&self.backup_key]).any(|secret| has_bearer_token(headers, secret)) {
             return Ok(());
         }
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, "a backup takes the admin token; or use the `backup` command"))
+        Err(ApiError::new(StatusCode::UNAUTHORIZED, "a backup takes the admin token; or use the `backup` command"))
     }
 }
 
 /// Browsers send `Sec-Fetch-Site` only to HTTPS and loopback, and otherwise `Origin` on all that could do harm.
-fn check_site(headers: &HeaderMap) -> Result<(), Refusal> {
+fn check_site(headers: &HeaderMap) -> Result<(), ApiError> {
     let is_ours = match (headers.get("sec-fetch-site"), headers.get("origin")) {
         (Some(site), _) => site == "same-origin" || site == "none",
         (None, Some(_)) => text(headers, "origin")
@@ -79,7 +79,7 @@ fn check_site(headers: &HeaderMap) -> Result<(), Refusal> {
             .is_some_and(|(_, host)| Some(host) == text(headers, "host")),
         (None, None) => true,
     };
-    is_ours.then_some(()).ok_or_else(|| Refusal::new(StatusCode::FORBIDDEN, "another site's page may not ask this"))
+    is_ours.then_some(()).ok_or_else(|| ApiError::new(StatusCode::FORBIDDEN, "another site's page may not ask this"))
 }
 
 /// Any port will do, as an SSH tunnel has its own.
@@ -90,7 +90,7 @@ fn is_loopback(host: &str) -> bool {
     })
 }
 
-fn bears(headers: &HeaderMap, secret: &[u8; 32]) -> bool {
+fn has_bearer_token(headers: &HeaderMap, secret: &[u8; 32]) -> bool {
     let credentials = text(headers, "authorization").and_then(|value| value.split_once(' '));
     credentials.is_some_and(|(scheme, shown)| {
         scheme.eq_ignore_ascii_case("bearer") && digest(shown.trim()).ct_eq(secret).into()

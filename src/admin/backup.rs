@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::Admin;
-use super::reply::{self, Refusal, Reply};
+use super::reply::{self, ApiError, ApiResult};
 
 const CONTACT_FILE: &str = "admin-contact";
 const CHUNK_BYTES: usize = 64 << 10;
@@ -25,7 +25,9 @@ const CHUNKS_AHEAD: usize = 4;
 /// the data beside it.
 #[derive(Serialize, Deserialize)]
 pub struct Contact {
+    /// The admin address.
     pub address: SocketAddr,
+    /// A bearer token that is good for backups only.
     pub key: String,
 }
 
@@ -43,6 +45,7 @@ impl Contact {
         file.write_all(&serde_json::to_vec(self)?)
     }
 
+    /// Reads what the last server to run in `data_dir` published there.
     pub fn read(data_dir: &Path) -> io::Result<Self> {
         Ok(serde_json::from_slice(&fs::read(data_dir.join(CONTACT_FILE))?)?)
     }
@@ -50,7 +53,7 @@ impl Contact {
 
 /// A failure before the first byte is an error status. A later one breaks the connection, so no reader takes a part
 /// for the whole.
-pub(super) async fn stream(admin: &Admin) -> Reply {
+pub(super) async fn stream(admin: &Admin) -> ApiResult {
     let (sender, body) = Channel::new(CHUNKS_AHEAD);
     let (begun, begins) = oneshot::channel();
     let job = admin.start_job(move |node| {
@@ -63,7 +66,7 @@ pub(super) async fn stream(admin: &Admin) -> Reply {
                 out.into_parts().0.sender.abort(io::Error::other(error.to_string()));
             }
         }
-        written.map_err(Refusal::from)
+        written.map_err(ApiError::from)
     });
     let job = job.await;
     if begins.await.is_err() {

@@ -6,69 +6,71 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
-use super::reply::Refusal;
+use super::reply::ApiError;
 use crate::shard::mail::{Mail, Mailbox};
 use crate::shard::queries::{Answer, Query, Report};
 
-/// Queries that one core may have unanswered. Orders count apart, as they wait for the disk.
+/// Queries that one core may have unanswered. Changes wait for the disk, so as many of those may wait besides.
 const MAX_QUERIES: usize = 8;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(2);
-const ORDER_TIMEOUT: Duration = Duration::from_secs(10);
+const CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Cores(Vec<Line>);
+/// A client for each core, by index.
+pub struct Cores(Vec<CoreClient>);
 
+/// Sends queries to one core.
 #[derive(Clone)]
-pub struct Line {
+pub struct CoreClient {
     core: usize,
     mailbox: Mailbox,
     queries: Arc<Semaphore>,
-    orders: Arc<Semaphore>,
+    changes: Arc<Semaphore>,
 }
 
 impl Cores {
     pub fn new(mailboxes: &[Mailbox]) -> Self {
         let permits = || Arc::new(Semaphore::new(MAX_QUERIES));
-        let line = |(core, mailbox)| Line { core, mailbox, queries: permits(), orders: permits() };
-        Self(mailboxes.iter().cloned().enumerate().map(line).collect())
+        let client = |(core, mailbox)| CoreClient { core, mailbox, queries: permits(), changes: permits() };
+        Self(mailboxes.iter().cloned().enumerate().map(client).collect())
     }
 
-    pub fn line(&self, core: usize) -> &Line {
+    pub fn client(&self, core: usize) -> &CoreClient {
         &self.0[core]
     }
 
-    /// Talks to all cores at once. One that does not answer has `None`.
-    pub async fn each<T, Talk>(&self, talk: impl Fn(Line) -> Talk) -> Vec<Option<T>>
+    /// Asks all cores at once. One that does not answer has `None`.
+    pub async fn each<T, Asking>(&self, ask: impl Fn(CoreClient) -> Asking) -> Vec<Option<T>>
     where
         T: Send + 'static,
-        Talk: Future<Output = Result<T, Refusal>> + Send + 'static,
+        Asking: Future<Output = Result<T, ApiError>> + Send + 'static,
     {
-        let talks: Vec<_> = self.0.iter().map(|line| tokio::spawn(talk(line.clone()))).collect();
+        let tasks: Vec<_> = self.0.iter().map(|client| tokio::spawn(ask(client.clone()))).collect();
         let mut answers = Vec::new();
-        for talk in talks {
-            answers.push(talk.await.ok().and_then(Result::ok));
+        for task in tasks {
+            answers.push(task.await.ok().and_then(Result::ok));
         }
         answers
     }
 
     pub async fn reports(&self) -> Vec<Option<Report>> {
-        self.each(|line| async move { line.ask(Query::Report).await }).await
+        self.each(|client| async move { client.ask(Query::Report).await }).await
     }
 }
 
-impl Line {
-    pub async fn ask<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, Refusal> {
+impl CoreClient {
+    pub async fn ask<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
         let answer = timeout(QUERY_TIMEOUT, self.post(&self.queries, query)).await;
-        answer.ok().flatten().ok_or_else(|| Refusal::unavailable(format!("core {} does not answer", self.core)))
+        answer.ok().flatten().ok_or_else(|| ApiError::unavailable(format!("core {} does not answer", self.core)))
     }
 
     /// For a query that changes something, and is answered once that is saved.
-    pub async fn order<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, Refusal> {
-        let why = match timeout(ORDER_TIMEOUT, self.post(&self.orders, query)).await {
+    pub async fn change<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
+        let why = match timeout(CHANGE_TIMEOUT, self.post(&self.changes, query)).await {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => "could not do it: the room does not load, or the server is overloaded or stopping",
             Err(_) => "has not confirmed it: the core is stuck, or the disk is. It may still take effect",
         };
-        Err(Refusal::unavailable(format!("core {} {why}", self.core)))
+        Err(ApiError::unavailable(format!("core {} {why}", self.core)))
     }
 
     async fn post<T>(&self, permits: &Arc<Semaphore>, query: impl FnOnce(Answer<T>) -> Query) -> Option<T> {

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use super::reply::Refusal;
+use super::reply::ApiError;
 use super::{Admin, routes};
 
 /// Well within the descriptors that are kept back from players, most of which the store and the webhook need.
@@ -29,29 +29,29 @@ const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nc
                       {\"error\":\"the admin address has too many connections\"}";
 
 pub async fn serve(listener: TcpListener, admin: Arc<Admin>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let Ok(place) = places.clone().try_acquire_owned() else {
+        let Ok(permit) = permits.clone().try_acquire_owned() else {
             _ = SockRef::from(&stream).send(BUSY);
             continue;
         };
         let admin = admin.clone();
-        tokio::spawn(async move { (converse(stream, &admin).await, place) });
+        tokio::spawn(async move { (serve_connection(stream, &admin).await, permit) });
     }
 }
 
-async fn converse(stream: TcpStream, admin: &Arc<Admin>) {
+async fn serve_connection(stream: TcpStream, admin: &Arc<Admin>) {
     _ = stream.set_nodelay(true);
     _ = SockRef::from(&stream).set_tcp_user_timeout(Some(ANSWER_TIMEOUT));
     let service = service_fn(|request: hyper::Request<_>| async {
         let (head, _) = request.into_parts();
-        let late = |_| Err(Refusal::unavailable(format!("no answer within {} s", ANSWER_TIMEOUT.as_secs())));
+        let late = |_| Err(ApiError::unavailable(format!("no answer within {} s", ANSWER_TIMEOUT.as_secs())));
         let reply = timeout(ANSWER_TIMEOUT, routes::answer(admin, &head)).await.unwrap_or_else(late);
-        Ok::<_, Infallible>(reply.unwrap_or_else(Refusal::into_response))
+        Ok::<_, Infallible>(reply.unwrap_or_else(ApiError::into_response))
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_header_size(MAX_HEAD_BYTES);

@@ -32,7 +32,10 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
         }
     }
     of_server(&mut out, &admin.node);
-    admin.node.cluster.iter().for_each(|cluster| of_cluster(&mut out, &cluster.nodes()));
+    if let Some(cluster) = &admin.node.cluster {
+        of_cluster(&mut out, &cluster.nodes());
+        of_dropped_messages(&mut out, "links", cluster.dropped_messages());
+    }
     of_process(&mut out, &admin.node);
     reply::whole("text/plain; version=0.0.4; charset=utf-8", out.into_text())
 }
@@ -55,8 +58,7 @@ fn of_core(out: &mut Exposition, core: &str, report: &Report) {
     let own =
         [("file_descriptors", net.refused), ("mailbox", stats.full_mailboxes), ("room_inbox", stats.full_inboxes)];
     own.into_iter().for_each(|(limit, count)| of_limit(out, &with("limit", limit), count));
-    let help = "Messages between rooms that were dropped. Their senders repeat them.";
-    out.counter("tickshard_dropped_messages_total", help, &labels, stats.dropped_messages as f64);
+    of_dropped_messages(out, core, stats.dropped_messages);
     for &(queue, length) in &report.queues {
         out.gauge("tickshard_queue_length", "Items that wait in a queue.", &with("queue", queue), length as f64);
     }
@@ -96,6 +98,11 @@ fn of_game(out: &mut Exposition, core: &str, game: &str, stats: &GameStats, coun
         out.counter("tickshard_refusals_total", "Commands refused.", &with("cause", cause), count as f64);
     }
     out.counter("tickshard_faults_total", "Hooks, loads and saves that failed.", &labels, stats.faults as f64);
+}
+
+fn of_dropped_messages(out: &mut Exposition, core: &str, count: u64) {
+    let help = "Messages between rooms that were dropped. Their senders repeat them.";
+    out.counter("tickshard_dropped_messages_total", help, &[("core", core)], count as f64);
 }
 
 fn of_limit(out: &mut Exposition, labels: &[(&'static str, &str)], count: u64) {

@@ -6,13 +6,13 @@
 mod access;
 mod backup;
 mod cores;
-mod directory;
 mod exposition;
 mod http;
 mod metrics;
 mod problems;
 mod relay_rooms;
 mod reply;
+mod room_list;
 mod rooms;
 mod routes;
 mod status;
@@ -32,8 +32,8 @@ use self::access::Access;
 pub use self::access::check_config;
 pub use self::backup::Contact;
 use self::cores::Cores;
-use self::directory::Directory;
-use self::reply::Refusal;
+use self::reply::ApiError;
+use self::room_list::RoomList;
 use crate::shard::node::Node;
 
 const MAX_BLOCKING_JOBS: usize = 8;
@@ -50,7 +50,7 @@ struct Admin {
     game_jobs: Arc<Semaphore>,
     data_dir: PathBuf,
     history: Mutex<status::History>,
-    directory: Directory,
+    room_list: RoomList,
 }
 
 /// Serves on `listener` until the process ends.
@@ -68,7 +68,7 @@ pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_d
         game_jobs: Arc::new(Semaphore::new(MAX_GAME_JOBS)),
         data_dir: data_dir.into(),
         history: Mutex::new(status::History::new(&node, data_dir)),
-        directory: Directory::default(),
+        room_list: RoomList::default(),
         node,
     });
 
@@ -82,20 +82,20 @@ pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_d
 
 impl Admin {
     /// Starts work that may wait for the store or run a game's code. It goes on even if nobody awaits it.
-    async fn start_job<T, F>(&self, job: F) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
+    async fn start_job<T, F>(&self, job: F) -> impl Future<Output = Result<T, ApiError>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Node) -> Result<T, Refusal> + Send + 'static,
+        F: FnOnce(&Node) -> Result<T, ApiError> + Send + 'static,
     {
         let (permit, node) = (self.blocking_jobs.clone().acquire_owned().await, self.node.clone());
         let running = tokio::task::spawn_blocking(move || (job(&node), permit).0);
-        async { running.await.map_err(|_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the request panicked"))? }
+        async { running.await.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the request panicked"))? }
     }
 
     async fn run_job<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Node) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
+        job: impl FnOnce(&Node) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
         self.start_job(job).await.await
     }
 }

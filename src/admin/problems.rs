@@ -47,7 +47,7 @@ pub(super) fn list(node: &Node, silent: &[(usize, Option<StuckHook>)]) -> Vec<Pr
             add(None, format!("{unowned} slots have no node, so their rooms are not served."));
         }
     }
-    if node.courier.is_failing() {
+    if node.result_sender.is_failing() {
         add(None, "The webhook did not take the last match result. The log says why.".into());
     }
     let mut set_aside: Vec<_> = node.setup.set_aside.iter().map(ToString::to_string).collect();

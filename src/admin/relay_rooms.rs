@@ -4,14 +4,14 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::Admin;
-use super::reply::{self, Refusal, Reply};
+use super::reply::{self, ApiError, ApiResult};
 use super::rooms::{check_served, load, no_player, no_room};
 use crate::host::lobby_key;
 use crate::relay::slot_of_id;
 use crate::shard::queries::Query;
 use crate::store::Key;
 
-fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), Refusal> {
+fn locate(admin: &Admin, id: &str) -> Result<(Uuid, Key, usize), ApiError> {
     let id = id.parse().map_err(|_| no_room())?;
     let slot = slot_of_id(&admin.node.setup.placement, id);
     check_served(&admin.node, slot)?;
@@ -24,9 +24,9 @@ pub(super) async fn is_stored(admin: &Admin, id: &str) -> bool {
     admin.run_job(|node| load(node, key).map(drop)).await.is_ok()
 }
 
-pub(super) async fn inspect(admin: &Admin, id: &str) -> Reply {
+pub(super) async fn inspect(admin: &Admin, id: &str) -> ApiResult {
     let (id, key, core) = locate(admin, id)?;
-    let mut details = match admin.cores.line(core).ask(|answer| Query::InspectLobby(id, answer)).await? {
+    let mut details = match admin.cores.client(core).ask(|answer| Query::InspectLobby(id, answer)).await? {
         Some(details) => details,
         None => {
             admin.run_job(move |node| load(node, key).map(drop)).await?;
@@ -37,20 +37,20 @@ pub(super) async fn inspect(admin: &Admin, id: &str) -> Reply {
     Ok(reply::json(&details))
 }
 
-pub(super) async fn kick(admin: &Admin, id: &str, player: &str) -> Reply {
+pub(super) async fn kick(admin: &Admin, id: &str, player: &str) -> ApiResult {
     let (id, _, core) = locate(admin, id)?;
     let player = player.parse().map_err(|_| no_player())?;
-    if !admin.cores.line(core).order(|answer| Query::KickFromLobby(id, player, answer)).await? {
+    if !admin.cores.client(core).change(|answer| Query::KickFromLobby(id, player, answer)).await? {
         return Err(no_player());
     }
     tracing::info!(lobby = %id, %player, "an operator kicked a player");
     Ok(reply::json(&json!({ "kicked": player })))
 }
 
-pub(super) async fn delete(admin: &Admin, id: &str) -> Reply {
+pub(super) async fn delete(admin: &Admin, id: &str) -> ApiResult {
     let (id, key, core) = locate(admin, id)?;
     let key = admin.run_job(|node| load(node, key.clone()).map(|_| key)).await?;
-    admin.cores.line(core).order(|answer| Query::DeleteLobby(key, id, answer)).await?;
+    admin.cores.client(core).change(|answer| Query::DeleteLobby(key, id, answer)).await?;
     tracing::info!(lobby = %id, "an operator deleted a relay room");
     Ok(reply::json(&json!({ "deleted": id })))
 }

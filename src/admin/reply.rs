@@ -13,19 +13,19 @@ use crate::store::StoreError;
 
 pub type Body = Either<Full<Bytes>, Channel<Bytes, io::Error>>;
 pub type Response = hyper::Response<Body>;
-pub type Reply = Result<Response, Refusal>;
+pub type ApiResult = Result<Response, ApiError>;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 /// Why a request was not carried out, in words for the operator.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: StatusCode,
     message: String,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
@@ -52,7 +52,7 @@ impl Refusal {
     }
 }
 
-impl From<StoreError> for Refusal {
+impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         let is_busy = matches!(error, StoreError::BackupRunning);
         Self::new(if is_busy { StatusCode::CONFLICT } else { StatusCode::SERVICE_UNAVAILABLE }, error.to_string())

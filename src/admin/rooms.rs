@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::Admin;
-use super::reply::{self, Refusal, Reply};
+use super::reply::{self, ApiError, ApiResult};
 use crate::host::Found;
 use crate::host::room_key;
 use crate::room::guard::guard;
@@ -36,15 +36,15 @@ struct Details {
 }
 
 /// Where a room is, or would be. A save may be of a game that this binary no longer has.
-struct Place {
+struct Location {
     name: String,
     key: Key,
     core: usize,
     address: Option<Address>,
 }
 
-impl Place {
-    fn of(node: &Node, game: &str, id: &str) -> Result<Self, Refusal> {
+impl Location {
+    fn of(node: &Node, game: &str, id: &str) -> Result<Self, ApiError> {
         let id: RoomId = id.parse().ok().filter(|_| is_word(game)).ok_or_else(no_room)?;
         let (name, slot) = (format!("{game}/{id}"), node.setup.room_slot(game, &id));
         check_served(node, slot)?;
@@ -58,41 +58,43 @@ impl Place {
 }
 
 /// In a cluster, a node deals with its own rooms only.
-pub fn check_served(node: &Node, slot: u16) -> Result<(), Refusal> {
+pub fn check_served(node: &Node, slot: u16) -> Result<(), ApiError> {
     node.cluster.iter().try_for_each(|cluster| cluster.check_served(slot)).map_err(|owner| match owner {
-        Some(owner) => Refusal::new(
+        Some(owner) => ApiError::new(
             StatusCode::MISDIRECTED_REQUEST,
             format!("this room belongs to the node at {owner}; ask that one"),
         ),
-        None => Refusal::unavailable("this room is between two nodes; try again in a moment"),
+        None => ApiError::unavailable("this room is between two nodes; try again in a moment"),
     })
 }
 
 /// Refuses if nothing is saved under `key`.
-pub fn load(node: &Node, key: Key) -> Result<Result<Vec<u8>, LoadError>, Refusal> {
+pub fn load(node: &Node, key: Key) -> Result<Result<Vec<u8>, LoadError>, ApiError> {
     match node.store.call(Request::Load(key))? {
         store::Reply::Loaded(loaded) => loaded.transpose().ok_or_else(no_room),
-        _ => Err(Refusal::unavailable("the store does not give this room")),
+        _ => Err(ApiError::unavailable("the store does not give this room")),
     }
 }
 
-pub fn no_player() -> Refusal {
-    Refusal::not_found("there is no such player in this room")
+pub fn no_player() -> ApiError {
+    ApiError::not_found("there is no such player in this room")
 }
 
-pub fn no_room() -> Refusal {
-    Refusal::not_found("there is no such room")
+pub fn no_room() -> ApiError {
+    ApiError::not_found("there is no such room")
 }
 
-pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> Reply {
-    let place = Place::of(&admin.node, game, id)?;
-    if place.is_set_aside(&admin.node) {
+pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> ApiResult {
+    let location = Location::of(&admin.node, game, id)?;
+    if location.is_set_aside(&admin.node) {
         let problem = Some("it hung a core, and is not loaded until you let it back: the log says how".into());
-        let (room, core) = (place.name, place.core);
+        let (room, core) = (location.name, location.core);
         return Ok(reply::json(&Details { room, core, status: "set aside", problem, ..Details::default() }));
     }
-    let found = match place.address.clone() {
-        Some(room) => admin.cores.line(place.core).ask(|answer| Query::Inspect(room, eyes.clone(), answer)).await?,
+    let found = match location.address.clone() {
+        Some(room) => {
+            admin.cores.client(location.core).ask(|answer| Query::Inspect(room, eyes.clone(), answer)).await?
+        }
         None => Found::Asleep(Parked::default()),
     };
     let is_asleep = matches!(found, Found::Asleep(_));
@@ -103,11 +105,11 @@ pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> 
             let (status, inspected) = match found {
                 Found::Awake(status, inspection) => (status, Ok(inspection)),
                 Found::Asleep(parked) => {
-                    let record = load(node, place.key.clone())?.map_err(|error| error.to_string());
-                    ("asleep", record.and_then(|record| inspect_saved(node, &place, record, parked, &eyes)))
+                    let record = load(node, location.key.clone())?.map_err(|error| error.to_string());
+                    ("asleep", record.and_then(|record| inspect_saved(node, &location, record, parked, &eyes)))
                 }
             };
-            let mut details = Details { room: place.name, core: place.core, status, ..Details::default() };
+            let mut details = Details { room: location.name, core: location.core, status, ..Details::default() };
             match inspected {
                 Ok(inspection) => details.fill(inspection),
                 Err(why) => (details.status, details.problem) = ("unreadable", Some(why)),
@@ -120,12 +122,13 @@ pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> 
 /// The copy that this makes runs no hook but `migrate` and the views, and is never saved.
 fn inspect_saved(
     node: &Node,
-    place: &Place,
+    location: &Location,
     record: Vec<u8>,
     parked: Parked,
     eyes: &Eyes,
 ) -> Result<Inspection, String> {
-    let known = place.address.as_ref().and_then(|address| Some((node.setup.game(address.game)?, address.id.clone())));
+    let known =
+        location.address.as_ref().and_then(|address| Some((node.setup.game(address.game)?, address.id.clone())));
     let (kind, id) = known.ok_or("this server has no such game")?;
     let (boot_ms, now_ms) = (node.clock.boot_ms, node.clock.now_ms());
     let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms, now_ms };
@@ -175,32 +178,32 @@ impl Serialize for AsJson<'_> {
     }
 }
 
-pub(super) async fn kick(admin: &Admin, game: &str, id: &str, player: String) -> Reply {
-    let place = Place::of(&admin.node, game, id)?;
-    if place.is_set_aside(&admin.node) {
-        return Err(Refusal::unavailable("the room is set aside, so none of its hooks may run"));
+pub(super) async fn kick(admin: &Admin, game: &str, id: &str, player: String) -> ApiResult {
+    let location = Location::of(&admin.node, game, id)?;
+    if location.is_set_aside(&admin.node) {
+        return Err(ApiError::unavailable("the room is set aside, so none of its hooks may run"));
     }
-    let Place { name, core, address, .. } = place;
+    let Location { name, core, address, .. } = location;
     let address = address.ok_or_else(no_room)?;
-    if !admin.cores.line(core).order(|answer| Query::Kick(address, player.clone(), answer)).await? {
+    if !admin.cores.client(core).change(|answer| Query::Kick(address, player.clone(), answer)).await? {
         return Err(no_player());
     }
     tracing::info!(room = name, ?player, "an operator kicked a player");
     Ok(reply::json(&json!({ "kicked": player })))
 }
 
-pub(super) async fn delete(admin: &Admin, game: &str, id: &str) -> Reply {
-    let place = Place::of(&admin.node, game, id)?;
-    let was_set_aside = place.is_set_aside(&admin.node);
-    let Place { name, key, core, address } = place;
+pub(super) async fn delete(admin: &Admin, game: &str, id: &str) -> ApiResult {
+    let location = Location::of(&admin.node, game, id)?;
+    let was_set_aside = location.is_set_aside(&admin.node);
+    let Location { name, key, core, address } = location;
     // A room that hung in its first hook has no save.
     if !was_set_aside {
         let key = key.clone();
         admin.run_job(|node| load(node, key).map(drop)).await?;
     }
-    admin.cores.line(core).order(|answer| Query::Delete(key, address, answer)).await?;
+    admin.cores.client(core).change(|answer| Query::Delete(key, address, answer)).await?;
     tracing::info!(room = name, "an operator deleted a room");
-    admin.directory.forget(name.clone()).await;
+    admin.room_list.forget(name.clone()).await;
     if was_set_aside {
         let file = set_aside::file(&admin.data_dir, game, id);
         // If this fails, the log of the next start names the file.

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use hyper::http::request::Parts;
 use include_dir::{Dir, include_dir};
 
-use super::reply::{self, Refusal, Reply};
-use super::{Admin, backup, directory, metrics, relay_rooms, rooms, status};
+use super::reply::{self, ApiError, ApiResult};
+use super::{Admin, backup, metrics, relay_rooms, room_list, rooms, status};
 use crate::results;
 use crate::room::Eyes;
 
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/admin/page");
 const DEFAULT_PAGE_ITEMS: usize = 50;
 
-pub async fn answer(admin: &Arc<Admin>, head: &Parts) -> Reply {
+pub async fn answer(admin: &Arc<Admin>, head: &Parts) -> ApiResult {
     admin.access.check_host(&head.headers)?;
     let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
     let path: Vec<_> = head.uri.path().split('/').skip(1).collect();
@@ -30,13 +30,13 @@ pub async fn answer(admin: &Arc<Admin>, head: &Parts) -> Reply {
         }
         ("GET", [""]) => file("index.html"),
         ("GET", [name]) => file(name),
-        _ => Err(Refusal::not_found("there is no such page")),
+        _ => Err(ApiError::not_found("there is no such page")),
     }
 }
 
-async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<'_>) -> Reply {
-    let limit = || Ok::<_, Refusal>(given.get("limit")?.unwrap_or(DEFAULT_PAGE_ITEMS));
-    let player = || given.get::<String>("player")?.ok_or_else(|| Refusal::bad_request("say whom, with ?player=ID"));
+async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<'_>) -> ApiResult {
+    let limit = || Ok::<_, ApiError>(given.get("limit")?.unwrap_or(DEFAULT_PAGE_ITEMS));
+    let player = || given.get::<String>("player")?.ok_or_else(|| ApiError::bad_request("say whom, with ?player=ID"));
     match (method, path) {
         ("GET", ["metrics"]) => Ok(metrics::scrape(admin).await),
         ("GET", ["api", "status"]) => Ok(status::get(admin).await),
@@ -46,7 +46,7 @@ async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<
         }
         ("GET", ["api", "rooms"]) => {
             let search: String = given.get("search")?.unwrap_or_default();
-            directory::list(admin, &search, given.get("offset")?.unwrap_or(0), limit()?).await
+            room_list::list(admin, &search, given.get("offset")?.unwrap_or(0), limit()?).await
         }
         ("GET", ["api", "rooms", game, id]) => rooms::inspect(admin, game, id, Eyes::Operator).await,
         ("GET", ["api", "rooms", game, id, "view"]) => {
@@ -57,21 +57,21 @@ async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<
         ("GET", ["api", "relay-rooms", id]) => relay_rooms::inspect(admin, id).await,
         ("POST", ["api", "relay-rooms", id, "kick"]) => relay_rooms::kick(admin, id, &player()?).await,
         ("DELETE", ["api", "relay-rooms", id]) => relay_rooms::delete(admin, id).await,
-        _ => Err(Refusal::not_found(format!("the API has no {method} at this path"))),
+        _ => Err(ApiError::not_found(format!("the API has no {method} at this path"))),
     }
 }
 
-fn file(name: &str) -> Reply {
-    let file = PAGE.get_file(name).ok_or_else(|| Refusal::not_found("there is no such page"))?;
+fn file(name: &str) -> ApiResult {
+    let file = PAGE.get_file(name).ok_or_else(|| ApiError::not_found("there is no such page"))?;
     Ok(reply::whole(mime_guess::from_path(name).first_or_octet_stream().as_ref(), file.contents()))
 }
 
 struct Parameters<'a>(&'a str);
 
 impl Parameters<'_> {
-    fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Refusal> {
+    fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, ApiError> {
         let found = form_urlencoded::parse(self.0.as_bytes()).find(|(key, _)| key == name);
         let parsed = found.map(|(_, value)| value.parse()).transpose();
-        parsed.map_err(|error| Refusal::bad_request(format!("{name}: {error}")))
+        parsed.map_err(|error| ApiError::bad_request(format!("{name}: {error}")))
     }
 }

@@ -27,7 +27,7 @@ use serde::de::DeserializeOwned;
 pub use self::database::{DatabaseError, Target, restore};
 pub use self::lease::Lease;
 #[cfg(feature = "cluster")]
-pub use self::member::{Candidate, ClusterError, Member};
+pub use self::member::{ClusterError, JoinOptions, Member};
 pub use self::wire::{decode_message, encode_message};
 use crate::ConnId;
 use crate::net::Transport;
@@ -41,8 +41,11 @@ pub trait Cluster: Send + Sync {
     /// Finds whoever serves `slot`, and answers with [`Order::Reached`] to that slot's core.
     fn reach(&self, conn: ConnId, slot: u16);
 
-    /// Becomes an [`Order::Letter`] on the slot's node, or is lost.
-    fn send_letter(&self, slot: u16, letter: Vec<u8>);
+    /// Becomes an [`Order::Message`] on the slot's node, or is lost.
+    fn send_message(&self, slot: u16, message: Vec<u8>);
+
+    /// How many messages the links of this node have dropped, on their way out or in.
+    fn dropped_messages(&self) -> u64;
 
     /// Unless this node serves the slot, the address of its owner, if it has one.
     fn check_served(&self, slot: u16) -> Result<(), Option<SocketAddr>>;
@@ -76,7 +79,7 @@ pub enum Order {
     /// That node forwards a player over this link, and begins with these bytes.
     Arrive(NodeId, Transport, Vec<u8>),
     Reached(ConnId, Reached),
-    Letter(Vec<u8>),
+    Message(Vec<u8>),
     /// The node has lost its lease, so nothing more is to be expected from its links.
     Gone(NodeId),
 }

@@ -14,10 +14,10 @@ pub const SLOT: u16 = 0;
 
 /// The first byte of a key's name.
 #[derive(Clone, Copy)]
-pub enum Shelf {
+pub enum Prefix {
     /// Results that were never sent, newest first. The value is the body.
     New = b'n' as isize,
-    /// All other results, newest first. The value is a [`Stored`].
+    /// All other results, newest first. The value is a [`StoredResult`].
     Tried = b't' as isize,
     /// When to send which of the tried ones again, soonest first. The value is empty.
     Retry = b'r' as isize,
@@ -25,16 +25,19 @@ pub enum Shelf {
 
 /// Stores a finished match. `json` is the body that the webhook gets.
 pub fn record(id: Uuid, ended_at_ms: u64, json: Vec<u8>) -> Change {
-    put(Shelf::New.key(&Cursor { ended_at_ms, id }.to_bytes()), json)
+    put(Prefix::New.key(&Cursor { ended_at_ms, id }.to_bytes()), json)
 }
 
 /// A result's place in the list. As text, it is `<endedAt>_<id>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cursor {
+    /// When the match ended.
     pub ended_at_ms: u64,
+    /// The id of the result.
     pub id: Uuid,
 }
 
+/// The text is not a [`Cursor`].
 #[derive(Debug, thiserror::Error)]
 #[error("not a cursor: pass the `next` of an earlier page")]
 pub struct BadCursor;
@@ -72,12 +75,12 @@ impl serde::Serialize for Cursor {
     }
 }
 
-impl Shelf {
+impl Prefix {
     pub fn key(self, rest: &[u8]) -> Key {
         Key { slot: SLOT, space: Space::MatchResult, name: [&[self as u8], rest].concat() }
     }
 
-    /// The names on this shelf that follow `after`, without their first byte.
+    /// The names with this prefix that follow `after`, without their first byte.
     pub fn names(self, store: &Store, after: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, StoreError> {
         let request = Request::List { space: Space::MatchResult, after: Some(self.key(after)), limit };
         let Reply::Listed(keys) = store.call(request)? else { unreachable!("a list is answered with keys") };
@@ -86,22 +89,22 @@ impl Shelf {
 }
 
 #[derive(Default)]
-pub struct Stored {
+pub struct StoredResult {
     pub delivered: bool,
     pub attempts: u32,
     pub json: Vec<u8>,
 }
 
-impl Stored {
+impl StoredResult {
     pub fn load(store: &Store, cursor: Cursor) -> Result<Result<Self, LoadError>, StoreError> {
-        let load = |shelf: Shelf| match store.call(Request::Load(shelf.key(&cursor.to_bytes())))? {
+        let load = |prefix: Prefix| match store.call(Request::Load(prefix.key(&cursor.to_bytes())))? {
             Reply::Loaded(loaded) => Ok(loaded),
             _ => unreachable!("a load is answered with a record"),
         };
         // Results move from new to tried and never back, so this order finds one that is moving.
-        Ok(match load(Shelf::New)?.transpose() {
+        Ok(match load(Prefix::New)?.transpose() {
             Some(new) => new.map(|json| Self { delivered: false, attempts: 0, json }),
-            None => load(Shelf::Tried)?.and_then(|value| value.as_deref().and_then(Self::decode).ok_or(LoadError)),
+            None => load(Prefix::Tried)?.and_then(|value| value.as_deref().and_then(Self::decode).ok_or(LoadError)),
         })
     }
 
@@ -115,18 +118,18 @@ impl Stored {
     }
 }
 
-/// A delivery that is owed.
+/// An attempt to deliver a result, which is still to be made.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Errand {
+pub struct Delivery {
     pub cursor: Cursor,
     /// `None` for a first attempt.
     pub retry_at_ms: Option<u64>,
 }
 
-impl Errand {
+impl Delivery {
     pub fn first_attempts(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
         let decode = |name: Vec<u8>| Some(Self { cursor: Cursor::from_bytes(&name)?, retry_at_ms: None });
-        Ok(Shelf::New.names(store, &[], limit)?.into_iter().filter_map(decode).collect())
+        Ok(Prefix::New.names(store, &[], limit)?.into_iter().filter_map(decode).collect())
     }
 
     pub fn retries(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
@@ -134,13 +137,13 @@ impl Errand {
             let (&at_ms, cursor) = name.split_first_chunk()?;
             Some(Self { cursor: Cursor::from_bytes(cursor)?, retry_at_ms: Some(u64::from_be_bytes(at_ms)) })
         };
-        Ok(Shelf::Retry.names(store, &[], limit)?.into_iter().filter_map(decode).collect())
+        Ok(Prefix::Retry.names(store, &[], limit)?.into_iter().filter_map(decode).collect())
     }
 
-    /// The commit that notes an attempt, and owes the next one if there is a time for it.
-    pub fn outcome(self, stored: &Stored, retry_at_ms: Option<u64>) -> Vec<Change> {
+    /// The commit that records this attempt, and schedules the next one if there is a time for it.
+    pub fn outcome(self, stored: &StoredResult, retry_at_ms: Option<u64>) -> Vec<Change> {
         let mut changes =
-            vec![Change::Delete { key: self.key() }, put(Shelf::Tried.key(&self.cursor.to_bytes()), stored.encode())];
+            vec![Change::Delete { key: self.key() }, put(Prefix::Tried.key(&self.cursor.to_bytes()), stored.encode())];
         if retry_at_ms.is_some() {
             changes.push(put(Self { retry_at_ms, ..self }.key(), Vec::new()));
         }
@@ -149,8 +152,8 @@ impl Errand {
 
     fn key(self) -> Key {
         match self.retry_at_ms {
-            None => Shelf::New.key(&self.cursor.to_bytes()),
-            Some(at_ms) => Shelf::Retry.key(&[&at_ms.to_be_bytes()[..], &self.cursor.to_bytes()].concat()),
+            None => Prefix::New.key(&self.cursor.to_bytes()),
+            Some(at_ms) => Prefix::Retry.key(&[&at_ms.to_be_bytes()[..], &self.cursor.to_bytes()].concat()),
         }
     }
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::courier::{LANES, Timing};
-use super::outbox::{Errand, Shelf};
+use super::outbox::{Delivery, Prefix};
+use super::sender::{MAX_PARALLEL_REQUESTS, Timing};
 use super::webhook::Endpoint;
 use super::*;
 use crate::store::{Change, Request, Store};
@@ -95,7 +95,7 @@ fn store_with(numbers: impl IntoIterator<Item = u64>) -> (TempDir, Store) {
     (dir, store)
 }
 
-fn await_results(store: &Store, is_done: impl Fn(&[Entry]) -> bool) -> Vec<Entry> {
+fn await_results(store: &Store, is_done: impl Fn(&[ListedResult]) -> bool) -> Vec<ListedResult> {
     let start = Instant::now();
     loop {
         let results = list(store, None, MAX_PAGE_RESULTS).unwrap().results;
@@ -107,7 +107,7 @@ fn await_results(store: &Store, is_done: impl Fn(&[Entry]) -> bool) -> Vec<Entry
     }
 }
 
-fn all_delivered(results: &[Entry]) -> bool {
+fn all_delivered(results: &[ListedResult]) -> bool {
     results.iter().all(|entry| entry.delivered)
 }
 
@@ -127,9 +127,12 @@ fn signs_like_the_reference_library() {
 #[test]
 fn a_bad_webhook_names_its_fault_and_no_secret() {
     let webhook = |url: &str, secret: &str| Webhook { url: url.into(), secret: secret.into() };
-    for url in ["", "localhost/hook", "ftp://localhost/", "http://", "http://local host/"] {
+    for url in
+        ["", "localhost/hook", "ftp://localhost/", "http://", "http://local host/", "https://a:99999/", "http://a:0/"]
+    {
         assert_eq!(webhook(url, SECRET).check(), Err(BadWebhook::Url), "{url}");
     }
+    assert_eq!(webhook("https://user:pass@[::1]:8443/", SECRET).check(), Ok(()));
     assert_eq!(webhook("https://localhost/", " ").check(), Err(BadWebhook::EmptySecret));
     assert_eq!(webhook("https://localhost/", "whsec_").check(), Err(BadWebhook::EmptySecret));
     assert_eq!(webhook("https://localhost/", "whsec_!").check(), Err(BadWebhook::SecretNotBase64));
@@ -144,14 +147,14 @@ fn backoff_doubles_up_to_a_quarter_of_an_hour() {
 }
 
 #[test]
-fn a_nudge_delivers_a_signed_result() {
+fn waking_delivers_a_signed_result() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([1]));
-    let courier = Courier::start(&store, Some(mock.webhook.clone()));
+    let sender = ResultSender::start(&store, Some(mock.webhook.clone()));
     assert_eq!(mock.next().answer(200), 1);
     await_results(&store, all_delivered);
 
     finish(&store, [2]);
-    courier.nudge();
+    sender.wake();
     let post = mock.next();
     assert_eq!((&post.first_line[..], &post.body), ("POST /hook HTTP/1.1", &body(2)));
     assert_eq!(post.headers["content-type"], "application/json");
@@ -164,7 +167,7 @@ fn a_nudge_delivers_a_signed_result() {
 #[test]
 fn errors_redirects_and_hang_ups_are_retried() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([1]));
-    let _courier = Courier::with_timing(&store, &mock.webhook, QUICK);
+    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     drop(mock.next());
     for status in [500, 404, 302, 307, 204] {
         let post = mock.next();
@@ -172,27 +175,28 @@ fn errors_redirects_and_hang_ups_are_retried() {
         assert_eq!(post.answer(status), 1);
     }
     assert_eq!(await_results(&store, all_delivered)[0].attempts, 6);
-    assert!(Errand::retries(&store, 1).unwrap().is_empty());
+    assert!(Delivery::retries(&store, 1).unwrap().is_empty());
 }
 
 #[test]
 fn a_request_times_out() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([1]));
-    let _courier = Courier::with_timing(&store, &mock.webhook, Timing { timeout: Duration::from_millis(200), ..QUICK });
+    let _courier =
+        ResultSender::with_timing(&store, &mock.webhook, Timing { timeout: Duration::from_millis(200), ..QUICK });
     let unanswered = [mock.next(), mock.next()];
     assert_eq!(unanswered.each_ref().map(Post::number), [1, 1]);
 }
 
 #[test]
 fn results_that_hang_hold_up_no_other() {
-    let (mock, (_dir, store)) = (Mock::new(), store_with(0..LANES as u64));
-    let courier = Courier::with_timing(&store, &mock.webhook, QUICK);
-    let first_attempts: Vec<_> = (0..LANES).map(|_| mock.next()).collect();
+    let (mock, (_dir, store)) = (Mock::new(), store_with(0..MAX_PARALLEL_REQUESTS as u64));
+    let sender = ResultSender::with_timing(&store, &mock.webhook, QUICK);
+    let first_attempts: Vec<_> = (0..MAX_PARALLEL_REQUESTS).map(|_| mock.next()).collect();
     drop(first_attempts);
-    let _hanging_retries: Vec<_> = (0..LANES).map(|_| mock.next()).collect();
+    let _hanging_retries: Vec<_> = (0..MAX_PARALLEL_REQUESTS).map(|_| mock.next()).collect();
 
     finish(&store, 100..300);
-    courier.nudge();
+    sender.wake();
     let _hanging = mock.next();
     let delivered: HashSet<_> = (101..300).map(|_| mock.next().answer(200)).collect();
     assert_eq!(delivered.len(), 199);
@@ -201,18 +205,18 @@ fn results_that_hang_hold_up_no_other() {
 #[test]
 fn delivery_resumes_after_a_restart() {
     let (mock, (dir, store)) = (Mock::new(), store_with(1..=3));
-    let courier = Courier::with_timing(&store, &mock.webhook, QUICK);
+    let sender = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     let [taken, refused, unanswered] = [mock.next(), mock.next(), mock.next()];
     taken.answer(200);
     let owed = HashSet::from([refused.answer(503), unanswered.number(), 4]);
     let _unanswered_retry = mock.next();
     await_results(&store, |results| results.iter().any(|entry| entry.delivered));
-    courier.stop();
+    sender.stop();
     finish(&store, [4]);
     store.close();
 
     let store = Store::open(dir.path()).unwrap();
-    let _courier = Courier::with_timing(&store, &mock.webhook, QUICK);
+    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     assert_eq!((0..3).map(|_| mock.next().answer(200)).collect::<HashSet<_>>(), owed);
     await_results(&store, all_delivered);
     assert!(mock.posts.try_recv().is_err());
@@ -221,30 +225,30 @@ fn delivery_resumes_after_a_restart() {
 #[test]
 fn unreadable_results_are_passed_over() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([]));
-    let unreadable = (0..2 * LANES as u64).flat_map(|number| {
+    let unreadable = (0..2 * MAX_PARALLEL_REQUESTS as u64).flat_map(|number| {
         let cursor = Cursor { ended_at_ms: 0, id: id(number) };
-        let mut changes = Errand { cursor, retry_at_ms: None }.outcome(&Default::default(), Some(0));
-        changes.push(Change::Put { key: Shelf::Tried.key(&cursor.to_bytes()), value: vec![], wake_ms: None });
+        let mut changes = Delivery { cursor, retry_at_ms: None }.outcome(&Default::default(), Some(0));
+        changes.push(Change::Put { key: Prefix::Tried.key(&cursor.to_bytes()), value: vec![], wake_ms: None });
         changes
     });
     store.call(Request::Commit(unreadable.collect())).unwrap();
     finish(&store, [100]);
 
-    let _courier = Courier::with_timing(&store, &mock.webhook, QUICK);
+    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     assert_eq!([mock.next().answer(500), mock.next().answer(200)], [100, 100]);
     let results = await_results(&store, |results| results[0].delivered);
-    assert_eq!(results.iter().filter(|entry| entry.body.is_none()).count(), 2 * LANES);
+    assert_eq!(results.iter().filter(|entry| entry.body.is_none()).count(), 2 * MAX_PARALLEL_REQUESTS);
 }
 
 #[test]
 fn pages_run_newest_first_through_delivered_and_waiting_results() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([0, 3, 6]));
-    let courier = Courier::start(&store, Some(mock.webhook.clone()));
+    let sender = ResultSender::start(&store, Some(mock.webhook.clone()));
     assert_eq!((0..3).map(|_| mock.next().answer(200)).sum::<u64>(), 9);
     await_results(&store, all_delivered);
-    courier.stop();
+    sender.stop();
     finish(&store, [1, 2, 4, 5]);
-    Courier::start(&store, None).nudge();
+    ResultSender::start(&store, None).wake();
 
     for limit in 0..9 {
         let (mut seen, mut before) = (Vec::new(), None);

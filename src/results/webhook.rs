@@ -17,17 +17,22 @@ use crate::net::crypto_provider;
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
+    /// An `http://` or `https://` address.
     pub url: String,
     /// `whsec_` and the key in base64. Any other text is itself the key.
     pub secret: String,
 }
 
+/// What is wrong with a [`Webhook`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadWebhook {
+    /// The URL cannot be posted to.
     #[error("the webhook's URL must be a full http:// or https:// address")]
     Url,
+    /// There is no key to sign with.
     #[error("the webhook's secret is empty")]
     EmptySecret,
+    /// The key cannot be decoded.
     #[error("the webhook's secret begins with whsec_, but the rest is not base64")]
     SecretNotBase64,
 }
@@ -46,6 +51,7 @@ impl fmt::Debug for Webhook {
     }
 }
 
+/// A webhook whose URL and key have been checked.
 #[derive(Clone)]
 pub struct Endpoint {
     agent: ureq::Agent,
@@ -60,7 +66,11 @@ impl Endpoint {
 
     pub fn trusting(roots: RootCerts, webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
         let url: Uri = webhook.url.trim().parse().map_err(|_| BadWebhook::Url)?;
-        if !matches!(url.scheme_str(), Some("http" | "https")) || url.host().is_none_or(str::is_empty) {
+        // `Uri` takes a port that is out of range, and then says that there is none.
+        let has_bad_port = url
+            .authority()
+            .is_some_and(|at| !at.as_str().ends_with(at.host()) && at.port_u16().is_none_or(|port| port == 0));
+        if !matches!(url.scheme_str(), Some("http" | "https")) || has_bad_port || url.host().is_none_or(str::is_empty) {
             return Err(BadWebhook::Url);
         }
         let secret = webhook.secret.trim();

@@ -47,7 +47,7 @@ type Opened = (Option<Arc<dyn Cluster>>, Store);
 #[cfg(feature = "cluster")]
 mod built {
     use super::*;
-    use crate::cluster::{self, Candidate, Member};
+    use crate::cluster::{self, JoinOptions, Member};
     use crate::net;
     use crate::shard::mail::Mail;
 
@@ -65,14 +65,14 @@ mod built {
         };
         let dir = &config.data_dir;
         let old_store = Store::exists_in(dir)?.then(|| Store::open(dir)).transpose()?;
-        let candidate = Candidate {
+        let options = JoinOptions {
             listener,
             fingerprints: config.tokens()?.fingerprints(),
             placement_key: old_store.map(|store| store.placement_key()),
             cores,
             post: Box::new(post),
         };
-        let (member, store) = Member::join(url, candidate)?;
+        let (member, store) = Member::join(url, options)?;
         tracing::info!(%address, others = member.nodes().len() - 1, "joined the cluster");
         Ok((Some(Arc::new(member)), store))
     }

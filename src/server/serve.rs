@@ -16,7 +16,7 @@ use crate::host::Setup;
 use crate::limits::Admission;
 use crate::log::Log;
 use crate::placement::Placement;
-use crate::results::Courier;
+use crate::results::ResultSender;
 use crate::room::guard;
 use crate::set_aside;
 use crate::shard::mail::{self, Inbox};
@@ -71,7 +71,7 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         tls: certificate.clone().map(Certificate::server_config),
         mailboxes,
         notes: (0..cores).map(|_| Arc::default()).collect(),
-        courier: Courier::start(&store, config.webhook),
+        result_sender: ResultSender::start(&store, config.webhook),
         store,
         cluster,
         workers: Workers::start()?,
@@ -93,7 +93,7 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     drop(listener);
 
     supervisor.run(&heard)?;
-    node.courier.stop();
+    node.result_sender.stop();
     node.store.close();
     Ok(())
 }

@@ -24,7 +24,7 @@ impl Shard {
             Order::Arrive(from, link, introduction) => self.on_link(from, link, &introduction),
             Order::Reached(conn, reached) => self.on_reached(conn, reached),
             // One from another node is never passed on, so it cannot go round in circles.
-            Order::Letter(bytes) => match decode_message(&bytes) {
+            Order::Message(bytes) => match decode_message(&bytes) {
                 Some(message) => self.host.handle(Event::Message(message)),
                 None if let Some(ToForwarder::HandingBack(address)) = decode(&bytes) => self.on_handing_back(address),
                 None => self.host.stats_mut().dropped_messages += 1,
@@ -37,7 +37,7 @@ impl Shard {
     pub(super) fn on_message(&mut self, message: Message) {
         let slot = self.node().setup.slot_of(&message.to);
         match self.node().cluster.as_ref().filter(|_| !self.host.serves(slot)) {
-            Some(cluster) => cluster.send_letter(slot, encode_message(&message)),
+            Some(cluster) => cluster.send_message(slot, encode_message(&message)),
             None => self.host.handle(Event::Message(message)),
         }
     }

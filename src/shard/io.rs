@@ -40,7 +40,7 @@ impl ShardIo {
     pub fn receive_reply(&mut self) -> Option<(StoreTag, Reply)> {
         let ((tag, has_results), reply) = self.store.receive()?;
         if has_results {
-            self.node.courier.nudge();
+            self.node.result_sender.wake();
         }
         Some((tag, reply))
     }

@@ -9,7 +9,7 @@ use super::workers::Workers;
 use crate::cluster::Cluster;
 use crate::front::{Front, Health};
 use crate::host::Setup;
-use crate::results::Courier;
+use crate::results::ResultSender;
 use crate::room::note::Note;
 use crate::store::Store;
 
@@ -24,7 +24,7 @@ pub struct Node {
     pub store: Store,
     /// Unset on a single server.
     pub cluster: Option<Arc<dyn Cluster>>,
-    pub courier: Courier,
+    pub result_sender: ResultSender,
     pub workers: Workers,
     pub clock: Clock,
     pub running_cores: AtomicUsize,

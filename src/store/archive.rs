@@ -17,12 +17,14 @@ const DAMAGED: u8 = b'D';
 const END: u8 = b'E';
 
 /// What a backup holds besides records.
-pub struct Keys {
+pub struct BackupKeys {
+    /// The key of the hash that places rooms.
     pub placement_key: [u8; 16],
+    /// The secret that signs tokens, if the data directory had one.
     pub token_secret: Option<String>,
 }
 
-/// `None` is a damaged record, which must not come back as an absent one.
+/// Encodes one record for a backup. `None` is a damaged record, which must not come back as an absent one.
 pub fn record_frame(key: &Key, record: Option<&Record>) -> Vec<u8> {
     let key = head_key(key);
     let Some(record) = record else { return frame(DAMAGED, &[&key]) };
@@ -34,14 +36,15 @@ fn frame(kind: u8, parts: &[&[u8]]) -> Vec<u8> {
     [seal(&[], &[&[kind], &(body.len() as u64).to_be_bytes()]), body].concat()
 }
 
-/// Takes the frames of records through [`Write`].
+/// Writes a backup. It takes the frames of records through [`Write`].
 pub struct ArchiveWriter<W: Write> {
     out: BufWriter<W>,
     digest: Sha256,
 }
 
 impl<W: Write> ArchiveWriter<W> {
-    pub fn start(out: W, keys: &Keys) -> io::Result<Self> {
+    /// Writes the beginning of a backup.
+    pub fn start(out: W, keys: &BackupKeys) -> io::Result<Self> {
         let secret = keys.token_secret.as_deref().unwrap_or("");
         let mut writer = Self { out: BufWriter::new(out), digest: Sha256::new() };
         writer.write_all(MAGIC)?;
@@ -49,6 +52,7 @@ impl<W: Write> ArchiveWriter<W> {
         Ok(writer)
     }
 
+    /// Writes the end, and the digest of the whole.
     pub fn finish(mut self) -> io::Result<()> {
         self.write_all(&frame(END, &[]))?;
         self.out.write_all(&self.digest.finalize())?;
@@ -67,7 +71,7 @@ impl<W: Write> Write for ArchiveWriter<W> {
     }
 }
 
-/// Nothing that this returns can be trusted until it has returned the end.
+/// Reads a backup. Nothing that this returns can be trusted until it has returned the end.
 pub struct ArchiveReader<R> {
     input: BufReader<R>,
     digest: Sha256,
@@ -77,7 +81,8 @@ const CUT_SHORT: StoreError = StoreError::BadBackup("it is cut short");
 const CORRUPT: StoreError = StoreError::BadBackup("it is damaged");
 
 impl<R: Read> ArchiveReader<R> {
-    pub fn start(input: R) -> Result<(Self, Keys), StoreError> {
+    /// Reads the beginning of a backup.
+    pub fn start(input: R) -> Result<(Self, BackupKeys), StoreError> {
         let mut reader = Self { input: BufReader::new(input), digest: Sha256::new() };
         if reader.up_to(MAGIC.len() as u64)? != MAGIC {
             return Err(StoreError::BadBackup("it does not begin like a tickshard backup (is it compressed?)"));
@@ -89,7 +94,7 @@ impl<R: Read> ArchiveReader<R> {
         }
         let (&placement_key, secret) = rest.split_first_chunk().ok_or(CORRUPT)?;
         let secret = str::from_utf8(secret).map_err(|_| CORRUPT)?;
-        Ok((reader, Keys { placement_key, token_secret: (!secret.is_empty()).then(|| secret.into()) }))
+        Ok((reader, BackupKeys { placement_key, token_secret: (!secret.is_empty()).then(|| secret.into()) }))
     }
 
     /// The next record, as [`record_frame`] took it, or `None` at the end of an intact backup.

@@ -6,12 +6,12 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 
-use super::archive::{ArchiveReader, ArchiveWriter, Keys};
+use super::archive::{ArchiveReader, ArchiveWriter, BackupKeys};
 use super::dir::{DataDir, create_private_file};
 use super::error::{At, StoreError};
 use super::group::Job;
 use super::records::Records;
-use super::snapshot::Step;
+use super::snapshot::SnapshotStep;
 use super::{Changes, Space, Store, secret};
 
 /// How much a restore hands to sled at a time.
@@ -22,40 +22,40 @@ impl Store {
     /// Streams the store as it is at one moment, with its placement key and token secret. This blocks its caller, but
     /// commits go on however slow `out` is. One backup runs at a time.
     pub fn backup(&self, out: impl Write) -> Result<(), StoreError> {
-        let _turn = Turn::take(self)?;
+        let _guard = BackupGuard::take(self)?;
         let dir = self.0.dir.as_ref().ok_or(StoreError::Remote)?;
-        let keys = Keys { placement_key: self.placement_key(), token_secret: secret::read(dir)? };
+        let keys = BackupKeys { placement_key: self.placement_key(), token_secret: secret::read(dir)? };
         let path = dir.join("backup.tmp");
-        let mut put_aside = create_private_file(&path).at(&path)?;
+        let mut old_versions = create_private_file(&path).at(&path)?;
         fs::remove_file(&path).at(&path)?;
-        self.post(Job::Snapshot(Step::Begin(put_aside.try_clone().at(&path)?)));
+        self.post(Job::Snapshot(SnapshotStep::Begin(old_versions.try_clone().at(&path)?)));
 
         let mut archive = ArchiveWriter::start(out, &keys).map_err(StoreError::BackupIo)?;
         while let Some(frames) = self.next_page()? {
             archive.write_all(&frames).map_err(StoreError::BackupIo)?;
         }
-        put_aside.rewind().at(&path)?;
-        io::copy(&mut put_aside, &mut archive).and_then(|_| archive.finish()).map_err(StoreError::BackupIo)
+        old_versions.rewind().at(&path)?;
+        io::copy(&mut old_versions, &mut archive).and_then(|_| archive.finish()).map_err(StoreError::BackupIo)
     }
 
     fn next_page(&self) -> Result<Option<Vec<u8>>, StoreError> {
         let (sender, page) = mpsc::channel();
-        self.ask(Job::Snapshot(Step::Page(sender)), &page)?
+        self.ask(Job::Snapshot(SnapshotStep::Page(sender)), &page)?
     }
 }
 
 /// Ends the snapshot however the backup ends.
-struct Turn<'a>(&'a Store);
+struct BackupGuard<'a>(&'a Store);
 
-impl<'a> Turn<'a> {
+impl<'a> BackupGuard<'a> {
     fn take(store: &'a Store) -> Result<Self, StoreError> {
         if store.0.backing_up.swap(true, Ordering::SeqCst) { Err(StoreError::BackupRunning) } else { Ok(Self(store)) }
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for BackupGuard<'_> {
     fn drop(&mut self) {
-        self.0.post(Job::Snapshot(Step::End));
+        self.0.post(Job::Snapshot(SnapshotStep::End));
         self.0.0.backing_up.store(false, Ordering::SeqCst);
     }
 }
@@ -63,8 +63,11 @@ impl Drop for Turn<'_> {
 /// How many records a backup has.
 #[derive(Default)]
 pub struct Contents {
+    /// Authoritative rooms.
     pub rooms: u64,
+    /// Relay rooms.
     pub lobbies: u64,
+    /// Records of any kind that were already damaged in the store.
     pub damaged: u64,
 }
 
@@ -101,7 +104,7 @@ pub fn restore(dir: &Path, input: impl Read) -> Result<(), StoreError> {
     restored
 }
 
-fn fill(dir: &Path, archive: &mut ArchiveReader<impl Read>, keys: &Keys) -> Result<(), StoreError> {
+fn fill(dir: &Path, archive: &mut ArchiveReader<impl Read>, keys: &BackupKeys) -> Result<(), StoreError> {
     let mut records = Records::begin(dir, keys.placement_key)?;
     let (mut batch, mut batch_bytes) = (Changes::new(), 0);
     while let Some((key, record)) = archive.next_record()? {

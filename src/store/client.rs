@@ -1,4 +1,4 @@
-//! One thread's line to the store.
+//! How one thread uses the store without blocking.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -74,6 +74,7 @@ impl<T> Client<T> {
         Some((tag, reply))
     }
 
+    /// How many replies have not been received yet.
     pub fn requests_in_flight(&self) -> usize {
         self.in_flight.len()
     }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::error::{At, StoreError};
 
 /// A server that was just killed can hold its lock for a moment longer.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Holds the directory's lock, which the kernel frees however the process ends.
 pub struct DataDir {
@@ -21,7 +21,7 @@ impl DataDir {
     pub fn lock(path: &Path) -> Result<Self, StoreError> {
         create_private_dir(path).at(path)?;
         let file = File::open(path).at(path)?;
-        let lock = lock_within(file, LOCK_PATIENCE).at(path)?;
+        let lock = lock_within(file, LOCK_TIMEOUT).at(path)?;
         Ok(Self { path: path.into(), _lock: lock.ok_or_else(|| StoreError::InUse { dir: path.into() })? })
     }
 }
@@ -36,8 +36,8 @@ impl Drop for Lock {
 }
 
 /// `None` if someone else held the lock all that time.
-pub fn lock_within(file: File, patience: Duration) -> io::Result<Option<Lock>> {
-    let deadline = Instant::now() + patience;
+pub fn lock_within(file: File, timeout: Duration) -> io::Result<Option<Lock>> {
+    let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Some(Lock(file))),

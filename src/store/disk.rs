@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::dir::DataDir;
 use super::records::Records;
-use super::snapshot::{Snapshot, Step};
+use super::snapshot::{Snapshot, SnapshotStep};
 use super::{Backend, BackendError, Changes, Key, Loaded, Space, Status, StoreError, engine};
 use crate::log::{self, Throttle};
 
@@ -54,15 +54,15 @@ impl Backend for Disk {
         self.retry(|records| records.list(space, after, limit))
     }
 
-    fn step_snapshot(&mut self, step: Step) {
+    fn step_snapshot(&mut self, step: SnapshotStep) {
         match (step, self.snapshot.take(), &self.records) {
-            (Step::Begin(file), ..) => self.snapshot = Some(Ok(Snapshot::new(file))),
-            (Step::Page(reply), Some(Ok(mut snapshot)), Some(records)) => {
+            (SnapshotStep::Begin(file), ..) => self.snapshot = Some(Ok(Snapshot::new(file))),
+            (SnapshotStep::Page(reply), Some(Ok(mut snapshot)), Some(records)) => {
                 let _ = reply.send(snapshot.page(records));
                 self.snapshot = Some(Ok(snapshot));
             }
-            (Step::Page(reply), Some(Err(error)), _) => reply.send(Err(error)).unwrap_or(()),
-            (Step::Page(_) | Step::End, ..) => {}
+            (SnapshotStep::Page(reply), Some(Err(error)), _) => reply.send(Err(error)).unwrap_or(()),
+            (SnapshotStep::Page(_) | SnapshotStep::End, ..) => {}
         }
     }
 }

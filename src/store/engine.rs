@@ -18,14 +18,15 @@ pub const DIR: &str = "sled";
 /// Sled counts a page by its size on disk; in memory it takes several times that.
 const CACHE_BYTES: u64 = 16 << 20;
 /// How long sled's threads get to finish with a database that was dropped.
-const RELEASE_PATIENCE: Duration = Duration::from_secs(60);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Engine {
     dir: PathBuf,
     db: sled::Db,
     /// Our own handle to sled's log, so that no write error is reported to sled alone.
     log: File,
-    _watchdog: Sender<()>,
+    /// Dropping it ends the thread of [`spawn_flusher`].
+    _flusher: Sender<()>,
 }
 
 impl Engine {
@@ -39,8 +40,8 @@ impl Engine {
         let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let db = guarded(dir, || config.open())?;
         let log = File::open(log_path(dir)).at(&path)?;
-        let _watchdog = spawn_watchdog(config, db.clone()).at(&path)?;
-        let engine = Self { dir: dir.into(), db, log, _watchdog };
+        let _flusher = spawn_flusher(config, db.clone()).at(&path)?;
+        let engine = Self { dir: dir.into(), db, log, _flusher };
         engine.sync()?;
         for path in entries(&path).at(&path)?.iter().chain([&path]) {
             make_private(path).and_then(|()| sync(path)).at(path)?;
@@ -79,7 +80,7 @@ pub fn log_path(dir: &Path) -> PathBuf {
 
 /// Waits until sled's threads have let go of a dropped engine's files. False if they never do.
 pub fn await_release(dir: &Path) -> bool {
-    !matches!(File::open(log_path(dir)).and_then(|log| lock_within(log, RELEASE_PATIENCE)), Ok(None))
+    !matches!(File::open(log_path(dir)).and_then(|log| lock_within(log, RELEASE_TIMEOUT)), Ok(None))
 }
 
 /// Linux keeps pages that it failed to write in its cache, marked clean. Sled must recover from what the disk holds.
@@ -118,9 +119,9 @@ fn sync_blobs(path: &Path) -> io::Result<()> {
 
 /// If writing a batch's header fails, sled notes the error but does not wake the flush that waits for it. A second
 /// flush does. The thread ends when the sender is dropped.
-fn spawn_watchdog(config: sled::Config, db: sled::Db) -> io::Result<Sender<()>> {
+fn spawn_flusher(config: sled::Config, db: sled::Db) -> io::Result<Sender<()>> {
     let (alive, dropped) = mpsc::channel();
-    std::thread::Builder::new().name("store-watchdog".into()).spawn(move || {
+    std::thread::Builder::new().name("store-flusher".into()).spawn(move || {
         while dropped.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
             if config.global_error().is_err() {
                 let _ = db.flush();

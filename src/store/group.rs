@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use super::client::{ReplySender, send_replies};
 use super::layout::Record;
-use super::snapshot::Step;
+use super::snapshot::SnapshotStep;
 use super::{Change, Key, Loaded, Reply, Request, Space, Status};
 
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
@@ -42,7 +42,7 @@ pub trait Backend {
     fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError>;
 
     /// Does one step of a backup. Only a local store is asked for these.
-    fn step_snapshot(&mut self, _step: Step) {}
+    fn step_snapshot(&mut self, _step: SnapshotStep) {}
 }
 
 /// Why a [`Backend`] stopped trying.
@@ -57,7 +57,7 @@ pub enum BackendError {
 /// What the store's thread is asked to do.
 pub(super) enum Job {
     Request(Request, Arc<ReplySender>),
-    Snapshot(Step),
+    Snapshot(SnapshotStep),
     Close,
 }
 

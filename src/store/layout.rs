@@ -6,15 +6,21 @@
 
 use super::{Key, Space};
 
+/// The version of the data directory.
 pub const FORMAT: u32 = 1;
+/// How much of a record's value one piece holds.
 pub const PIECE_BYTES: usize = 4000;
+/// The sled key of the [`Summary`], which sorts before all others.
 pub const SUMMARY_KEY: &[u8] = &[0];
 /// Set in the first byte of the key of every piece but the head.
 const LATER_PIECE: u8 = 0x80;
 
+/// What is stored under one key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
+    /// The bytes that were saved.
     pub value: Vec<u8>,
+    /// When its room must be loaded, even if nobody asks for it.
     pub wake_ms: Option<u64>,
 }
 
@@ -31,12 +37,16 @@ impl Record {
 
 /// A record's first piece.
 pub struct Head<'a> {
+    /// The length of the whole value.
     pub size_bytes: u64,
+    /// As in [`Record`].
     pub wake_ms: Option<u64>,
+    /// The value's first bytes.
     pub bytes: &'a [u8],
 }
 
 impl<'a> Head<'a> {
+    /// `None` if the piece is damaged.
     pub fn decode(sled_key: &[u8], sealed: &'a [u8]) -> Option<Self> {
         let (size_bytes, rest) = split_u64(unseal(sled_key, sealed)?)?;
         let (wake_ms, bytes) = split_wake(rest)?;
@@ -44,6 +54,7 @@ impl<'a> Head<'a> {
     }
 }
 
+/// The sled key of a record's first piece.
 pub fn head_key(key: &Key) -> Vec<u8> {
     [&[key.space as u8][..], &key.slot.to_be_bytes(), &key.name].concat()
 }
@@ -70,39 +81,48 @@ pub fn key_of_head(sled_key: &[u8]) -> Option<Key> {
 /// Rewritten by every commit, so that opening can tell whether sled still holds all that it was given.
 #[derive(Clone, Copy)]
 pub struct Summary {
+    /// The key of the hash that places rooms.
     pub placement_key: [u8; 16],
+    /// The number of the commit that wrote it.
     pub commit: u64,
-    pub tally: Tally,
+    /// What all other entries add up to.
+    pub totals: PieceTotals,
 }
 
 impl Summary {
+    /// The sled value.
     pub fn encode(&self) -> Vec<u8> {
-        let numbers = [self.commit, self.tally.pieces, self.tally.checksums].map(u64::to_be_bytes);
+        let numbers = [self.commit, self.totals.pieces, self.totals.checksums].map(u64::to_be_bytes);
         seal(SUMMARY_KEY, &[&self.placement_key, numbers.as_flattened()])
     }
 
+    /// `None` if the summary is damaged.
     pub fn decode(sealed: &[u8]) -> Option<Self> {
         let (&placement_key, rest) = unseal(SUMMARY_KEY, sealed)?.split_first_chunk()?;
         let (commit, rest) = split_u64(rest)?;
         let (pieces, rest) = split_u64(rest)?;
         let (checksums, _) = split_u64(rest)?;
-        Some(Self { placement_key, commit, tally: Tally { pieces, checksums } })
+        Some(Self { placement_key, commit, totals: PieceTotals { pieces, checksums } })
     }
 }
 
 /// How many pieces there are, and the sum of their checksums, which tells an old version of one from the latest.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct PieceTotals {
+    /// The number of pieces.
     pub pieces: u64,
+    /// The wrapping sum of their checksums.
     pub checksums: u64,
 }
 
-impl Tally {
+impl PieceTotals {
+    /// Counts a piece that is written.
     pub fn add(&mut self, sealed: &[u8]) {
         self.pieces = self.pieces.wrapping_add(1);
         self.checksums = self.checksums.wrapping_add(stated_checksum(sealed));
     }
 
+    /// Stops counting a piece that is replaced or deleted.
     pub fn remove(&mut self, sealed: &[u8]) {
         self.pieces = self.pieces.wrapping_sub(1);
         self.checksums = self.checksums.wrapping_sub(stated_checksum(sealed));
@@ -119,6 +139,7 @@ pub fn seal(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
     [&checksum(key, &body)[..], &body].concat()
 }
 
+/// What [`seal`] was given, or `None` if the checksum does not match.
 pub fn unseal<'a>(key: &[u8], sealed: &'a [u8]) -> Option<&'a [u8]> {
     let (stated, body) = sealed.split_first_chunk()?;
     (*stated == checksum(key, body)).then_some(body)
@@ -131,15 +152,18 @@ fn checksum(key: &[u8], body: &[u8]) -> [u8; 4] {
     hasher.finalize().to_be_bytes()
 }
 
+/// Encodes a wake time in nine bytes.
 pub fn wake_bytes(wake_ms: Option<u64>) -> Vec<u8> {
     [&[wake_ms.is_some().into()][..], &wake_ms.unwrap_or(0).to_be_bytes()].concat()
 }
 
+/// Decodes a wake time, and gives the bytes after it.
 pub fn split_wake(bytes: &[u8]) -> Option<(Option<u64>, &[u8])> {
     let (&wakes, rest) = bytes.split_first()?;
     split_u64(rest).map(|(wake_ms, rest)| ((wakes != 0).then_some(wake_ms), rest))
 }
 
+/// Decodes a big-endian number, and gives the bytes after it.
 pub fn split_u64(bytes: &[u8]) -> Option<(u64, &[u8])> {
     bytes.split_first_chunk().map(|(&number, rest)| (u64::from_be_bytes(number), rest))
 }

@@ -1,4 +1,4 @@
-//! Opaque records that outlive a crash. `docs/storage.md` describes the files.
+//! Keeps records, which are opaque bytes, safe from a crash. `docs/storage.md` describes the files.
 //!
 //! One thread owns the disk, and is reached only by messages. It commits whatever has queued up as one group, and
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
@@ -14,9 +14,9 @@ mod error;
 mod group;
 mod last_commit;
 pub mod layout;
-mod message;
 mod records;
 mod remote;
+mod request;
 mod secret;
 mod snapshot;
 #[cfg(test)]
@@ -34,7 +34,7 @@ pub use backup::{Contents, restore, verify};
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
 pub use group::{Backend, BackendError, Changes};
-pub use message::{Change, Key, Loaded, Reply, Request, Space};
+pub use request::{Change, Key, Loaded, Reply, Request, Space};
 pub use secret::{read as read_token_secret, token_secret};
 
 use client::ReplySender;
@@ -48,10 +48,10 @@ use crate::log;
 
 /// A handle to the store. Dropping the last one closes it.
 #[derive(Clone)]
-pub struct Store(Arc<Running>);
+pub struct Store(Arc<StoreThread>);
 
-struct Running {
-    /// A remote store has none.
+struct StoreThread {
+    /// The data directory. A remote store has none.
     dir: Option<PathBuf>,
     backing_up: AtomicBool,
     placement_key: [u8; 16],
@@ -96,9 +96,10 @@ impl Store {
         let ((inbox, jobs), shared) = (mpsc::channel(), status.clone());
         let serve = move || log::exit_on_panic("the store's thread", || group::serve(&mut backend, &jobs, &shared));
         let thread = Mutex::new(Some(thread::Builder::new().name("store".into()).spawn(serve)?));
-        Ok(Store(Arc::new(Running { dir, backing_up: false.into(), placement_key, inbox, status, thread })))
+        Ok(Store(Arc::new(StoreThread { dir, backing_up: false.into(), placement_key, inbox, status, thread })))
     }
 
+    /// Whether `dir` holds a store, in whatever condition.
     pub fn exists_in(dir: &Path) -> Result<bool, StoreError> {
         Records::exist_in(dir)
     }
@@ -151,7 +152,7 @@ impl Store {
     }
 
     fn post(&self, job: Job) {
-        // Only a closed store has nobody listening.
+        // This fails only once the store is closed.
         let _ = self.0.inbox.send(job);
     }
 
@@ -170,7 +171,7 @@ impl Store {
     }
 }
 
-impl Running {
+impl StoreThread {
     fn close(&self) {
         // The lock is held to the end, so that a second caller also returns only once the directory is free.
         let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
@@ -183,7 +184,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for StoreThread {
     fn drop(&mut self) {
         self.close();
     }

@@ -8,7 +8,7 @@ use super::dir::if_present;
 use super::engine::{self, Engine};
 use super::error::{At, LoadError, StoreError};
 use super::last_commit::{self, LastCommit, UNFINISHED};
-use super::layout::{Head, Record, SUMMARY_KEY, Summary, Tally, head_key, key_of_head, piece_keys, unseal};
+use super::layout::{Head, PieceTotals, Record, SUMMARY_KEY, Summary, head_key, key_of_head, piece_keys, unseal};
 use super::{Changes, Key, Space, secret};
 
 /// After any error this must be dropped, and opened anew.
@@ -43,7 +43,7 @@ impl Records {
     pub fn begin(dir: &Path, placement_key: [u8; 16]) -> Result<Self, StoreError> {
         LastCommit::create(dir)?;
         if_present(fs::remove_dir_all(dir.join(engine::DIR))).at(dir)?;
-        let summary = Summary { placement_key, commit: UNFINISHED, tally: Tally::default() };
+        let summary = Summary { placement_key, commit: UNFINISHED, totals: PieceTotals::default() };
         Ok(Self {
             engine: Engine::open(dir)?,
             last_commit: LastCommit::open(dir)?,
@@ -86,7 +86,7 @@ impl Records {
 
     /// Reads every piece, to fill the wake index. False if they are not the ones that the last commit left.
     fn scan(&mut self) -> Result<bool, StoreError> {
-        let (mut found, mut damaged_pieces) = (Tally::default(), 0_u64);
+        let (mut found, mut damaged_pieces) = (PieceTotals::default(), 0_u64);
         for entry in self.engine.after(SUMMARY_KEY) {
             let (sled_key, sealed) = entry?;
             found.add(&sealed);
@@ -99,7 +99,7 @@ impl Records {
                 damaged_pieces += 1;
             }
         }
-        let expected = std::mem::replace(&mut self.summary.tally, found);
+        let expected = std::mem::replace(&mut self.summary.totals, found);
         if damaged_pieces == 0 {
             return Ok(found == expected);
         }
@@ -188,7 +188,7 @@ impl Records {
         for (index, sled_key) in piece_keys(key).enumerate() {
             let old = self.engine.get(&sled_key)?;
             if let Some(old) = &old {
-                self.summary.tally.remove(old);
+                self.summary.totals.remove(old);
                 self.size_bytes = self.size_bytes.saturating_sub((sled_key.len() + old.len()) as u64);
                 if index == 0
                     && let Some(Head { wake_ms: Some(wake_ms), .. }) = Head::decode(&sled_key, old)
@@ -198,7 +198,7 @@ impl Records {
             }
             match pieces.next() {
                 Some(new) => {
-                    self.summary.tally.add(&new);
+                    self.summary.totals.add(&new);
                     self.size_bytes += (sled_key.len() + new.len()) as u64;
                     if old.as_deref() != Some(&new) {
                         batch.insert(sled_key, new);

@@ -22,6 +22,7 @@ pub fn token_secret(dir: &Path) -> Result<String, StoreError> {
     read(dir)?.ok_or(io::ErrorKind::NotFound.into()).at(&dir.join(FILE))
 }
 
+/// The token secret in the data directory, if it has one.
 pub fn read(dir: &Path) -> Result<Option<String>, StoreError> {
     let path = dir.join(FILE);
     let Some(text) = if_present(fs::read_to_string(&path)).at(&path)? else { return Ok(None) };

@@ -18,7 +18,7 @@ use super::{Changes, Key};
 const PAGE_KEYS: usize = 256;
 const PAGE_BYTES: usize = 256 << 10;
 
-pub enum Step {
+pub enum SnapshotStep {
     /// Fixes the moment. The file takes the frames of records that are put aside.
     Begin(File),
     /// Asks for more frames. After `None`, all other records are in the file.
@@ -29,13 +29,13 @@ pub enum Step {
 pub struct Snapshot {
     /// The sled key that the pages have reached, or `None` once they are all read.
     reached: Option<Vec<u8>>,
-    put_aside: HashSet<Key>,
+    old_versions: HashSet<Key>,
     file: File,
 }
 
 impl Snapshot {
     pub fn new(file: File) -> Self {
-        Self { reached: Some(SUMMARY_KEY.into()), put_aside: HashSet::new(), file }
+        Self { reached: Some(SUMMARY_KEY.into()), old_versions: HashSet::new(), file }
     }
 
     /// Call this before committing `changes`. After an error the snapshot is of no use.
@@ -43,7 +43,7 @@ impl Snapshot {
         let Some(reached) = &self.reached else { return Ok(()) };
         let mut out = io::BufWriter::new(&self.file);
         for key in changes.keys().filter(|key| head_key(key) > *reached) {
-            if self.put_aside.insert(key.clone()) {
+            if self.old_versions.insert(key.clone()) {
                 out.write_all(&frame(records, key)?).map_err(StoreError::BackupIo)?;
             }
         }
@@ -56,7 +56,7 @@ impl Snapshot {
         for key in records.keys_after(&reached).take(PAGE_KEYS) {
             let key = key?;
             self.reached = Some(head_key(&key));
-            if !self.put_aside.remove(&key) {
+            if !self.old_versions.remove(&key) {
                 frames.extend(frame(records, &key)?);
             }
             if frames.len() >= PAGE_BYTES {

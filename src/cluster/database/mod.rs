@@ -37,31 +37,42 @@ const SESSION: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = current_setting('application_name') AND usename = session_user AND pid <> pg_backend_pid()";
 
+/// Why the database could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {
+    /// The URL does not parse.
     #[error(
         "the cluster's URL is not like postgres://user:password@host:5432/database (in a password, write @ / ? & % as \
          %40 %2F %3F %26 %25)"
     )]
     BadUrl,
+    /// The URL asks for TLS that would not check the server.
     #[error("the sslmode of the cluster's URL is verify-full, or disable on a network that you trust")]
     BadSslMode,
+    /// The file of root certificates cannot be used.
     #[error("cannot use the sslrootcert of the cluster's URL: {0}")]
     BadRootCertificate(String),
+    /// The connection or a statement failed.
     #[error("the cluster's database: {}", explain(.0))]
     Postgres(#[from] tokio_postgres::Error),
+    /// There was no answer. The statement may still commit.
     #[error("the cluster's database did not answer in time")]
     Timeout,
+    /// A later release has migrated the tables, to this version.
     #[error(
         "the cluster's database has schema {0}, from a later release of tickshard; run that release or a newer one"
     )]
     LaterSchema(i32),
+    /// A row is not as the schema promises.
     #[error("the cluster's database holds something that tickshard did not write")]
     Malformed,
+    /// A restore would overwrite something.
     #[error("the cluster's database has running nodes or saved rooms; restore into an empty one")]
     NotEmpty,
+    /// The backup that is being restored cannot be read.
     #[error(transparent)]
     Backup(#[from] StoreError),
+    /// The runtime of the connection could not be made.
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -77,6 +88,7 @@ fn explain(error: &tokio_postgres::Error) -> String {
 
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
+/// One connection, which is made when it is first needed.
 pub struct Database {
     target: Target,
     /// For each call, connecting included.

@@ -16,6 +16,7 @@ use crate::net::crypto_provider;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How to connect to the database.
 #[derive(Clone)]
 pub struct Target {
     pub(in crate::cluster) config: Config,
@@ -23,6 +24,7 @@ pub struct Target {
 }
 
 impl Target {
+    /// Reads a `postgres://` URL, and the root certificates that it names.
     pub fn parse(url: &str) -> Result<Self, DatabaseError> {
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err(DatabaseError::BadUrl);

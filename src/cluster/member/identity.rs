@@ -10,7 +10,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use uuid::Uuid;
 
-use super::registry::Peer;
+use super::registry::LiveNode;
 use crate::net::crypto_provider;
 
 type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -39,7 +39,7 @@ impl Identity {
     }
 
     /// Lets in these nodes and nobody else.
-    pub fn accepting(&self, nodes: &[Peer]) -> Result<Arc<ServerConfig>, Error> {
+    pub fn accepting(&self, nodes: &[LiveNode]) -> Result<Arc<ServerConfig>, Error> {
         let verifier = WebPkiClientVerifier::builder_with_provider(roots(nodes)?, crypto_provider());
         let mut config = ServerConfig::builder_with_provider(crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])?
@@ -50,7 +50,7 @@ impl Identity {
     }
 
     /// Speaks only to this node.
-    pub fn dialling(&self, node: &Peer) -> Result<Arc<ClientConfig>, Error> {
+    pub fn connecting(&self, node: &LiveNode) -> Result<Arc<ClientConfig>, Error> {
         let mut config = ClientConfig::builder_with_provider(crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_root_certificates(roots(std::slice::from_ref(node))?)
@@ -60,8 +60,8 @@ impl Identity {
     }
 }
 
-fn roots(nodes: &[Peer]) -> Result<Arc<RootCertStore>, rustls::Error> {
+fn roots(nodes: &[LiveNode]) -> Result<Arc<RootCertStore>, rustls::Error> {
     let mut roots = RootCertStore::empty();
-    nodes.iter().try_for_each(|node| roots.add(CertificateDer::from_slice(&node.card.certificate)))?;
+    nodes.iter().try_for_each(|node| roots.add(CertificateDer::from_slice(&node.info.certificate)))?;
     Ok(Arc::new(roots))
 }

@@ -12,9 +12,9 @@ pub fn fair_owners(owners: &[NodeId], nodes: &[NodeId]) -> Option<Vec<NodeId>> {
     let mut space: BTreeMap<NodeId, usize> = nodes.iter().map(|&node| (node, share)).collect();
 
     // The odd slots stay with those who have the most.
-    let mut by_wealth = nodes.to_vec();
-    by_wealth.sort_by_cached_key(|&node| (Reverse(owners.iter().filter(|&&owner| owner == node).count()), node));
-    space.extend(by_wealth[..owners.len() % nodes.len()].iter().map(|&node| (node, share + 1)));
+    let mut by_slots = nodes.to_vec();
+    by_slots.sort_by_cached_key(|&node| (Reverse(owners.iter().filter(|&&owner| owner == node).count()), node));
+    space.extend(by_slots[..owners.len() % nodes.len()].iter().map(|&node| (node, share + 1)));
 
     // A node keeps its lowest slots, and the others are dealt out in runs, which spread evenly over its cores.
     let mut keeps = |owner: &NodeId| space.get_mut(owner).filter(|left| **left > 0).map(|left| *left -= 1).is_some();

@@ -12,14 +12,14 @@ use crate::placement::SLOTS;
 
 /// What a node tells the others of itself.
 #[derive(Clone, PartialEq)]
-pub struct Card {
+pub struct NodeInfo {
     pub address: SocketAddr,
     pub certificate: Vec<u8>,
-    /// Of the token secrets that it accepts. It signs with the first.
+    /// The fingerprints of the token secrets that it accepts. It signs with the first.
     pub fingerprints: Vec<Vec<u8>>,
 }
 
-impl Card {
+impl NodeInfo {
     /// Whether each takes the tokens that the other signs.
     pub fn shares_secret_with(&self, other: &Self) -> bool {
         let takes = |a: &Self, b: &Self| b.fingerprints.first().is_some_and(|signs| a.fingerprints.contains(signs));
@@ -27,29 +27,31 @@ impl Card {
     }
 }
 
+/// A node that holds a lease.
 #[derive(Clone, PartialEq)]
-pub struct Peer {
+pub struct LiveNode {
     pub id: NodeId,
-    pub card: Card,
+    pub info: NodeInfo,
+    /// Its shards run, so it may be given slots.
     pub ready: bool,
 }
 
 /// The cluster at one moment. A slot whose owner is not among the nodes is free.
 #[derive(Clone, Default)]
-pub struct Map {
-    pub nodes: Vec<Peer>,
+pub struct SlotMap {
+    pub nodes: Vec<LiveNode>,
     version: Option<i64>,
     /// By slot.
     pub owners: Arc<[NodeId]>,
     pub fences: Arc<[Fence]>,
 }
 
-impl Map {
-    pub fn node(&self, id: NodeId) -> Option<&Peer> {
+impl SlotMap {
+    pub fn node(&self, id: NodeId) -> Option<&LiveNode> {
         self.nodes.iter().find(|node| node.id == id)
     }
 
-    pub fn owner(&self, slot: u16) -> Option<&Peer> {
+    pub fn owner(&self, slot: u16) -> Option<&LiveNode> {
         self.node(*self.owners.get(usize::from(slot))?)
     }
 
@@ -92,14 +94,14 @@ const TRANSFER: &str = "
     UPDATE tickshard.cluster SET map_version = map_version + 1 WHERE EXISTS (SELECT FROM moved)";
 
 impl Database {
-    pub(in crate::cluster) fn enrol(&mut self, id: NodeId, card: &Card) -> Result<(), DatabaseError> {
+    pub(in crate::cluster) fn register(&mut self, id: NodeId, info: &NodeInfo) -> Result<(), DatabaseError> {
         let rows = self.query(
             "INSERT INTO tickshard.nodes VALUES ($1, $2, $3, $4, false, now() + make_interval(secs => $5))",
             &[
                 (&id, Type::INT8),
-                (&card.address.to_string(), Type::TEXT),
-                (&card.certificate, Type::BYTEA),
-                (&card.fingerprints, Type::BYTEA_ARRAY),
+                (&info.address.to_string(), Type::TEXT),
+                (&info.certificate, Type::BYTEA),
+                (&info.fingerprints, Type::BYTEA_ARRAY),
                 (&Lease::GRANTED.as_secs_f64(), Type::FLOAT8),
             ],
         );
@@ -107,8 +109,8 @@ impl Database {
     }
 
     /// Frees the slots of every lease that this process has had. It must serve none.
-    pub(in crate::cluster) fn withdraw(&mut self, card: &Card) -> Result<(), DatabaseError> {
-        self.query("DELETE FROM tickshard.nodes WHERE certificate = $1", &[(&card.certificate, Type::BYTEA)]).map(drop)
+    pub(in crate::cluster) fn deregister(&mut self, info: &NodeInfo) -> Result<(), DatabaseError> {
+        self.query("DELETE FROM tickshard.nodes WHERE certificate = $1", &[(&info.certificate, Type::BYTEA)]).map(drop)
     }
 
     /// Renews the lease, and removes the nodes that have not renewed theirs. `None` if this one has been removed.
@@ -116,14 +118,14 @@ impl Database {
         &mut self,
         id: NodeId,
         ready: bool,
-        known: &Map,
-    ) -> Result<Option<Map>, DatabaseError> {
+        known: &SlotMap,
+    ) -> Result<Option<SlotMap>, DatabaseError> {
         let lease_s = Lease::GRANTED.as_secs_f64();
         let rows = self.query(
             RENEW,
             &[(&id, Type::INT8), (&lease_s, Type::FLOAT8), (&ready, Type::BOOL), (&known.version, Type::INT8)],
         )?;
-        let mut map = Map { nodes: rows.iter().map(peer).collect::<Result<_, _>>()?, ..known.clone() };
+        let mut map = SlotMap { nodes: rows.iter().map(peer).collect::<Result<_, _>>()?, ..known.clone() };
         for row in &rows {
             if let (Some::<Vec<_>>(owners), Some::<Vec<_>>(fences)) = (row.try_get(6)?, row.try_get(7)?) {
                 if owners.len() != usize::from(SLOTS) {
@@ -147,8 +149,8 @@ impl Database {
     }
 }
 
-fn peer(row: &Row) -> Result<Peer, DatabaseError> {
+fn peer(row: &Row) -> Result<LiveNode, DatabaseError> {
     let address = row.try_get::<_, &str>(1)?.parse().map_err(|_| DatabaseError::Malformed)?;
-    let card = Card { address, certificate: row.try_get(2)?, fingerprints: row.try_get(3)? };
-    Ok(Peer { id: row.try_get(0)?, card, ready: row.try_get(4)? })
+    let info = NodeInfo { address, certificate: row.try_get(2)?, fingerprints: row.try_get(3)? };
+    Ok(LiveNode { id: row.try_get(0)?, info, ready: row.try_get(4)? })
 }

@@ -5,7 +5,7 @@ use std::thread;
 use super::{Postgres, key, until};
 use crate::cluster::NodeId;
 use crate::cluster::database::{Batch, Database};
-use crate::cluster::member::registry::{Card, Map};
+use crate::cluster::member::registry::{NodeInfo, SlotMap};
 use crate::store::layout::Record;
 
 const ANN: NodeId = 1;
@@ -15,8 +15,9 @@ const BOB: NodeId = 2;
 fn two_nodes(postgres: &Postgres) -> Database {
     let mut database = postgres.migrated();
     for id in [ANN, BOB] {
-        let card = Card { address: ([127, 0, 0, 1], 1).into(), certificate: vec![id as u8], fingerprints: Vec::new() };
-        database.enrol(id, &card).unwrap();
+        let info =
+            NodeInfo { address: ([127, 0, 0, 1], 1).into(), certificate: vec![id as u8], fingerprints: Vec::new() };
+        database.register(id, &info).unwrap();
     }
     postgres.run("UPDATE tickshard.nodes SET lease_until = 'infinity'");
     database.transfer(ANN, &[(7, 0, ANN), (8, 0, ANN)]).unwrap();
@@ -78,7 +79,7 @@ fn a_save_that_waited_for_a_takeover_is_refused() {
 fn slots_are_taken_only_from_a_node_that_is_gone_for_good() {
     let postgres = Postgres::start();
     let mut database = two_nodes(&postgres);
-    let mut map = Map::default();
+    let mut map = SlotMap::default();
     let mut try_to_take = || {
         database.renew(BOB, true, &map).unwrap().unwrap();
         database.transfer(BOB, &[(7, 1, BOB)]).unwrap();

@@ -6,16 +6,16 @@ use std::sync::{Arc, Mutex};
 
 use super::{Postgres, put, until};
 use crate::cluster::member::identity::Identity;
-use crate::cluster::member::links::{Purpose, dial};
-use crate::cluster::member::registry::{Card, Map, Peer};
-use crate::cluster::{Candidate, Cluster, ClusterError, Member, Order};
+use crate::cluster::member::links::{Purpose, connect};
+use crate::cluster::member::registry::{LiveNode, NodeInfo, SlotMap};
+use crate::cluster::{Cluster, ClusterError, JoinOptions, Member, Order};
 use crate::placement::SLOTS;
 use crate::store::{Change, Key, Reply, Request, Space, Store, StoreError};
 
 #[derive(Default)]
 struct Shards {
     slots: BTreeSet<u16>,
-    letters: Vec<Vec<u8>>,
+    messages: Vec<Vec<u8>>,
 }
 
 struct Node {
@@ -25,7 +25,7 @@ struct Node {
 }
 
 impl Node {
-    /// Each letter of `secrets` is one, and the first signs.
+    /// Each character of `secrets` is one, and the first signs.
     fn join(postgres: &Postgres, secrets: &str) -> Result<Self, ClusterError> {
         let shards = Arc::<Mutex<Shards>>::default();
         let ordered = shards.clone();
@@ -35,7 +35,7 @@ impl Node {
                 Order::Start { slots, .. } => shards.slots.extend(slots),
                 Order::Stop { slots, .. } => shards.slots.retain(|slot| slots.binary_search(slot).is_err()),
                 Order::Lapse(_) => shards.slots.clear(),
-                Order::Letter(letter) => shards.letters.push(letter),
+                Order::Message(message) => shards.messages.push(message),
                 Order::Arrive(..) | Order::Reached(..) | Order::Gone(_) => {}
             }
             Ok(())
@@ -44,7 +44,7 @@ impl Node {
             (TcpListener::bind("127.0.0.1:0").unwrap(), secrets.bytes().map(|s| vec![s]).collect());
         let (member, store) = Member::join(
             &postgres.url(),
-            Candidate { listener, fingerprints, placement_key: None, cores: 1, post: Box::new(post) },
+            JoinOptions { listener, fingerprints, placement_key: None, cores: 1, post: Box::new(post) },
         )?;
         Ok(Self { member, store, shards })
     }
@@ -148,23 +148,32 @@ fn links_are_only_between_listed_nodes_and_for_slots_that_are_served() {
     let other = Node::join(&postgres, "a").unwrap();
     let (slot, foreign) = (*node.serving(SLOTS / 2).first().unwrap(), *other.serving(SLOTS / 2).first().unwrap());
     until(|| {
-        other.member.send_letter(slot, b"hello".into());
-        node.shards.lock().unwrap().letters.pop().filter(|letter| letter == b"hello")
+        other.member.send_message(slot, b"hello".into());
+        node.shards.lock().unwrap().messages.pop().filter(|message| message == b"hello")
     });
+    // A node sends nothing to itself, so no link takes this.
+    let dropped = node.member.dropped_messages();
+    node.member.send_message(slot, b"lost".into());
+    until(|| (node.member.dropped_messages() > dropped).then_some(()));
 
-    let (listed, stranger, mut database) = (Identity::new().unwrap(), Identity::new().unwrap(), postgres.connect());
-    let card =
-        Card { address: ([127, 0, 0, 1], 1).into(), certificate: listed.certificate.clone(), fingerprints: Vec::new() };
-    database.enrol(2, &card).unwrap();
-    let owner = database.renew(2, false, &Map::default()).unwrap().unwrap().owner(slot).unwrap().clone();
+    let (listed, other, mut database) = (Identity::new().unwrap(), Identity::new().unwrap(), postgres.connect());
+    let info = NodeInfo {
+        address: ([127, 0, 0, 1], 1).into(),
+        certificate: listed.certificate.clone(),
+        fingerprints: Vec::new(),
+    };
+    database.register(2, &info).unwrap();
+    let owner = database.renew(2, false, &SlotMap::default()).unwrap().unwrap().owner(slot).unwrap().clone();
     postgres.run("UPDATE tickshard.nodes SET lease_until = 'infinity' WHERE id = 2");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let opens =
-        |identity, peer: &Peer, slot| runtime.block_on(dial(identity, peer, Purpose::Player { from: 2, slot })).is_ok();
+    let opens = |identity, peer: &LiveNode, slot| {
+        runtime.block_on(connect(identity, peer, Purpose::Player { from: 2, slot })).is_ok()
+    };
     until(|| opens(&listed, &owner, slot).then_some(()));
     assert!(!opens(&listed, &owner, foreign) && !opens(&listed, &owner, u16::MAX));
-    assert!(!opens(&stranger, &owner, slot));
+    assert!(!opens(&other, &owner, slot));
     // Whoever answers at a node's address must have that node's key.
-    let expected = Peer { card: Card { certificate: stranger.certificate.clone(), ..owner.card.clone() }, ..owner };
+    let expected =
+        LiveNode { info: NodeInfo { certificate: other.certificate.clone(), ..owner.info.clone() }, ..owner };
     assert!(!opens(&listed, &expected, slot));
 }

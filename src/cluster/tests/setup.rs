@@ -64,8 +64,8 @@ fn the_databases_certificate_and_our_password_are_checked() {
     assert_eq!(is_encrypted(PASSWORD, "localhost", "root"), Ok(true));
     assert!(is_encrypted(PASSWORD, "localhost", "other").unwrap_err().contains("invalid peer certificate"));
     assert!(is_encrypted(PASSWORD, "127.0.0.1", "root").unwrap_err().contains("not valid for name"));
-    let refusal = is_encrypted("letmein", "localhost", "root").unwrap_err();
-    assert!(refusal.contains("password authentication failed") && !refusal.contains("letmein"), "{refusal}");
+    let error = is_encrypted("letmein", "localhost", "root").unwrap_err();
+    assert!(error.contains("password authentication failed") && !error.contains("letmein"), "{error}");
 }
 
 #[test]

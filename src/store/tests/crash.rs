@@ -22,7 +22,7 @@ fn this_test_as_child(dir: &Path) -> Command {
     command
 }
 
-/// Step `n` of an endless workload, whose state after any step is known.
+/// SnapshotStep `n` of an endless workload, whose state after any step is known.
 fn step(n: u64) -> Vec<Change> {
     let size_bytes = if n.is_multiple_of(61) { 300_000 } else { n as usize * 37 % 6000 };
     let value = [n.to_be_bytes().into(), vec![n as u8; size_bytes]].concat();
@@ -102,7 +102,7 @@ fn commit_until_unhealthy(store: &Store, sleeper: &mut Sleeper<u64>) -> u64 {
 }
 
 #[test]
-fn a_full_disk_holds_commits_back_until_there_is_room() {
+fn a_full_disk_holds_commits_back_until_there_is_space() {
     let Some(dir) = child_dir() else {
         let dir = tempfile::tempdir().unwrap();
         let child = this_test_as_child(dir.path()).output().unwrap();

@@ -109,7 +109,7 @@ fn closing_answers_what_was_sent() {
 }
 
 #[test]
-fn a_client_has_no_room_past_its_limits() {
+fn a_client_has_no_capacity_past_its_limits() {
     let dir = tempfile::tempdir().unwrap();
     let store = Store::open(dir.path()).unwrap();
     let mut sleeper = Sleeper::new(&store);

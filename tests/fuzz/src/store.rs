@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use tickshard::store::archive::{ArchiveReader, ArchiveWriter, Keys, record_frame};
+use tickshard::store::archive::{ArchiveReader, ArchiveWriter, BackupKeys, record_frame};
 use tickshard::store::layout::{Head, Record, SUMMARY_KEY, Summary, head_key, key_of_head, seal};
 use tickshard::store::{Key, StoreError};
 
@@ -45,7 +45,8 @@ pub fn backup(input: &[u8]) {
 
 fn write(frames: &[u8]) -> Vec<u8> {
     let mut archive = Vec::new();
-    let mut writer = ArchiveWriter::start(&mut archive, &Keys { placement_key: [7; 16], token_secret: None }).unwrap();
+    let mut writer =
+        ArchiveWriter::start(&mut archive, &BackupKeys { placement_key: [7; 16], token_secret: None }).unwrap();
     writer.write_all(frames).and_then(|()| writer.finish()).unwrap();
     archive
 }

@@ -5,9 +5,9 @@ use std::sync::mpsc;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::registry::{Map, Transfer};
+use super::registry::{SlotMap, Transfer};
 use super::term::Term;
-use super::{Shared, plan};
+use super::{MemberState, plan};
 use crate::cluster::database::{Database, DatabaseError, Fence};
 use crate::cluster::{Done, Order};
 use crate::placement::{SLOTS, core_of};
@@ -15,51 +15,52 @@ use crate::results;
 use crate::store::{Request, Space, Store};
 
 /// How often the lease is renewed, and the map read.
-const BEAT: Duration = Duration::from_millis(250);
+const RENEW_INTERVAL: Duration = Duration::from_millis(250);
 const FULL_MAILBOX_PAUSE: Duration = Duration::from_millis(5);
 
 /// Renews the lease until it is over. It has a thread to itself, so that nothing holds it up.
-pub fn keep_lease(shared: &Shared, term: &Term, database: &mut Database, mut map: Map, steering: &Thread) {
+pub fn keep_lease(state: &MemberState, term: &Term, database: &mut Database, mut map: SlotMap, balancer: &Thread) {
     while term.lease.holds() {
         let asked = Instant::now();
         match database.renew(term.id, term.ready.load(SeqCst), &map) {
             Ok(Some(new)) if term.lease.extend(asked) => {
                 map = new;
-                shared.map.send_if_modified(|old| std::mem::replace(old, map.clone()).differs_from(&map));
+                state.map.send_if_modified(|old| std::mem::replace(old, map.clone()).differs_from(&map));
             }
             Ok(_) => term.lease.end(),
             Err(error) => database.log_failure("renew this node's lease", &error),
         }
-        steering.unpark();
-        thread::park_timeout(BEAT.saturating_sub(asked.elapsed()));
+        balancer.unpark();
+        thread::park_timeout(RENEW_INTERVAL.saturating_sub(asked.elapsed()));
     }
-    steering.unpark();
+    balancer.unpark();
 }
 
-pub struct Steering<'a> {
-    pub shared: &'a Shared,
+/// Takes and hands over slots until this node has its share.
+pub struct Balancer<'a> {
+    pub state: &'a MemberState,
     pub store: &'a Store,
     pub term: &'a Term,
     pub database: &'a mut Database,
     /// By slot: the last fence under which it was served.
-    pub spent: Vec<Option<Fence>>,
+    pub used_fences: Vec<Option<Fence>>,
 }
 
-impl Steering<'_> {
+impl Balancer<'_> {
     /// Runs until the lease is over or the node leaves. Returns whether it left with everything saved.
     pub fn run(&mut self, renewing: &Thread) -> bool {
         // An order about no slots shows that every shard runs. A node that fails to start must disturb no room.
         self.order(&[], |_, slots, done| Order::Stop { slots, done });
         self.term.ready.store(true, SeqCst);
         renewing.unpark();
-        while self.term.lease.holds() && !self.shared.leaving.load(SeqCst) {
-            let map = self.shared.map.borrow().clone();
+        while self.term.lease.holds() && !self.state.leaving.load(SeqCst) {
+            let map = self.state.map.borrow().clone();
             match self.follow(&map) {
                 Ok(true) => renewing.unpark(),
                 Ok(false) => {}
                 Err(error) => self.database.log_failure("take or hand over slots", &error),
             }
-            thread::park_timeout(BEAT);
+            thread::park_timeout(RENEW_INTERVAL);
         }
         if self.term.lease.holds() {
             self.stop(&(0..SLOTS).filter(|&slot| self.term.fence(slot).is_some()).collect::<Vec<_>>());
@@ -80,14 +81,14 @@ impl Steering<'_> {
     }
 
     /// Does this node's part towards a fair map. Returns whether it asked for slots to be moved.
-    fn follow(&mut self, map: &Map) -> Result<bool, DatabaseError> {
+    fn follow(&mut self, map: &SlotMap) -> Result<bool, DatabaseError> {
         let me = self.term.id;
         let ready: Vec<_> = map.nodes.iter().filter(|node| node.ready).map(|node| node.id).collect();
         let Some(fair) = plan::fair_owners(&map.owners, &ready) else { return Ok(false) };
         let (mut starting, mut stopping, mut transfers) = (Vec::new(), Vec::new(), Vec::<Transfer>::new());
         for (slot, taker) in (0..SLOTS).zip(fair) {
             let (owner, fence) = (map.owner(slot).map(|node| node.id), map.fences[usize::from(slot)]);
-            let is_fresh = self.spent[usize::from(slot)] != Some(fence);
+            let is_fresh = self.used_fences[usize::from(slot)] != Some(fence);
             match self.term.fence(slot) {
                 // Only a database that has gone back in time does this.
                 Some(held) if held != fence || owner != Some(me) => {
@@ -112,23 +113,23 @@ impl Steering<'_> {
         Ok(!transfers.is_empty())
     }
 
-    fn start(&mut self, slots: &[u16], map: &Map) -> Result<(), DatabaseError> {
+    fn start(&mut self, slots: &[u16], map: &SlotMap) -> Result<(), DatabaseError> {
         if slots.is_empty() {
             return Ok(());
         }
         let mut lobbies = self.database.load_slots(Space::Lobby, slots)?;
         for &slot in slots {
-            self.spent[usize::from(slot)] = Some(map.fences[usize::from(slot)]);
-            self.term.set_fence(slot, self.spent[usize::from(slot)]);
+            self.used_fences[usize::from(slot)] = Some(map.fences[usize::from(slot)]);
+            self.term.set_fence(slot, self.used_fences[usize::from(slot)]);
         }
-        let cores = self.shared.cores;
+        let cores = self.state.cores;
         self.order(slots, |core, slots, done| {
             let lobbies = lobbies.extract_if(.., |(key, _)| core_of(key.slot, cores) == core).collect();
             Order::Start { lease: self.term.lease.clone(), slots, lobbies, done }
         });
         self.term.set_open(slots, true);
         self.store.set_delivers_results(self.term.is_open(results::SLOT));
-        self.shared.map.send_modify(|_| {});
+        self.state.map.send_modify(|_| {});
         tracing::info!(slots = slots.len(), nodes = map.nodes.len(), "took slots");
         Ok(())
     }
@@ -142,7 +143,7 @@ impl Steering<'_> {
         self.store.set_delivers_results(self.term.is_open(results::SLOT));
         self.order(slots, |_, slots, done| Order::Stop { slots, done });
         slots.iter().for_each(|&slot| self.term.set_fence(slot, None));
-        // The courier may have a commit under way.
+        // The sender of results may have a commit under way.
         self.await_store();
         tracing::info!(slots = slots.len(), "handing slots over");
     }
@@ -150,10 +151,10 @@ impl Steering<'_> {
     /// Gives each core an order about its part of `slots`, and waits until all are carried out.
     fn order(&self, slots: &[u16], mut make: impl FnMut(usize, Vec<u16>, Done) -> Order) {
         let (done, all_done) = mpsc::channel();
-        for core in 0..self.shared.cores {
-            let slots = slots.iter().copied().filter(|&slot| core_of(slot, self.shared.cores) == core).collect();
+        for core in 0..self.state.cores {
+            let slots = slots.iter().copied().filter(|&slot| core_of(slot, self.state.cores) == core).collect();
             let mut order = make(core, slots, done.clone());
-            while let Err(returned) = (self.shared.post)(core, order) {
+            while let Err(returned) = (self.state.post)(core, order) {
                 order = returned;
                 thread::sleep(FULL_MAILBOX_PAUSE);
             }

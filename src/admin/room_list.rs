@@ -11,8 +11,8 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use super::cores::Line;
-use super::reply::{self, Refusal, Reply};
+use super::cores::CoreClient;
+use super::reply::{self, ApiError, ApiResult};
 use super::rooms::check_served;
 use super::stuck::Progress;
 use super::{Admin, relay_rooms};
@@ -31,8 +31,9 @@ const MIN_AGE: Duration = Duration::from_secs(1);
 /// A shorter search would match the random ids of many relay rooms, which the list does not show.
 const MIN_ID_SEARCH_BYTES: usize = 8;
 
+/// The names that were last read from the store, for as long as they are fresh.
 #[derive(Default)]
-pub struct Directory(Arc<Mutex<Weak<Names>>>);
+pub struct RoomList(Arc<Mutex<Weak<Names>>>);
 
 struct Names {
     /// Each with its slot.
@@ -41,7 +42,7 @@ struct Names {
     deleted: std::sync::Mutex<HashSet<String>>,
 }
 
-impl Directory {
+impl RoomList {
     /// Takes a room that the operator has deleted off the list at once.
     pub async fn forget(&self, room: String) {
         if let Some(names) = self.0.lock().await.upgrade() {
@@ -49,7 +50,7 @@ impl Directory {
         }
     }
 
-    async fn names(&self, admin: &Admin) -> Result<Arc<Names>, Refusal> {
+    async fn names(&self, admin: &Admin) -> Result<Arc<Names>, ApiError> {
         let mut kept = self.0.clone().lock_owned().await;
         if let Some(names) = kept.upgrade() {
             return Ok(names);
@@ -77,9 +78,9 @@ struct Row<'a> {
     connections: Option<usize>,
 }
 
-pub(super) async fn list(admin: &Admin, search: &str, offset: usize, limit: usize) -> Reply {
+pub(super) async fn list(admin: &Admin, search: &str, offset: usize, limit: usize) -> ApiResult {
     let (node, search) = (&*admin.node, search.trim());
-    let stored = admin.directory.names(admin).await;
+    let stored = admin.room_list.names(admin).await;
     let progress = Progress::of(node);
     let by_core = admin.cores.each(in_memory).await;
     let complete =
@@ -149,20 +150,20 @@ fn contains_in_any_case(name: &[u8], part: &[u8]) -> bool {
     part.is_empty() || name.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
 }
 
-async fn in_memory(line: Line) -> Result<Vec<Listed>, Refusal> {
+async fn in_memory(client: CoreClient) -> Result<Vec<Listed>, ApiError> {
     let mut rooms = Vec::new();
     for query in [Query::List, Query::ListLobbies] {
         let mut next = Some(0);
         while let Some(from) = next {
             let listed;
-            (listed, next) = line.ask(|answer| query(from, answer)).await?;
+            (listed, next) = client.ask(|answer| query(from, answer)).await?;
             rooms.extend(listed);
         }
     }
     Ok(rooms)
 }
 
-fn scan(node: &Node) -> Result<Vec<(Box<str>, u16)>, Refusal> {
+fn scan(node: &Node) -> Result<Vec<(Box<str>, u16)>, ApiError> {
     let (mut names, mut after) = (Vec::new(), None);
     while names.len() < MAX_NAMES
         && let store::Reply::Listed(mut keys) =

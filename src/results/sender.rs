@@ -7,17 +7,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
-use super::outbox::{Errand, Stored};
+use super::outbox::{Delivery, StoredResult};
 use super::webhook::{Endpoint, Webhook};
 use crate::log::Throttle;
 use crate::store::{Change, Request, Store, StoreError};
 
 /// This many first attempts run at once, and as many retries beside them, so old failures never delay a new result.
-pub const LANES: usize = 8;
+pub const MAX_PARALLEL_REQUESTS: usize = 8;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// The wait while the store's disk is failing, or no thread can be started.
-const TROUBLE_PAUSE: Duration = Duration::from_secs(1);
-/// In a cluster, no nudge tells of the results of other nodes.
+const FAILURE_PAUSE: Duration = Duration::from_secs(1);
+/// In a cluster, nothing wakes this thread for the results of other nodes, so it looks for them this often.
 const SHARED_STORE_PAUSE: Duration = Duration::from_secs(1);
 const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -39,39 +39,39 @@ impl Timing {
 
 /// A handle to the delivery thread. Dropping the last one stops it.
 #[derive(Clone)]
-pub struct Courier(Option<Arc<Running>>);
+pub struct ResultSender(Option<Arc<SenderThread>>);
 
-struct Running {
+struct SenderThread {
     events: Sender<Event>,
-    /// Keeps all but one nudge out of the queue.
-    nudged: Arc<AtomicBool>,
+    /// Keeps a second [`Event::Wake`] out of the queue.
+    is_woken: Arc<AtomicBool>,
     failing: Arc<AtomicBool>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 enum Event {
-    Nudge,
-    Attempted { errand: Errand, outcome: Vec<Change>, failure: Option<String> },
+    Wake,
+    Attempted { delivery: Delivery, outcome: Vec<Change>, failure: Option<String> },
     Stop,
 }
 
-impl Courier {
-    /// Starts with whatever is owed from earlier runs. Without a webhook there is no thread, and results wait.
-    pub fn start(store: &Store, webhook: Option<Webhook>) -> Courier {
+impl ResultSender {
+    /// Starts with what earlier runs did not deliver. Without a webhook there is no thread, and results wait.
+    pub fn start(store: &Store, webhook: Option<Webhook>) -> ResultSender {
         webhook.map_or(Self(None), |webhook| Self::with_timing(store, &webhook, Timing::DEFAULT))
     }
 
-    pub(super) fn with_timing(store: &Store, webhook: &Webhook, timing: Timing) -> Courier {
-        let running = Running::start(store, webhook, timing);
+    pub(super) fn with_timing(store: &Store, webhook: &Webhook, timing: Timing) -> ResultSender {
+        let running = SenderThread::start(store, webhook, timing);
         Self(running.inspect_err(|error| tracing::error!(%error, "match results will wait undelivered")).ok())
     }
 
     /// Call this once a commit with results is confirmed. It never blocks.
-    pub fn nudge(&self) {
+    pub fn wake(&self) {
         if let Some(running) = &self.0
-            && !running.nudged.swap(true, Ordering::SeqCst)
+            && !running.is_woken.swap(true, Ordering::SeqCst)
         {
-            let _ = running.events.send(Event::Nudge);
+            let _ = running.events.send(Event::Wake);
         }
     }
 
@@ -88,24 +88,24 @@ impl Courier {
     }
 }
 
-impl Running {
+impl SenderThread {
     fn start(store: &Store, webhook: &Webhook, timing: Timing) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
         let (events, inbox) = mpsc::channel();
-        let (nudged, failing) = <(Arc<AtomicBool>, Arc<AtomicBool>)>::default();
+        let (is_woken, failing) = <(Arc<AtomicBool>, Arc<AtomicBool>)>::default();
         let dispatcher = Dispatcher {
             store: store.clone(),
             endpoint: Endpoint::new(webhook, timing.timeout)?,
             timing,
             events: events.clone(),
-            nudged: nudged.clone(),
+            is_woken: is_woken.clone(),
             failing: failing.clone(),
             under_way: HashSet::new(),
             damaged: HashSet::new(),
             unsaved: Vec::new(),
             failure_log: Throttle::new(FAILURE_LOG_INTERVAL),
         };
-        let thread = thread::Builder::new().name("courier".into()).spawn(move || dispatcher.run(&inbox))?;
-        Ok(Arc::new(Self { events, nudged, failing, thread: Mutex::new(Some(thread)) }))
+        let thread = thread::Builder::new().name("results".into()).spawn(move || dispatcher.run(&inbox))?;
+        Ok(Arc::new(Self { events, is_woken, failing, thread: Mutex::new(Some(thread)) }))
     }
 
     fn stop(&self) {
@@ -117,7 +117,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for SenderThread {
     fn drop(&mut self) {
         self.stop();
     }
@@ -128,11 +128,11 @@ struct Dispatcher {
     endpoint: Endpoint,
     timing: Timing,
     events: Sender<Event>,
-    nudged: Arc<AtomicBool>,
+    is_woken: Arc<AtomicBool>,
     failing: Arc<AtomicBool>,
-    under_way: HashSet<Errand>,
+    under_way: HashSet<Delivery>,
     /// These stay in the store untouched, and are passed over.
-    damaged: HashSet<Errand>,
+    damaged: HashSet<Delivery>,
     unsaved: Vec<Change>,
     failure_log: Throttle,
 }
@@ -140,15 +140,15 @@ struct Dispatcher {
 impl Dispatcher {
     fn run(mut self, inbox: &Receiver<Event>) {
         loop {
-            let pause = self.work().unwrap_or(TROUBLE_PAUSE);
+            let pause = self.work().unwrap_or(FAILURE_PAUSE);
             for event in inbox.recv_timeout(pause).into_iter().chain(inbox.try_iter()) {
                 match event {
-                    Event::Nudge => self.nudged.store(false, Ordering::SeqCst),
-                    Event::Attempted { errand, outcome, failure } => {
-                        self.under_way.remove(&errand);
+                    Event::Wake => self.is_woken.store(false, Ordering::SeqCst),
+                    Event::Attempted { delivery, outcome, failure } => {
+                        self.under_way.remove(&delivery);
                         self.unsaved.extend(outcome);
                         self.failing.store(failure.is_some(), Ordering::Relaxed);
-                        failure.inspect(|failure| self.log_failure(errand, failure));
+                        failure.inspect(|failure| self.log_failure(delivery, failure));
                     }
                     // If this fails, the results are merely sent again.
                     Event::Stop => return self.save().unwrap_or(()),
@@ -159,7 +159,7 @@ impl Dispatcher {
 
     fn work(&mut self) -> Result<Duration, StoreError> {
         if !self.store.delivers_results() {
-            // The node that does sends them again.
+            // The node that delivers results now will send these again.
             self.unsaved.clear();
             self.failing.store(false, Ordering::Relaxed);
             return Ok(SHARED_STORE_PAUSE);
@@ -177,58 +177,60 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Fills the free lanes. Returns how long to wait, if nothing else happens.
+    /// Starts as many of the due requests as may run. Returns how long to wait, if nothing else happens.
     fn dispatch(&mut self) -> Result<Duration, StoreError> {
         let mut pause = Duration::MAX;
-        let limit = LANES + self.damaged.len();
-        for errand in [Errand::first_attempts(&self.store, limit)?, Errand::retries(&self.store, limit)?].concat() {
-            let shares_lanes = |other: &&Errand| other.retry_at_ms.is_some() == errand.retry_at_ms.is_some();
-            let is_full = self.under_way.iter().filter(shares_lanes).count() == LANES;
-            if is_full || self.under_way.contains(&errand) || self.damaged.contains(&errand) {
+        let limit = MAX_PARALLEL_REQUESTS + self.damaged.len();
+        for delivery in [Delivery::first_attempts(&self.store, limit)?, Delivery::retries(&self.store, limit)?].concat()
+        {
+            let is_same_kind = |other: &&Delivery| other.retry_at_ms.is_some() == delivery.retry_at_ms.is_some();
+            let is_full = self.under_way.iter().filter(is_same_kind).count() == MAX_PARALLEL_REQUESTS;
+            if is_full || self.under_way.contains(&delivery) || self.damaged.contains(&delivery) {
                 continue;
             }
-            let wait = Duration::from_millis(errand.retry_at_ms.unwrap_or(0)).saturating_sub(since_epoch());
-            pause = pause.min(if wait.is_zero() { self.launch(errand)? } else { wait });
+            let wait = Duration::from_millis(delivery.retry_at_ms.unwrap_or(0)).saturating_sub(since_epoch());
+            pause = pause.min(if wait.is_zero() { self.start_request(delivery)? } else { wait });
         }
         Ok(pause)
     }
 
     /// Returns how soon to look at the outbox again.
-    fn launch(&mut self, errand: Errand) -> Result<Duration, StoreError> {
-        let Ok(stored) = Stored::load(&self.store, errand.cursor)? else {
-            tracing::error!(id = %errand.cursor.id, "a match result is damaged, and cannot be delivered");
-            self.damaged.insert(errand);
+    fn start_request(&mut self, delivery: Delivery) -> Result<Duration, StoreError> {
+        let Ok(stored) = StoredResult::load(&self.store, delivery.cursor)? else {
+            tracing::error!(id = %delivery.cursor.id, "a match result is damaged, and cannot be delivered");
+            self.damaged.insert(delivery);
             return Ok(Duration::ZERO);
         };
         let (endpoint, timing, events) = (self.endpoint.clone(), self.timing, self.events.clone());
-        let request = move || events.send(attempt(&endpoint, timing, errand, stored)).unwrap_or(());
+        let request = move || events.send(attempt(&endpoint, timing, delivery, stored)).unwrap_or(());
         if let Err(error) = thread::Builder::new().name("webhook".into()).spawn(request) {
-            self.log_failure(errand, &error.to_string());
-            return Ok(TROUBLE_PAUSE);
+            self.log_failure(delivery, &error.to_string());
+            return Ok(FAILURE_PAUSE);
         }
-        self.under_way.insert(errand);
+        self.under_way.insert(delivery);
         Ok(Duration::MAX)
     }
 
-    fn log_failure(&mut self, errand: Errand, cause: &str) {
+    fn log_failure(&mut self, delivery: Delivery, cause: &str) {
         if self.failure_log.allows() {
-            tracing::warn!(id = %errand.cursor.id, cause, "the webhook did not take a match result; it will be retried");
+            let id = delivery.cursor.id;
+            tracing::warn!(%id, cause, "the webhook did not take a match result; it will be retried");
         }
     }
 }
 
-fn attempt(endpoint: &Endpoint, timing: Timing, errand: Errand, mut stored: Stored) -> Event {
-    let failure = endpoint.post(errand.cursor.id, since_epoch().as_secs(), &stored.json).err();
+fn attempt(endpoint: &Endpoint, timing: Timing, delivery: Delivery, mut stored: StoredResult) -> Event {
+    let failure = endpoint.post(delivery.cursor.id, since_epoch().as_secs(), &stored.json).err();
     stored.delivered = failure.is_none();
     stored.attempts = stored.attempts.saturating_add(1);
-    if !stored.delivered && errand.retry_at_ms.is_some() {
-        // Resting the lane keeps a large backlog from hammering a webhook that is down.
+    if !stored.delivered && delivery.retry_at_ms.is_some() {
+        // This request still counts as running, so a large backlog reaches a webhook that is down only slowly.
         thread::sleep(timing.first_backoff / 4);
     }
-    let jitter = fastrand::Rng::with_seed(errand.cursor.id.as_u64_pair().1 ^ u64::from(stored.attempts)).f64();
+    let jitter = fastrand::Rng::with_seed(delivery.cursor.id.as_u64_pair().1 ^ u64::from(stored.attempts)).f64();
     let retry_at = since_epoch() + timing.backoff(stored.attempts, jitter);
-    let outcome = errand.outcome(&stored, (!stored.delivered).then_some(retry_at.as_millis() as u64));
-    Event::Attempted { errand, outcome, failure }
+    let outcome = delivery.outcome(&stored, (!stored.delivered).then_some(retry_at.as_millis() as u64));
+    Event::Attempted { delivery, outcome, failure }
 }
 
 fn since_epoch() -> Duration {
