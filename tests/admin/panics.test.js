@@ -16,7 +16,7 @@ test('a panic in each hook is listed with its room, message and place in the sou
   const visit = (room, player, options) => connect(t, server, `panics/${room}`, player, options);
   const ignore = () => {};
 
-  /** What makes each hook run, once it is set to panic. The others run by themselves. */
+  /** What makes each hook run, once it is set to panic. Those with `null` run as part of that command. */
   const triggers = {
     command: (ann) => ann.send('setTimer'),
     join: () => visit('join', 'bob'),
@@ -31,11 +31,11 @@ test('a panic in each hook is listed with its room, message and place in the sou
     timer: (ann) => ann.send('setTimer'),
     defer: (ann) => ann.send('defer'),
     work: (ann) => ann.send('defer'),
-    tick: ignore,
-    should_tick: ignore,
-    view: ignore,
-    serialize: ignore,
-    clone: ignore,
+    tick: null,
+    should_tick: null,
+    view: null,
+    serialize: null,
+    clone: null,
   };
   /** Code that is no hook of its own is reported under what it was run for. */
   const reportedAs = { work: 'defer', serialize: 'command', clone: 'room', migrate: 'load' };
@@ -47,8 +47,8 @@ test('a panic in each hook is listed with its room, message and place in the sou
   await page.fill('#search', 'reconnect');
   for (const [hook, trigger] of Object.entries(triggers)) {
     const ann = await play(t, server, `panics/${hook}`, 'ann');
-    await ann.send({ panicIn: hook }).catch(ignore);
-    await Promise.resolve(trigger(ann)).catch(ignore);
+    const chosen = ann.send({ panicIn: hook }).catch(ignore);
+    if (trigger) await chosen.then(() => trigger(ann)).catch(ignore);
   }
   await Promise.all(Object.keys(triggers).map((hook) => isListed(page, hook)));
   assert.equal(await page.locator('#faults b').count(), 0);
