@@ -61,6 +61,7 @@ pub(super) async fn get(admin: &Admin) -> Response {
     let silent = (0..cores.len()).filter(|&core| cores[core].is_none());
     let silent: Vec<_> = silent.map(|core| (core, progress.stuck_hook(node, core))).collect();
     let games = history.reports.iter().flatten().flat_map(|report| &report.host.stats.games);
+    let stuck_hooks = silent.iter().filter(|(_, stuck)| stuck.is_some()).count() as u64;
     let answer = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "startedAt": node.clock.boot_ms,
@@ -71,7 +72,7 @@ pub(super) async fn get(admin: &Admin) -> Response {
         "cores": cores,
         "cluster": node.cluster.as_ref().map(|cluster| json!({ "nodes": cluster.nodes() })),
         "faults": history.faults(&silent, node.clock.now_ms()),
-        "faultCount": games.map(|game| game.faults).sum::<u64>(),
+        "faultCount": games.map(|game| game.faults).sum::<u64>() + stuck_hooks,
     });
     reply::json(&history.answer.insert((Instant::now(), answer)).1)
 }

@@ -80,6 +80,7 @@ test('a hook that hangs is named, and so is its room once that is set aside', as
 
   await shows(page, '#problems li', /^probe\/a: Its timer hook is stuck, and every room on core \d waits/);
   await shows(page, '#faults li', /probe\/a.*timer.*it has not returned/);
+  assert.match(await page.innerText('#problems'), /2 panics or faults .* The latest was in timer/);
   assert.match(await page.innerText('#faults'), /asked to/, "the core's earlier faults stay");
   assert.match(await page.innerText('#figures'), /Connections\s+≥ \d.*Busiest core\s+unknown/s);
   await shows(page, '#rooms tr', 'probe/astuck?');
