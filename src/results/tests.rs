@@ -167,7 +167,7 @@ fn waking_delivers_a_signed_result() {
 #[test]
 fn errors_redirects_and_hang_ups_are_retried() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([1]));
-    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
+    let _sender = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     drop(mock.next());
     for status in [500, 404, 302, 307, 204] {
         let post = mock.next();
@@ -181,7 +181,7 @@ fn errors_redirects_and_hang_ups_are_retried() {
 #[test]
 fn a_request_times_out() {
     let (mock, (_dir, store)) = (Mock::new(), store_with([1]));
-    let _courier =
+    let _sender =
         ResultSender::with_timing(&store, &mock.webhook, Timing { timeout: Duration::from_millis(200), ..QUICK });
     let unanswered = [mock.next(), mock.next()];
     assert_eq!(unanswered.each_ref().map(Post::number), [1, 1]);
@@ -216,7 +216,7 @@ fn delivery_resumes_after_a_restart() {
     store.close();
 
     let store = Store::open(dir.path()).unwrap();
-    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
+    let _sender = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     assert_eq!((0..3).map(|_| mock.next().answer(200)).collect::<HashSet<_>>(), owed);
     await_results(&store, all_delivered);
     assert!(mock.posts.try_recv().is_err());
@@ -234,7 +234,7 @@ fn unreadable_results_are_passed_over() {
     store.call(Request::Commit(unreadable.collect())).unwrap();
     finish(&store, [100]);
 
-    let _courier = ResultSender::with_timing(&store, &mock.webhook, QUICK);
+    let _sender = ResultSender::with_timing(&store, &mock.webhook, QUICK);
     assert_eq!([mock.next().answer(500), mock.next().answer(200)], [100, 100]);
     let results = await_results(&store, |results| results[0].delivered);
     assert_eq!(results.iter().filter(|entry| entry.body.is_none()).count(), 2 * MAX_PARALLEL_REQUESTS);
