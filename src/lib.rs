@@ -93,7 +93,7 @@ pub use conn::ConnId;
 #[doc(inline)]
 pub use room::names::{BadRoomId, RoomId};
 #[doc(inline)]
-pub use room::{Ask, Cx, Data, DataError, Dice, Game, Player, See, Settings, TaskError, Verdict, as_map};
+pub use room::{Ask, Cx, Data, DataError, Dice, Game, Player, See, Settings, TaskError, TooLarge, Verdict, as_map};
 #[cfg(feature = "server")]
 pub use server::Server;
 #[doc(inline)]

@@ -58,7 +58,7 @@ impl Game for Orbits {
 }
 
 #[test]
-fn a_steady_tick_allocates_nothing() {
+fn a_steady_tick_allocates_nothing_but_its_save() {
     let (kind, id) = (Kind::of::<Orbits>("orbits"), "a".parse().unwrap());
     let start = Start { kind, id, record: None, parked: Parked::default(), seed: 0, boot_ms: 0, now_ms: 0 };
     let mut room = Room::start(start).unwrap();
@@ -74,19 +74,28 @@ fn a_steady_tick_allocates_nothing() {
     let commands: Vec<String> =
         (1..=2_000).map(|id| format!(r#"{{"t":"cmd","id":{id},"data":[{},{}]}}"#, id % 32, id % 13)).collect();
     let mut play = |ticks: std::ops::Range<usize>| {
-        let mut frames = 0;
+        let (mut frames, mut in_saves) = (0, 0);
         for tick in ticks {
             let now_ms = 50 * (tick as u64 + 1);
             room.handle(Input::Text(conn(tick % PLAYERS.len()), commands[tick].as_bytes().into()), now_ms);
             room.handle(Input::Timeout, now_ms);
             room.release(|outbox| frames += outbox.items.len());
+            let region = Region::new(ALLOCATOR);
+            room.poll_save().unwrap().expect("the command is journalled");
+            in_saves += region.change().allocations + region.change().reallocations;
+            room.confirm_save();
+            room.release(|outbox| frames += outbox.items.len());
         }
-        frames
+        (frames, in_saves)
     };
     play(0..1_000);
     let region = Region::new(ALLOCATOR);
-    let frames = play(1_000..2_000);
+    let (frames, in_saves) = play(1_000..2_000);
     let counted = region.change();
-    assert_eq!((counted.allocations, counted.reallocations), (0, 0));
+    assert_eq!(counted.allocations + counted.reallocations, in_saves);
+    assert!(
+        in_saves <= 2 * 1_000,
+        "a save needs one buffer for the state and one for the record, not {in_saves} in all"
+    );
     assert!(frames > 17_000, "only {frames} frames");
 }

@@ -50,7 +50,7 @@ impl Front {
             ("GET" | "HEAD" | "OPTIONS", "/readyz" | "/v2/readyz") => {
                 answer(health.unready.map_or_else(|| Response::text(200, "OK"), |why| Response::text(503, why)))
             }
-            ("GET" | "HEAD", "/api/time") => answer(time(now_ms)),
+            ("GET" | "HEAD", "/api/time") => answer(time((self.setup.wall_ms)(now_ms))),
             (method, _) if method == "POST" || request.is_upgrade() => {
                 Err(Reason::NoSuchPath.because("not found: rooms are at /rooms/<game>/<room id>, the relay at /v3/ws"))
             }

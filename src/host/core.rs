@@ -13,11 +13,17 @@ use crate::room::once::Message;
 use crate::room::{Close, Dice};
 use crate::store::Request;
 
+/// With more than this to write, a connection is behind, and is given less until it has written it all.
+pub(super) const BACKED_UP_BYTES: usize = 64 << 10;
+
 /// A host without its rooms and lobbies, which are passed it as `&mut Core`. So they need not know the type of its I/O.
 pub(super) struct Core<I: ?Sized = dyn Io> {
     pub index: usize,
     pub setup: Arc<Setup>,
+    /// The time of the wheel, the relay and all else that must not be disturbed when the system clock is corrected.
     pub now_ms: u64,
+    /// What the corrections since start-up add up to. Rooms have the corrected time.
+    pub correction_ms: i64,
     pub shutting_down: bool,
     pub slots: OwnedSlots,
     /// What each connection is for. One that is closing, or on its way elsewhere, has no session.
@@ -38,6 +44,8 @@ pub(super) enum Timer {
     /// The connection may have been quiet for long enough to be pinged, or closed.
     Quiet(ConnId),
     Room(RoomRef),
+    /// The room may take more of the joins that wait for it.
+    Joins(RoomRef),
     FindDueRooms,
     Lobbies,
 }
@@ -62,6 +70,7 @@ impl<I: Io> Core<I> {
         Self {
             index,
             now_ms,
+            correction_ms: 0,
             shutting_down: false,
             slots: OwnedSlots::new(&setup, index),
             sessions: ConnMap::new(),
@@ -78,6 +87,15 @@ impl Core {
     pub fn read_clock(&mut self) -> u64 {
         self.now_ms = self.io.now_us() / 1_000;
         self.now_ms
+    }
+
+    /// A time of the host's, as rooms and their saves have it.
+    pub fn to_room_ms(&self, host_ms: u64) -> u64 {
+        host_ms.saturating_add_signed(self.correction_ms)
+    }
+
+    pub fn to_host_ms(&self, room_ms: u64) -> u64 {
+        room_ms.saturating_add_signed(-self.correction_ms)
     }
 
     pub fn store(&mut self, purpose: Purpose, request: Request) {
@@ -109,6 +127,10 @@ impl Deadline {
             self.clear(wheel);
             self.0 = Some((due_ms, wheel.set(due_ms, timer)));
         }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
     }
 
     /// Call this when the timer has fired, too.

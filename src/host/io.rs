@@ -29,8 +29,8 @@ pub trait Io {
     /// Queues a WebSocket ping.
     fn ping(&mut self, conn: ConnId, payload: &[u8]);
 
-    /// Whether the connection has too much to write. If it has, [`Event::Drained`](super::Event::Drained) follows.
-    fn is_backed_up(&mut self, conn: ConnId) -> bool;
+    /// Whether the connection has more than this to write. If it has, [`Event::Drained`](super::Event::Drained) follows.
+    fn is_backed_up(&mut self, conn: ConnId, above_bytes: usize) -> bool;
 
     /// Closes the connection after what is queued.
     fn close(&mut self, conn: ConnId, code: Option<u16>, reason: &str);

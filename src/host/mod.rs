@@ -3,6 +3,7 @@
 //! Nothing here does I/O. A [`Host`] is told what has happened, and acts through the [`Io`] that it was given. A shard
 //! gives it real sockets and a real store, and the simulation gives it unreliable imitations.
 
+mod clock;
 mod core;
 mod io;
 mod join;
@@ -70,6 +71,8 @@ pub struct Host<I> {
     lobbies: Lobbies,
     /// The timers that are due. Every turn uses the same buffer.
     due: Vec<Timer>,
+    /// When the system clock is next compared with the host's own.
+    clock_check_ms: u64,
     core: Core<I>,
 }
 
@@ -77,7 +80,13 @@ impl<I: Io + 'static> Host<I> {
     /// The host of core number `index`. Dice, ids, codes and relay tokens are as secret as `seed`.
     pub fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
         let mut core = Core::new(setup, index, seed, io);
-        Self { rooms: Rooms::new(&mut core), lobbies: Lobbies::new(&mut core), due: Vec::new(), core }
+        Self {
+            rooms: Rooms::new(&mut core),
+            lobbies: Lobbies::new(&mut core),
+            due: Vec::new(),
+            clock_check_ms: 0,
+            core,
+        }
     }
 
     pub fn io(&self) -> &I {
@@ -90,7 +99,9 @@ impl<I: Io + 'static> Host<I> {
 
     /// Reads the time, which all the events of this turn share, and returns it.
     pub fn begin_turn(&mut self) -> u64 {
-        self.parts().0.read_clock()
+        self.parts().0.read_clock();
+        self.follow_system_clock();
+        self.core.now_ms
     }
 
     pub fn handle(&mut self, event: Event) {
@@ -145,6 +156,7 @@ impl<I: Io + 'static> Host<I> {
             match timer {
                 Timer::Quiet(conn) => self.rooms.check_quiet(core, conn),
                 Timer::Room(room) => self.rooms.on_timer(core, room),
+                Timer::Joins(room) => self.rooms.resume_joins(core, room),
                 Timer::FindDueRooms => self.rooms.find_due(core),
                 Timer::Lobbies => self.lobbies.on_timer(core),
             }

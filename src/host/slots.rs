@@ -7,7 +7,7 @@ use crate::placement::SLOTS;
 use crate::store::{Key, Request};
 
 pub(super) struct OwnedSlots {
-    /// For each slot that is served: since when.
+    /// For each slot that is served: since when, in the rooms' time.
     since_ms: Vec<Option<u64>>,
     /// Set while the rooms of slots that have stopped make their last saves.
     stopping: Option<OnSaved>,
@@ -32,6 +32,11 @@ impl OwnedSlots {
         (0..SLOTS).filter(|&slot| self.contains(slot)).collect()
     }
 
+    /// Counts every slot as served only from now on. For a sleeping room, a step of the clock is then like a restart.
+    pub fn restart(&mut self, now_ms: u64) {
+        self.since_ms.iter_mut().flatten().for_each(|since_ms| *since_ms = now_ms);
+    }
+
     fn set(&mut self, slots: &[u16], since_ms: Option<u64>) {
         slots.iter().for_each(|&slot| self.since_ms[usize::from(slot)] = since_ms);
     }
@@ -49,7 +54,7 @@ impl<I: Io + 'static> Host<I> {
 
     pub(super) fn start_slots(&mut self, slots: Vec<u16>, lobby_records: Vec<(Key, Vec<u8>)>) {
         let (core, rooms, lobbies) = self.parts();
-        core.slots.set(&slots, Some(core.now_ms));
+        core.slots.set(&slots, Some(core.to_room_ms(core.now_ms)));
         lobbies.follow_slots(core, true);
         if core.setup.relay.is_some() {
             lobby_records.into_iter().for_each(|(key, record)| lobbies.restore(core, &key, Ok(Some(record))));

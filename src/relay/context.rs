@@ -32,7 +32,8 @@ pub type MintToken = Box<dyn Fn(&Match, &str, &str, u64) -> String>;
 pub enum New {
     /// A player or a spectator who is not coming back to a seat.
     Member,
-    Lobby,
+    /// A lobby, or the authoritative room that one starts.
+    Room,
 }
 
 /// What a new hub is given.
@@ -113,7 +114,7 @@ impl Context {
         let address = self.peer(conn).session.address;
         let admitted = match new {
             New::Member => self.admission.newcomer(address, self.core, self.now_ms).is_ok(),
-            New::Lobby => self.admission.new_room(address, self.now_ms).is_ok(),
+            New::Room => self.admission.new_room(address, self.now_ms).is_ok(),
         };
         ErrorCode::RateLimitExceeded.unless(admitted, "the server, or your address, is at its limit; try again later")
     }

@@ -67,6 +67,12 @@ impl Clock {
         report
     }
 
+    /// The time has been corrected by this much, and the ticks are to stay as they were.
+    pub fn shift(&mut self, by_ms: i64) {
+        self.started_ms = self.started_ms.saturating_add_signed(by_ms);
+        self.report_ms = self.report_ms.saturating_add_signed(by_ms);
+    }
+
     pub fn reading(&self, now_ms: u64) -> Reading {
         Reading { ms: now_ms.saturating_sub(self.due_ms(self.ticks_run)), epoch: self.epoch }
     }

@@ -1,84 +1,39 @@
+//! Holds a room's output back until what it tells of is saved.
+
 use std::collections::VecDeque;
 
-use super::Task;
-use super::once::Message;
-use super::wire::{self, Close};
+use ahash::AHashMap;
+
+use super::output::{Outbox, Output};
 use crate::ConnId;
-use crate::sync::{FrameId, Frames};
+use crate::sync::FrameId;
 
-/// Output that may wait for the disk before the room stops taking input.
-const MAX_HELD_BYTES: usize = 4 << 20;
-
-/// One thing that a room wants done.
-pub enum Output {
-    /// The frame is in the same [`Outbox`], and many connections may get the same one.
-    Frame(ConnId, FrameId),
-    /// Follow it with [`Input::Disconnect`](super::Input::Disconnect).
-    Close(ConnId, Close),
-    /// For another owner. It may be lost on the way.
-    Message(Box<Message>),
-    /// Run it elsewhere, and answer with [`Input::TaskDone`](super::Input::TaskDone).
-    Task(u64, Task),
-    Fault(Fault),
-    /// The kick is saved; or, with false, there was no such player.
-    Kicked(bool),
-}
-
-/// A hook failed, and was undone.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub hook: &'static str,
-    pub message: String,
-}
-
-/// Output in order.
-#[derive(Default)]
-pub struct Outbox {
-    pub frames: Frames,
-    pub items: Vec<Output>,
-}
-
-impl Outbox {
-    pub(super) fn send(&mut self, conn: ConnId, frame: FrameId) {
-        self.items.push(Output::Frame(conn, frame));
-    }
-
-    pub(super) fn write(&mut self, frame: &wire::Frame) -> FrameId {
-        self.frames.text(|out| frame.write(out))
-    }
-
-    pub(super) fn tell(&mut self, conn: ConnId, frame: &wire::Frame) {
-        let frame = self.write(frame);
-        self.send(conn, frame);
-    }
-
-    pub(super) fn close(&mut self, conn: ConnId, close: Close) {
-        self.items.push(Output::Close(conn, close));
-    }
-
-    pub(super) fn post(&mut self, message: Message) {
-        self.items.push(Output::Message(Box::new(message)));
-    }
-
-    pub(super) fn fault(&mut self, hook: &'static str, message: String) {
-        self.items.push(Output::Fault(Fault { hook, message }));
-    }
-}
-
-/// All of a room's output passes here in order, and waits for the save that it tells of.
+/// All of a room's output passes here in order. A change can make everything after it wait for its save, or only what
+/// goes to one connection.
 ///
-/// Saves are numbered from 1. At most one is in flight, so there are never more than three batches.
+/// Saves are numbered from 1, and at most one is in flight. So output waits for that one or for the next, and neither
+/// queue has more than three batches.
 #[derive(Default)]
 pub(super) struct Gate {
+    /// All output, by the save that everyone waits for.
     batches: VecDeque<Batch>,
     /// The save that new output waits for.
     awaited: u64,
+    /// The save that each of some connections waits for besides.
+    waits: AHashMap<ConnId, u64>,
+    /// What has passed `batches`, and waits only for the sake of its own connection.
+    delayed: VecDeque<Batch>,
+    /// The outboxes of delayed batches that have gone, so that a steady tick allocates nothing.
+    spare: Vec<Outbox>,
+    /// For each frame of the batch that is passing: the save of the delayed batch that has a copy, and that copy.
+    copies: Vec<Option<(u64, FrameId)>>,
+    /// The last save that is wanted at once, and the last that is wanted when the room can spare the time.
     wanted: u64,
+    wanted_soon: u64,
     started: u64,
     confirmed: u64,
 }
 
-#[derive(Default)]
 struct Batch {
     save: u64,
     outbox: Outbox,
@@ -90,14 +45,26 @@ impl Gate {
         self.wanted = self.started + 1;
     }
 
+    /// The same, but a large room may put it off.
+    pub fn want_save_soon(&mut self) {
+        self.wanted_soon = self.started + 1;
+    }
+
     /// Asks for a save, and holds all output from here on until it is confirmed.
     pub fn hold(&mut self) {
         self.want_save();
         self.awaited = self.wanted;
     }
 
-    pub fn can_start_save(&self) -> bool {
-        self.wanted > self.started && self.started == self.confirmed
+    /// Holds this connection's output until the next save is confirmed. That save is asked for only once there is such
+    /// output, so all the commands of a tick share one.
+    pub fn hold_conn(&mut self, conn: ConnId) {
+        self.waits.insert(conn, self.started + 1);
+    }
+
+    /// Whether a save is wanted and none is in flight. One that is only wanted soon counts if the room `has_time`.
+    pub fn can_start_save(&self, has_time: bool) -> bool {
+        self.started == self.confirmed && (self.wanted > self.started || (has_time && self.wanted_soon > self.started))
     }
 
     pub fn start_save(&mut self) {
@@ -106,38 +73,77 @@ impl Gate {
 
     pub fn confirm_save(&mut self) {
         self.confirmed = self.started;
+        self.waits.retain(|_, save| *save > self.started);
     }
 
     pub fn is_saved(&self) -> bool {
-        self.wanted == self.confirmed
+        self.wanted.max(self.wanted_soon) <= self.confirmed
     }
 
-    pub fn is_congested(&self) -> bool {
-        let size = |outbox: &Outbox| outbox.frames.size_bytes() + size_of_val(outbox.items.as_slice());
-        let held = self.batches.iter().filter(|batch| batch.save > self.confirmed);
-        held.map(|batch| size(&batch.outbox)).sum::<usize>() > MAX_HELD_BYTES
+    /// How much output waits for the disk.
+    pub fn held_bytes(&self) -> usize {
+        let held = self.batches.iter().chain(&self.delayed).filter(|batch| batch.save > self.confirmed);
+        held.map(|batch| batch.outbox.size_bytes()).sum()
     }
 
+    /// Where new output goes.
     pub fn out(&mut self) -> &mut Outbox {
         match self.batches.back_mut() {
             Some(last) if last.save == self.awaited || last.outbox.items.is_empty() => last.save = self.awaited,
-            _ => self.batches.push_back(Batch { save: self.awaited, ..Batch::default() }),
+            _ => self.batches.push_back(Batch { save: self.awaited, outbox: Outbox::default() }),
         }
         &mut self.batches.back_mut().expect("just made sure").outbox
     }
 
-    /// Hands out what waits for nothing any more. The last batch is kept, so that a steady tick allocates nothing.
+    /// Hands out what waits for nothing any more.
     pub fn release(&mut self, mut deliver: impl FnMut(&mut Outbox)) {
-        while let Some(batch) = self.batches.front_mut().filter(|batch| batch.save <= self.confirmed) {
-            if !batch.outbox.items.is_empty() {
-                deliver(&mut batch.outbox);
+        while let Some(Batch { mut outbox, .. }) = self.delayed.pop_front_if(|batch| batch.save <= self.confirmed) {
+            deliver(&mut outbox);
+            outbox.clear();
+            self.spare.push(outbox);
+        }
+        while self.batches.front().is_some_and(|batch| batch.save <= self.confirmed) {
+            if !self.waits.is_empty() && !self.batches[0].outbox.items.is_empty() {
+                self.delay_waiting_conns();
             }
-            batch.outbox.items.clear();
-            batch.outbox.frames.clear();
+            let outbox = &mut self.batches[0].outbox;
+            if !outbox.items.is_empty() {
+                deliver(outbox);
+            }
+            outbox.clear();
+            // The last batch is kept, so that a steady tick allocates nothing.
             if self.batches.len() == 1 {
                 break;
             }
             self.batches.pop_front();
         }
+    }
+
+    /// Moves what is for connections that wait out of the first batch.
+    fn delay_waiting_conns(&mut self) {
+        let Outbox { frames, items } = &mut self.batches[0].outbox;
+        self.copies.clear();
+        self.copies.resize(frames.len(), None);
+        items.retain(|item| {
+            let (Output::Frame(conn, _) | Output::Close(conn, _)) = *item else { return true };
+            let Some(&save) = self.waits.get(&conn) else { return true };
+            let place = self.delayed.partition_point(|batch| batch.save < save);
+            if self.delayed.get(place).is_none_or(|batch| batch.save != save) {
+                self.delayed.insert(place, Batch { save, outbox: self.spare.pop().unwrap_or_default() });
+                self.wanted_soon = self.wanted_soon.max(save);
+            }
+            let delayed = &mut self.delayed[place].outbox;
+            match item {
+                Output::Frame(_, id) => {
+                    let (copy, frame) = (&mut self.copies[id.index()], frames.get(*id));
+                    copy.take_if(|&mut (copied_for, _)| copied_for != save);
+                    let copy = copy.get_or_insert_with(|| (save, delayed.frames.push(frame.binary, frame.payload)));
+                    delayed.send(conn, copy.1);
+                }
+                Output::Close(_, close) => delayed.close(conn, close.clone()),
+                _ => unreachable!("nothing else is for a connection"),
+            }
+            false
+        });
     }
 }

@@ -125,6 +125,16 @@ impl Handovers {
             .for_each(|redirect| redirect.until_ms = redirect.until_ms.max(boot_ms + REDIRECT_MS));
     }
 
+    pub fn expects_anyone(&self) -> bool {
+        !self.arrivals.is_empty()
+    }
+
+    /// Has the messages that have no answer repeated within a second.
+    pub fn hurry(&mut self, now_ms: u64) {
+        self.leaving.hurry(now_ms);
+        self.receiver.hurry(now_ms);
+    }
+
     /// When messages that have no answer are next repeated.
     pub fn repeat_ms(&self) -> Option<u64> {
         self.leaving.due_ms().into_iter().chain(self.receiver.due_ms()).min()

@@ -1,4 +1,4 @@
-use super::gate::Outbox;
+use super::output::Outbox;
 use super::wire::{self, Close};
 use crate::ConnId;
 use crate::sync::{Encoding, FrameId, Viewer};

@@ -14,6 +14,7 @@ pub mod names;
 pub mod note;
 mod notices;
 pub mod once;
+mod output;
 mod presence;
 mod record;
 pub mod request;
@@ -26,9 +27,9 @@ mod undo_log;
 mod wire;
 
 pub use api::*;
-pub use gate::{Fault, Outbox, Output};
 pub use handover::Move;
 pub use machine::{Connect, Eyes, Finished, Input, Inspection, Parked, Room, Save, Sight, Start, Tally};
+pub use output::{Fault, Outbox, Output};
 pub use record::{LoadError, SaveError};
 pub use rules::Kind;
 pub use wire::Close;

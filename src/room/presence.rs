@@ -33,6 +33,11 @@ impl SeatChanges {
         self.pending = true;
     }
 
+    /// The next change is not merged with later ones.
+    pub fn announce_at_once(&mut self) {
+        self.announced_ms = 0;
+    }
+
     pub fn is_empty(&self) -> bool {
         self.set.is_empty() && self.gone.is_empty()
     }

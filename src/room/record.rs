@@ -27,6 +27,29 @@ pub(super) struct RoomMeta {
     pub handovers: Handovers,
     /// When the room was told to delete itself.
     pub deleted_ms: Option<u64>,
+    // Release 0.1 did not save the fields from here on, and it ignores them.
+    /// The time of this save.
+    #[serde(default)]
+    pub saved_ms: u64,
+    /// The simulation was running at this save, and may have run on after it.
+    #[serde(default)]
+    pub was_running: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub empty_since_ms: Option<u64>,
+    /// Those of `timers` that do not count time while the server is down.
+    #[serde(default, skip_serializing_if = "Timers::is_empty")]
+    pub uptime_timers: Timers,
+}
+
+/// The last time that the simulation went back to a save. A client that had seen a later tick has seen it taken back.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Rollback {
+    /// When, in Unix milliseconds.
+    pub at: u64,
+    /// The tick that it went back to.
+    pub tick: u64,
 }
 
 impl RoomMeta {
@@ -43,6 +66,38 @@ impl RoomMeta {
             invited: None,
             handovers: Handovers::default(),
             deleted_ms: None,
+            saved_ms: 0,
+            was_running: false,
+            rollback: None,
+            empty_since_ms: None,
+            uptime_timers: Timers::default(),
+        }
+    }
+
+    /// Whether the game has put anything into the room. One that is only reserved exists, but has not begun.
+    pub fn has_begun(&self) -> bool {
+        self.exists && (self.seq > 0 || !self.seats.is_empty() || !self.timers.is_empty())
+    }
+
+    pub fn set_timer(&mut self, name: String, due_ms: u64, counts_uptime: bool) {
+        match counts_uptime {
+            true => self.uptime_timers.set(name.clone(), due_ms),
+            false => self.uptime_timers.clear(&name),
+        }
+        self.timers.set(name, due_ms);
+    }
+
+    pub fn clear_timer(&mut self, name: &str) {
+        self.timers.clear(name);
+        self.uptime_timers.clear(name);
+    }
+
+    /// Moves the uptime timers, and the time up to which they have counted.
+    pub fn shift_uptime_timers(&mut self, by_ms: i64) {
+        if by_ms != 0 {
+            self.saved_ms = self.saved_ms.saturating_add_signed(by_ms);
+            self.uptime_timers.shift(by_ms);
+            self.uptime_timers.iter().for_each(|(name, due_ms)| self.timers.set(name.into(), due_ms));
         }
     }
 }
@@ -77,8 +132,11 @@ pub enum SaveError {
     Serialize(String),
 }
 
-pub(super) fn encode(version: u32, state: &Data, meta: &RoomMeta) -> Vec<u8> {
-    Data::new(&Record { format: FORMAT, version, state, meta }).expect("it always serialises").into_bytes()
+/// `size_bytes` is a guess at the size of the result.
+pub(super) fn encode(version: u32, state: &Data, meta: &RoomMeta, size_bytes: usize) -> Vec<u8> {
+    Data::with_size_hint(&Record { format: FORMAT, version, state, meta }, size_bytes)
+        .expect("it always serialises")
+        .into_bytes()
 }
 
 pub(super) fn decode(bytes: Vec<u8>) -> Result<Record<Data, RoomMeta>, LoadError> {

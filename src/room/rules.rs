@@ -1,19 +1,24 @@
 //! Hides a game's type, so that there is one room machine for all games.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use simd_json::{Deserializer, ErrorType};
 
 use super::guard::guard;
-use super::{Ask, Cx, Data, DataError, Game, Player, Resume, See, Settings, TaskResult, note};
+use super::{Ask, Cx, Data, DataError, Effect, Game, Player, Resume, See, Settings, TaskResult, note};
 use crate::sync::{View, ViewError, Views};
 
 const MAX_DETAIL_BYTES: usize = 100;
 
 /// A hook to run. A `usize` is the index of a seat.
 pub(super) enum Hook<'a, 'de> {
-    Command { seat: usize, data: &'a mut Deserializer<'de>, text: &'a [u8] },
+    Command {
+        seat: usize,
+        data: &'a mut Deserializer<'de>,
+        text: &'a [u8],
+    },
     Tick,
     Join(usize),
     Arrive(usize, &'a Data),
@@ -22,7 +27,9 @@ pub(super) enum Hook<'a, 'de> {
     Disconnect(usize),
     Reconnect(usize),
     Empty,
-    Timer(&'a str),
+    /// The `timer` hook for each of these, unless an earlier one changes it, or changes the seats.
+    Timers(&'a [String]),
+    Restore,
     Resume(Resume, TaskResult),
 }
 
@@ -38,14 +45,16 @@ impl Hook<'_, '_> {
             Self::Disconnect(_) => "disconnect",
             Self::Reconnect(_) => "reconnect",
             Self::Empty => "empty",
-            Self::Timer(_) => "timer",
+            Self::Timers(_) => "timer",
+            Self::Restore => "restore",
             Self::Resume(..) => "defer",
         }
     }
 
-    /// Whether it is saved at once, even while the simulation runs.
-    pub fn is_durable(&self) -> bool {
-        !matches!(self, Self::Command { .. } | Self::Tick | Self::Spectate(_) | Self::Resume(..))
+    /// Whether it comes with a change of seats, which is saved at once even while the simulation runs.
+    pub fn changes_seats(&self) -> bool {
+        use Hook::{Arrive, Disconnect, Empty, Join, Leave, Reconnect};
+        matches!(self, Join(_) | Arrive(..) | Leave(_) | Disconnect(_) | Reconnect(_) | Empty)
     }
 }
 
@@ -59,7 +68,8 @@ pub(super) trait Rules {
     fn spectator_view(&self, views: &mut Views) -> Option<Result<View, ViewError>>;
     fn should_tick(&self) -> bool;
     fn ticks_while_empty(&self) -> bool;
-    fn save(&self) -> Result<Data, DataError>;
+    /// `size_bytes` is a guess at the size of the result.
+    fn save(&self, size_bytes: usize) -> Result<Data, DataError>;
     fn state(&self) -> &dyn Any;
 }
 
@@ -133,7 +143,8 @@ impl<G: Game> Rules for Typed<G> {
             Hook::Disconnect(seat) => game.disconnect(&mut cx, who(seat)),
             Hook::Reconnect(seat) => game.reconnect(&mut cx, who(seat)),
             Hook::Empty => game.empty(&mut cx),
-            Hook::Timer(name) => game.timer(&mut cx, name),
+            Hook::Timers(names) => run_timers(names, cx, |cx, name| game.timer(cx, name)),
+            Hook::Restore => game.restore(&mut cx),
             Hook::Resume(resume, result) => resume(game, &mut cx, result),
         }
     }
@@ -168,13 +179,31 @@ impl<G: Game> Rules for Typed<G> {
         self.game.ticks_while_empty()
     }
 
-    fn save(&self) -> Result<Data, DataError> {
+    fn save(&self, size_bytes: usize) -> Result<Data, DataError> {
         let _noted = note::hook("serialize");
-        Data::new(&self.game)
+        Data::with_size_hint(&self.game, size_bytes)
     }
 
     fn state(&self) -> &dyn Any {
         &self.game
+    }
+}
+
+/// Each timer is cleared by an effect, so that it stays set if the transaction is undone.
+fn run_timers(names: &[String], mut cx: Cx, mut hook: impl FnMut(&mut Cx, &str)) {
+    let mut changed = BTreeSet::new();
+    for name in names {
+        if changed.contains(name) {
+            continue;
+        }
+        cx.clear_timer(name);
+        let earlier = cx.effects.list.len();
+        hook(&mut cx, name);
+        let effects = &cx.effects.list[earlier..];
+        if effects.iter().any(|effect| matches!(effect, Effect::Remove { .. } | Effect::Move(_))) {
+            return;
+        }
+        changed.extend(effects.iter().filter_map(Effect::timer).map(|(name, _)| name.to_owned()));
     }
 }
 

@@ -22,6 +22,26 @@ impl Timers {
         self.places.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// Each name and its due time, the earliest first.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.queue.iter().map(|(place, name)| (name.as_str(), place.due_ms))
+    }
+
+    /// The names of those that are due by this time.
+    pub fn due(&self, until_ms: u64) -> impl Iterator<Item = &str> {
+        self.iter().take_while(move |&(_, due_ms)| due_ms <= until_ms).map(|(name, _)| name)
+    }
+
+    pub fn shift(&mut self, by_ms: i64) {
+        for (place, name) in std::mem::take(self).queue {
+            self.set(name, place.due_ms.saturating_add_signed(by_ms));
+        }
+    }
+
     pub fn set(&mut self, name: String, due_ms: u64) {
         self.clear(&name);
         self.sets += 1;
@@ -53,7 +73,7 @@ impl Timers {
 
 impl Serialize for Timers {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.queue.iter().map(|(place, name)| (name, place.due_ms)))
+        serializer.collect_seq(self.iter())
     }
 }
 

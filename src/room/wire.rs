@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use indexmap::map::Slice;
 use serde::{Serialize, Serializer};
 
 use super::clock::Reading;
 use super::names::RoomId;
-use super::seat::{CommandRecord, Presence, Seats};
+use super::record::Rollback;
+use super::seat::{CommandRecord, Presence, Seat};
 
 #[derive(Serialize)]
 #[serde(tag = "t", rename_all = "lowercase", rename_all_fields = "camelCase")]
@@ -18,8 +20,8 @@ pub(super) enum Frame<'a> {
         you: &'a str,
         seq: u64,
         tick: u64,
-        /// The server's time in Unix milliseconds, for countdowns.
-        now: u64,
+        #[serde(flatten)]
+        about: About,
         #[serde(flatten)]
         rates: Rates,
         #[serde(flatten)]
@@ -31,7 +33,8 @@ pub(super) enum Frame<'a> {
     Spectating {
         v: u8,
         you: &'a str,
-        now: u64,
+        #[serde(flatten)]
+        about: About,
         #[serde(flatten)]
         rates: Rates,
         delay: u64,
@@ -88,6 +91,17 @@ impl Frame<'_> {
     }
 }
 
+/// What every connection is told of the room when it opens.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct About {
+    /// The server's time in Unix milliseconds, for countdowns.
+    pub now: u64,
+    pub game_version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
+}
+
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Rates {
@@ -119,7 +133,7 @@ impl<'a> From<&'a CommandRecord> for Handled<'a> {
     }
 }
 
-pub(super) struct Roster<'a>(pub &'a Seats);
+pub(super) struct Roster<'a>(pub &'a Slice<String, Seat>);
 
 impl Serialize for Roster<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -145,7 +159,7 @@ impl Close {
     pub const SPECTATORS_FULL: Self = Self::new(4001, "spectators_full");
     pub const NOT_INVITED: Self = Self::new(4002, "not_invited");
     pub const NO_SPECTATORS: Self = Self::new(4002, "no_spectators");
-    pub const ROOM_UNREADABLE: Self = Self::new(4002, "room_unreadable");
+    pub const ROOM_UNREADABLE: Self = Self::new(1013, "room_unreadable");
     pub const ROOM_SET_ASIDE: Self = Self::new(4002, "room_set_aside");
     pub const LEFT: Self = Self::new(4003, "left");
     pub const KICKED: Self = Self::new(4003, "kicked");

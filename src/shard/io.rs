@@ -13,9 +13,6 @@ use crate::room::once::Message;
 use crate::store::{self, Reply, Request, Space};
 use crate::{ConnId, front};
 
-/// With more than this to write, a connection is backed up until it has written it all.
-const BACKED_UP_BYTES: usize = 64 << 10;
-
 pub(super) struct ShardIo {
     pub index: usize,
     pub node: Arc<Node>,
@@ -71,8 +68,8 @@ impl Io for ShardIo {
         self.net.ping(conn, payload);
     }
 
-    fn is_backed_up(&mut self, conn: ConnId) -> bool {
-        let is_backed_up = self.net.backlog_bytes(conn) > BACKED_UP_BYTES;
+    fn is_backed_up(&mut self, conn: ConnId, above_bytes: usize) -> bool {
+        let is_backed_up = self.net.backlog_bytes(conn) > above_bytes;
         if is_backed_up {
             self.net.watch_drain(conn);
         }

@@ -52,6 +52,11 @@ impl Frames {
         Frame { binary, payload: &self.bytes[range] }
     }
 
+    /// How many frames there are.
+    pub(crate) fn len(&self) -> usize {
+        self.frames.len()
+    }
+
     /// The length of all payloads together.
     pub fn size_bytes(&self) -> usize {
         self.bytes.len()

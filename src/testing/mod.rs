@@ -161,6 +161,12 @@ impl<G: Game> TestRoom<G> {
         self.reload(self.connected());
     }
 
+    /// A `kill -9`, after which the server stays down for this long.
+    pub fn crash_for_ms(&mut self, ms: u64) {
+        self.now_ms += ms;
+        self.crash();
+    }
+
     /// A deploy of another version of the game, which reads this one's save, through [`Game::migrate`] if need be.
     pub fn upgrade<Next: Game>(mut self) -> TestRoom<Next> {
         let connected = self.connected();
@@ -260,13 +266,25 @@ impl<G: Game> TestRoom<G> {
     /// Saves are confirmed at once, deferred work runs at once, and other rooms take every player.
     fn handle(&mut self, input: Input) {
         self.room.handle(input, self.now_ms);
-        if let Some(save) = self.room.poll_save().unwrap_or_else(|error| panic!("{error}")) {
-            self.record = save.record;
-            let finished = save.results.iter().map(|result| serde_json::from_slice::<Value>(&result.json));
-            self.results.extend(finished.map(|result| result.expect("the room wrote JSON")["result"].take()));
-            self.room.confirm_save();
+        let mut follow_ups = self.release();
+        while self.save() {
+            follow_ups.extend(self.release());
         }
+        follow_ups.into_iter().for_each(|input| self.handle(input));
+    }
 
+    /// Returns whether the room wanted a save.
+    fn save(&mut self) -> bool {
+        let Some(save) = self.room.poll_save().unwrap_or_else(|error| panic!("{error}")) else { return false };
+        self.record = save.record;
+        let finished = save.results.iter().map(|result| serde_json::from_slice::<Value>(&result.json));
+        self.results.extend(finished.map(|result| result.expect("the room wrote JSON")["result"].take()));
+        self.room.confirm_save();
+        true
+    }
+
+    /// Carries out the room's output, and returns what the room must hear of that.
+    fn release(&mut self) -> Vec<Input<'static>> {
         let mut follow_ups = Vec::new();
         self.room.release(|outbox| {
             for output in outbox.items.drain(..) {
@@ -301,7 +319,7 @@ impl<G: Game> TestRoom<G> {
                 }
             }
         });
-        follow_ups.into_iter().for_each(|input| self.handle(input));
+        follow_ups
     }
 }
 

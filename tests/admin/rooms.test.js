@@ -60,7 +60,7 @@ test('a room whose save does not load is shown, and can be deleted', async (t) =
   await editStore(server, (records) => records.map((record) => ({ ...record, value: Buffer.from('rubbish') })));
 
   const refused = connect(t, server, 'probe/a', 'ann');
-  assert.equal(await until(() => refused.ending), '4002 room_unreadable');
+  assert.equal(await until(() => refused.ending), '1013 room_unreadable');
   assert.match((await api(server, `GET ${ROOM}`)).problem, /cannot be decoded/);
   assert.equal((await api(server, 'GET /api/status')).faults[0].hook, 'load');
   assert.match((await ask(server, `POST ${ROOM}/kick?player=ann`)).body.error, /does not load/);

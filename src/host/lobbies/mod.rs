@@ -7,7 +7,7 @@ use self::matches::Reservation;
 pub(super) use self::saves::Purpose;
 pub use self::saves::lobby_key;
 use super::JoinRequest;
-use super::core::{Core, Deadline, Session, Timer};
+use super::core::{BACKED_UP_BYTES, Core, Deadline, Session, Timer};
 use crate::ConnId;
 use crate::conn::Incoming;
 use crate::relay::{self, Action, Close, Hub, Inbound, PeerInTransit, Version};
@@ -139,7 +139,7 @@ impl Lobbies {
 
     /// Writes a connection's frames for as long as its socket keeps up.
     fn write(&mut self, core: &mut Core, conn: ConnId) {
-        while !core.io.is_backed_up(conn) && self.write_one(core, conn) {}
+        while !core.io.is_backed_up(conn, BACKED_UP_BYTES) && self.write_one(core, conn) {}
     }
 
     /// Writes the connection's next frame, and returns false if it has none.

@@ -36,7 +36,7 @@ impl Rooms {
             Some(permit) => admission.attribute_room(permit, client),
             None => entry.permit = permit,
         }
-        if entry.inbox.len() >= MAX_INBOX {
+        if entry.inbox.len() + entry.joins.len() >= MAX_INBOX {
             core.stats.full_inboxes += 1;
             return Err(Close::OVERLOADED);
         }
@@ -48,14 +48,15 @@ impl Rooms {
         let (State::Loading(parked), Reply::Loaded(loaded)) = (&mut entry.state, reply) else { return };
         let started = loaded.map_err(|error| error.to_string()).and_then(|record| {
             entry.bill.paid_bytes = record.as_ref().map_or(0, Vec::len);
+            let now_ms = core.to_room_ms(core.now_ms);
             let start = Start {
                 kind: entry.kind,
                 id: entry.address.id.clone(),
                 record,
                 parked: std::mem::take(parked),
                 seed: core.random.seed(),
-                boot_ms: core.slots.since_ms(entry.slot).unwrap_or(core.now_ms),
-                now_ms: core.now_ms,
+                boot_ms: core.slots.since_ms(entry.slot).unwrap_or(now_ms),
+                now_ms,
             };
             run_game_code(&entry.address, || Room::start(start).map_err(|error| error.to_string())).flatten()
         });
@@ -80,8 +81,9 @@ impl Rooms {
         let Some(entry) = self.entries.get(room) else { return };
         entry.deadline.clear(&mut core.wheel);
         let State::Awake(machine) = &entry.state else { return self.wake(core, room) };
-        if !machine.is_congested() && machine.deadline_ms().is_some_and(|due_ms| due_ms <= core.now_ms) {
-            let (game, tick_ms) = (entry.game, machine.next_tick_ms());
+        if !machine.is_congested() && machine.deadline_ms().is_some_and(|due_ms| core.to_host_ms(due_ms) <= core.now_ms)
+        {
+            let (game, tick_ms) = (entry.game, machine.next_tick_ms().map(|due_ms| core.to_host_ms(due_ms)));
             self.run_due(core, room, game, tick_ms);
         } else if entry.idle_at_ms() <= core.now_ms {
             self.sleep(core, room);
@@ -114,7 +116,7 @@ impl Rooms {
     fn sleep(&mut self, core: &mut Core, room: RoomRef) {
         let entry = &mut self.entries.slab[room.index];
         let State::Awake(machine) = &mut entry.state else { return };
-        if !machine.prepare_to_sleep() {
+        if entry.joins.len() > 0 || !machine.prepare_to_sleep() {
             entry.active_ms += core.now_ms + RETRY_MS - entry.idle_at_ms();
             return self.advance(core, room);
         }
@@ -127,12 +129,12 @@ impl Rooms {
                 return self.evict(core, room, &Close::INTERNAL_ERROR);
             }
         }
-        wake_ms.inspect(|&wake_ms| entry.wake_by(core, wake_ms));
+        wake_ms.map(|wake_ms| core.to_host_ms(wake_ms)).inspect(|&wake_ms| entry.wake_by(core, wake_ms));
     }
 
     /// Asks the store which rooms must wake soon.
     pub fn find_due(&mut self, core: &mut Core) {
-        let until_ms = core.now_ms + FIND_AHEAD_MS;
+        let until_ms = core.to_room_ms(core.now_ms) + FIND_AHEAD_MS;
         let from_ms = std::mem::replace(&mut self.found_until_ms, until_ms);
         let slots = core.slots.list();
         core.store(Purpose::FindDueRooms, Request::Due { space: Space::Room, slots, from_ms, until_ms });
@@ -145,6 +147,25 @@ impl Rooms {
         core.store(Purpose::FindDueRooms, request);
     }
 
+    /// The system clock has been corrected by this much, so every room may be due at another time.
+    pub fn follow_clock(&mut self, core: &mut Core, step_ms: i64) {
+        for room in self.entries.iter().map(|entry| entry.me).collect::<Vec<_>>() {
+            let (entry, now_ms) = (&mut self.entries.slab[room.index], core.now_ms);
+            match entry.state {
+                // It must hear of the step before it is given the new time with any other input.
+                State::Awake(_) => match entry.run(core, Input::ClockStep(step_ms)) {
+                    Ok(()) => self.advance(core, room),
+                    Err(why) => self.reset(core, room, &why),
+                },
+                _ if entry.deadline.is_set() => entry.wake_by(core, now_ms),
+                _ => {}
+            }
+        }
+        self.found_until_ms = core.to_room_ms(core.now_ms) + FIND_AHEAD_MS;
+        let slots = core.slots.list();
+        self.find_overdue(core, slots);
+    }
+
     pub fn on_due(&mut self, core: &mut Core, reply: Reply) {
         let Reply::Due(due) = reply else { return };
         for (key, wake_ms) in due {
@@ -152,6 +173,7 @@ impl Rooms {
             if let Some((game, id)) = str::from_utf8(&key.name).ok().and_then(|name| name.split_once('/'))
                 && let Some(address) = core.setup.address(game, id)
             {
+                let wake_ms = core.to_host_ms(wake_ms);
                 self.wake_later(core, address, key.slot, wake_ms);
             }
         }
@@ -183,7 +205,7 @@ impl Rooms {
         entry.deadline.clear(&mut core.wheel);
         entry.conns.iter().for_each(|&conn| core.close(conn, close));
         entry.replace_state(State::Asleep(Parked::default()));
-        entry.drop_inputs(|_| true);
+        entry.drop_inputs();
     }
 }
 
@@ -204,6 +226,7 @@ impl Entries {
                 state: State::Asleep(Parked::default()),
                 permit: None,
                 inbox: Default::default(),
+                joins: Default::default(),
                 conns: Default::default(),
                 paused: Vec::new(),
                 deadline: Default::default(),
@@ -230,12 +253,7 @@ impl Entry {
     }
 
     /// The result of deferred work is a value of the game's, so dropping it may panic too.
-    pub(super) fn drop_inputs(&mut self, is_dropped: fn(&Input) -> bool) {
-        for input in std::mem::take(&mut self.inbox) {
-            match is_dropped(&input) {
-                true => _ = run_game_code(&self.address, || drop(input)),
-                false => self.inbox.push_back(input),
-            }
-        }
+    pub(super) fn drop_inputs(&mut self) {
+        self.inbox.drain(..).for_each(|input| _ = run_game_code(&self.address, || drop(input)));
     }
 }

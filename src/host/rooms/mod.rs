@@ -3,6 +3,7 @@
 //! A room has an [`Entry`] here while it is in memory, has connections, or must wake soon. Input goes straight to the
 //! room if it can take some. Otherwise it waits in the entry's inbox, and the connection that sent it is not read.
 
+mod joins;
 mod lifecycle;
 mod operator;
 mod output;
@@ -17,6 +18,7 @@ use ahash::AHashMap;
 use indexmap::IndexSet;
 use slab::Slab;
 
+use self::joins::Joins;
 use self::output::FaultLog;
 pub use self::output::TaskId;
 pub(super) use self::players::Player;
@@ -30,7 +32,7 @@ use crate::room::names::Address;
 use crate::room::{Input, Kind, Parked, Room, note};
 use crate::store::{Key, Space};
 
-/// With this many inputs in its inbox, a room takes no more joins or messages.
+/// With this many inputs and joins waiting, a room takes no more joins or messages.
 const MAX_INBOX: usize = 4_096;
 
 /// Names an entry. The generation keeps a late answer from reaching the next entry in the same place.
@@ -44,7 +46,7 @@ pub(super) struct RoomRef {
 pub(super) struct Rooms {
     entries: Entries,
     store_queues: StoreQueues,
-    /// The store has been asked for every room that is due before this time.
+    /// The store has been asked for every room that is due before this time, which is in the rooms' time.
     found_until_ms: u64,
     /// Counts the outboxes that rooms have released, to tell the frames of one from those of another.
     outboxes: u32,
@@ -73,6 +75,7 @@ struct Entry {
     /// Counts the room among those in memory. One that sleeps with no connections has none.
     permit: Option<Permit>,
     inbox: VecDeque<Input<'static>>,
+    joins: Joins,
     conns: IndexSet<ConnId, ahash::RandomState>,
     /// Connections that are not read until the inbox is empty.
     paused: Vec<ConnId>,
@@ -129,8 +132,12 @@ impl Rooms {
             self.carry_out(core, room);
             let Some(entry) = self.entries.get(room) else { return };
             let State::Awake(machine) = &entry.state else { break entry };
-            let Some(input) = entry.inbox.pop_front_if(|_| !machine.is_congested()) else { break entry };
-            if let Err(why) = entry.run(core, input) {
+            let ran = match entry.inbox.pop_front_if(|_| !machine.is_congested()) {
+                Some(input) => entry.run(core, input),
+                None if let Some(ran) = entry.run_next_join(core) => ran,
+                None => break entry,
+            };
+            if let Err(why) = ran {
                 return self.reset(core, room, &why);
             }
         };
@@ -139,7 +146,8 @@ impl Rooms {
         }
         if let State::Awake(machine) = &entry.state {
             // A congested room goes on when its save is confirmed.
-            let due_ms = machine.deadline_ms().filter(|_| !machine.is_congested());
+            let due_ms =
+                machine.deadline_ms().filter(|_| !machine.is_congested()).map(|due_ms| core.to_host_ms(due_ms));
             entry.wake_by(core, due_ms.unwrap_or(u64::MAX).min(entry.idle_at_ms()));
         }
         self.store_queues.add(entry);
@@ -164,14 +172,7 @@ impl Entry {
     /// Gives input to a room that is awake. After an error, the room must go back to its last save.
     fn run(&mut self, core: &mut Core, input: Input) -> Result<(), String> {
         let State::Awake(machine) = &mut self.state else { return Ok(()) };
-        if let Input::Connect(conn, connect) = &input
-            && let Err(close) = quotas::admit(core, machine, *conn, &connect.player)
-        {
-            self.conns.swap_remove(conn);
-            core.close(*conn, &close);
-            return Ok(());
-        }
-        run_game_code(&self.address, || machine.handle(input, core.now_ms))
+        run_game_code(&self.address, || machine.handle(input, core.to_room_ms(core.now_ms)))
     }
 
     fn key(&self) -> Key {

@@ -14,7 +14,7 @@ impl Rooms {
             game.ticking += usize::from(entry.status() == Some("ticking"));
             game.awake += usize::from(entry.status() == Some("awake"));
             game.connections += entry.conns.len();
-            game.waiting_inputs += entry.inbox.len();
+            game.waiting_inputs += entry.inbox.len() + entry.joins.len();
         }
         counts
     }

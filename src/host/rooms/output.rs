@@ -1,7 +1,7 @@
 //! Carries out what a room asks for.
 
 use super::{Entry, RoomRef, Rooms, State};
-use crate::host::core::{Core, Session};
+use crate::host::core::{BACKED_UP_BYTES, Core, Session};
 use crate::room::guard::guard;
 use crate::room::{Close, Fault, Input, Output, TaskError, TaskResult};
 
@@ -27,9 +27,9 @@ impl Rooms {
                             (outbox.frames.get(id), u64::from(self.outboxes) << 32 | id.index() as u64);
                         core.stats.games[*game].bytes_out += frame.payload.len() as u64;
                         core.io.send(conn, frame.binary, frame.payload, Some(share));
-                        if core.io.is_backed_up(conn)
+                        if core.io.is_backed_up(conn, BACKED_UP_BYTES)
                             && let Some(Session::Player(player)) = core.sessions.get(conn)
-                            && !std::mem::replace(&mut player.stalled, true)
+                            && player.stalls(&mut core.io, conn, frame.payload.len())
                         {
                             inbox.push_back(Input::Stalled(conn));
                         }

@@ -3,7 +3,8 @@
 use super::{RoomRef, Rooms, State};
 use crate::ConnId;
 use crate::conn::Incoming;
-use crate::host::core::{Core, Session, Timer};
+use crate::host::Io;
+use crate::host::core::{BACKED_UP_BYTES, Core, Session, Timer};
 use crate::host::wheel::TimerId;
 use crate::limits::Client;
 use crate::room::names::Address;
@@ -12,6 +13,8 @@ use crate::room::{Close, Connect, Input, Settings};
 /// A connection that has been quiet for this long is pinged, so that no proxy takes it for dead. Its client cannot be
 /// relied on for that, because a hidden tab's timers run only once a minute.
 const PING_AFTER_MS: u64 = 25_000;
+/// The most patches that may queue behind a whole view. A write queue takes 4 MiB beside its largest frame.
+const MAX_PATCHES_BYTES: usize = 2 << 20;
 
 /// The session of a connection that is with its room.
 pub(in crate::host) struct Player {
@@ -23,8 +26,22 @@ pub(in crate::host) struct Player {
     silent_since_ms: u64,
     /// Its [`Timer::Quiet`].
     pub timer: TimerId,
-    /// The room has been told that it is backed up.
-    pub(super) stalled: bool,
+    /// The largest frame that it was sent since it fell behind.
+    largest_frame_bytes: usize,
+    /// The room has been told to skip its views.
+    stalled: bool,
+}
+
+impl Player {
+    /// Follows a frame that has left the connection behind. Returns whether the room should now skip its views.
+    ///
+    /// Skipping them ends with a whole view, so it pays only once the patches behind the last whole view outweigh one.
+    pub(super) fn stalls(&mut self, io: &mut dyn Io, conn: ConnId, frame_bytes: usize) -> bool {
+        self.largest_frame_bytes = self.largest_frame_bytes.max(frame_bytes);
+        let allowed_bytes =
+            BACKED_UP_BYTES + self.largest_frame_bytes + self.largest_frame_bytes.min(MAX_PATCHES_BYTES);
+        io.is_backed_up(conn, allowed_bytes) && !std::mem::replace(&mut self.stalled, true)
+    }
 }
 
 impl Rooms {
@@ -38,9 +55,22 @@ impl Rooms {
         entry.conns.insert(conn);
         entry.bill.add_sender(client, 1);
         let timer = core.wheel.set(ping_ms(now_ms).min(silent_ms(&entry.kind.settings, now_ms)), Timer::Quiet(conn));
-        let player = Player { room, client, quiet_since_ms: now_ms, silent_since_ms: now_ms, timer, stalled: false };
+        let player = Player {
+            room,
+            client,
+            quiet_since_ms: now_ms,
+            silent_since_ms: now_ms,
+            timer,
+            largest_frame_bytes: 0,
+            stalled: false,
+        };
         core.sessions.insert(conn, Session::Player(player));
-        self.push_input(core, room, Input::Connect(conn, connect));
+        entry.active_ms = now_ms;
+        entry.joins.push(conn, connect);
+        self.advance(core, room);
+        if self.entries.get(room).is_some_and(|entry| entry.joins.pause_last(conn)) {
+            core.io.set_paused(conn, true);
+        }
         // Messages may have come with the handshake.
         self.read(core, conn);
     }
@@ -87,9 +117,11 @@ impl Rooms {
 
     pub fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
         if let Some(Session::Player(player)) = core.sessions.get(conn) {
-            player.stalled = false;
+            player.largest_frame_bytes = 0;
             let room = player.room;
-            self.handle(core, room, Input::Drained(conn));
+            if std::mem::take(&mut player.stalled) {
+                self.handle(core, room, Input::Drained(conn));
+            }
         }
     }
 

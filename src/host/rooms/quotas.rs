@@ -53,7 +53,7 @@ impl Entry {
             self.share_cost(core, added_bytes);
         }
         // Input that still waits is in the next save.
-        if self.inbox.is_empty() {
+        if self.inbox.is_empty() && self.joins.len() == 0 {
             self.bill.sent_bytes.clear();
         }
     }

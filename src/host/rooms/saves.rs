@@ -32,7 +32,7 @@ impl StoreQueues {
     /// Queues a room for what it wants of the store, if anything.
     pub fn add(&mut self, entry: &mut Entry) {
         let (needs_store, may_save_early) = match &entry.state {
-            State::Asleep(_) => (!entry.inbox.is_empty(), false),
+            State::Asleep(_) => (!entry.inbox.is_empty() || entry.joins.len() > 0, false),
             State::Loading(_) => (false, false),
             State::Awake(machine) => (machine.wants_save(), machine.may_save_early()),
         };

@@ -31,7 +31,8 @@ impl Rooms {
     /// Input that still waits is dropped. None of it was acked, so clients send it again.
     fn stop(&mut self, core: &mut Core, room: RoomRef) {
         let entry = &mut self.entries.slab[room.index];
-        entry.drop_inputs(|input| !matches!(input, Input::Connect(..)));
+        entry.drop_inputs();
+        entry.turn_away_joins(core);
         if !matches!(entry.state, State::Awake(_)) {
             return self.evict(core, room, &Close::RESTARTING);
         }

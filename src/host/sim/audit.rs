@@ -14,8 +14,10 @@ use crate::room::{Eyes, Parked, Room, Start};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
-pub const MUST_HAPPEN: [&str; 16] = [
-    "confirmed commands",
+pub const MUST_HAPPEN: [&str; 19] = [
+    "acks in event mode",
+    "acks while ticking",
+    "corrected clocks",
     "crashes",
     "deploys",
     "failed loads",
@@ -27,6 +29,7 @@ pub const MUST_HAPPEN: [&str; 16] = [
     "match tickets",
     "moved slots",
     "repeated messages",
+    "rollbacks",
     "saved alarms",
     "saved results",
     "stampedes",
@@ -51,7 +54,7 @@ impl Audit {
             Change::Put { key, value, .. } => (key, Some(value)),
             Change::Delete { key } => (key, None),
         };
-        if key.space != Space::Room {
+        if key.space != Space::Room || !kinds().iter().any(|kind| key.name.starts_with(kind.name.as_bytes())) {
             return;
         }
         let (name, room) = (str::from_utf8(&key.name).unwrap(), record.map(|record| load(key, record)));

@@ -53,7 +53,7 @@ fn panic_quietly() -> ! {
 
 impl Game for Bank {
     type Command = Do;
-    const SETTINGS: Settings = Settings::ticking(5).save_interval_ms(2_000);
+    const SETTINGS: Settings = Settings::ticking(5);
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         if *room.cx().room_id() != home_of(&who.id) || room.issued.contains(&who.id) {

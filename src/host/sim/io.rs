@@ -1,5 +1,6 @@
 //! A host's I/O in the simulation. It only fills queues, which the world empties.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 
 use super::line::{Line, Received};
@@ -17,6 +18,9 @@ const STORE_CAPACITY: usize = 32;
 #[derive(Default)]
 pub struct SimIo {
     pub now_ms: u64,
+    /// Within a turn, time passes only when the host reads it, by this much.
+    pub us_per_reading: u64,
+    clock_us: Cell<u64>,
     pub conns: BTreeMap<ConnId, Conn>,
     attached: u32,
     pub handed_off: Vec<(Line, JoinRequest)>,
@@ -33,6 +37,17 @@ pub struct Conn {
 }
 
 impl SimIo {
+    pub fn new(now_ms: u64) -> Self {
+        let mut io = Self { us_per_reading: 20, ..Self::default() };
+        io.set_time(now_ms);
+        io
+    }
+
+    pub fn set_time(&mut self, now_ms: u64) {
+        self.now_ms = now_ms;
+        self.clock_us.set(self.clock_us.get().max(now_ms * 1_000));
+    }
+
     /// Places are used again, as in a real slab.
     pub fn attach(&mut self, line: Line) -> ConnId {
         self.attached += 1;
@@ -62,7 +77,7 @@ impl SimIo {
 
 impl Io for SimIo {
     fn now_us(&self) -> u64 {
-        self.now_ms * 1_000
+        self.clock_us.replace(self.clock_us.get() + self.us_per_reading)
     }
 
     fn client(&self, _: ConnId) -> Client {
@@ -86,9 +101,11 @@ impl Io for SimIo {
         }
     }
 
-    fn ping(&mut self, _: ConnId, _: &[u8]) {}
+    fn ping(&mut self, conn: ConnId, _: &[u8]) {
+        self.conns.get(&conn).inspect(|conn| conn.line.borrow_mut().pings += 1);
+    }
 
-    fn is_backed_up(&mut self, conn: ConnId) -> bool {
+    fn is_backed_up(&mut self, conn: ConnId, _: usize) -> bool {
         let Some(conn) = self.conns.get_mut(&conn) else { return false };
         let is_backed_up = conn.line.borrow().stalled_until_ms > self.now_ms;
         conn.awaits_drain |= is_backed_up;

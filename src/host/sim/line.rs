@@ -15,6 +15,7 @@ pub struct Socket {
     pub up: VecDeque<Vec<u8>>,
     /// What the client has not read yet.
     pub down: VecDeque<Received>,
+    pub pings: u32,
     /// The link is broken, or one side has closed it.
     pub ended: bool,
     /// Until this time the client reads nothing, and the host finds the connection backed up.

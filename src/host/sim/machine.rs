@@ -1,5 +1,6 @@
 //! One server process, and its way to the disk.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -16,6 +17,11 @@ use crate::relay;
 use crate::room::Kind;
 use crate::store::{LoadError, Reply, Request, Space};
 use crate::token::Tokens;
+
+thread_local! {
+    /// How far the machines' system clocks are from the true time.
+    pub static CLOCK_ERROR_MS: Cell<i64> = const { Cell::new(0) };
+}
 
 pub struct Machine {
     pub setup: Arc<Setup>,
@@ -45,27 +51,30 @@ fn relay_config() -> relay::Config {
     config
 }
 
+pub fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
+    let limits = Limits { rooms_in_memory: rooms_in_memory.try_into().unwrap(), ..Limits::default() };
+    Setup {
+        games: kinds().into(),
+        set_aside: Default::default(),
+        relay: Some(Arc::new(relay_config())),
+        admission: Arc::new(Admission::new(limits, u64::MAX, cores)),
+        tokens: Tokens::new("the secret of the simulation").unwrap(),
+        placement: Placement::new([7; 16]),
+        cores,
+        in_cluster: false,
+        boot_ms,
+        wall_ms: |now_ms| now_ms.strict_add_signed(CLOCK_ERROR_MS.get()),
+    }
+}
+
 impl Machine {
     /// It may have another number of cores each time.
     pub fn start(plan: &Plan, random: &mut Rng, now_ms: u64) -> Self {
         let cores = random.usize(1..=3);
-        let limits = Limits { rooms_in_memory: plan.rooms_in_memory.try_into().unwrap(), ..Limits::default() };
-        let setup = Arc::new(Setup {
-            games: kinds().into(),
-            set_aside: Default::default(),
-            relay: Some(Arc::new(relay_config())),
-            admission: Arc::new(Admission::new(limits, u64::MAX, cores)),
-            tokens: Tokens::new("the secret of the simulation").unwrap(),
-            placement: Placement::new([7; 16]),
-            cores,
-            in_cluster: plan.machines > 1,
-            boot_ms: now_ms,
-            wall_ms: |now_ms| now_ms,
-        });
-        let core = |index| {
-            let mut io = SimIo::default();
-            io.now_ms = now_ms;
-            Core { host: Host::new(setup.clone(), index, random.u128(..), io), events: Vec::new() }
+        let setup = Arc::new(Setup { in_cluster: plan.machines > 1, ..setup(cores, plan.rooms_in_memory, now_ms) });
+        let core = |index| Core {
+            host: Host::new(setup.clone(), index, random.u128(..), SimIo::new(now_ms)),
+            events: Vec::new(),
         };
         let cores = (0..cores).map(core).collect();
         Self { setup, cores, sync_ms: 5, disk_hung_until_ms: 0, fenced: false, shutting_down: false }
@@ -75,7 +84,7 @@ impl Machine {
     pub fn run(&mut self, disk: &mut Disk, random: &mut Rng, faults: bool, now_ms: u64, counts: &mut Counts) {
         for Core { host, events } in &mut self.cores {
             let io = host.io_mut();
-            io.now_ms = now_ms;
+            io.set_time(now_ms);
             let mut events: Vec<_> = events.drain(..).chain(io.poll()).collect();
             let is_due = |made_ms| self.fenced || self.disk_hung_until_ms.max(made_ms + self.sync_ms) <= now_ms;
             while let Some((_, tag, request)) = io.requests.pop_front_if(|&mut (made_ms, ..)| is_due(made_ms)) {

@@ -12,8 +12,8 @@ use crate::room::Connect;
 use crate::room::names::RoomId;
 use crate::sync::{Encoding, Frame, Replica};
 
-/// A room tells a player where they have moved for only this long after the first time.
-const REDIRECT_MS: u64 = 30_000;
+/// A room tells a player where they have moved for only 30 s after the first time, and the clock may jump by 6 s.
+const REDIRECT_MS: u64 = 24_000;
 
 pub struct Player {
     pub name: String,
@@ -27,7 +27,7 @@ pub struct Player {
     pending: BTreeMap<u64, Do>,
     /// The last move that it asked for in this room, and when it asked for the first.
     moving: Option<(RoomId, u64)>,
-    /// Commands that no crash may take back, and those that must never apply.
+    /// Commands that were acked, so that no crash may take them back, and those that must never apply.
     pub confirmed: Vec<Do>,
     pub refused: Vec<Do>,
     /// The purse as last shown.
@@ -107,14 +107,16 @@ impl Player {
         let frame = self.replica.receive(frame).unwrap();
         if let Ok(purse) = serde_json::from_value::<Purse>(self.replica.view()["purse"].clone()) {
             assert!(purse.trips >= self.purse.trips, "{} has an older purse again in {}", self.name, self.room);
+            assert!(purse.coins.starts_with(&self.purse.coins), "{} was shown a coin that is now gone", self.name);
             self.purse = purse;
         }
         let answered = frame["id"].as_u64().and_then(|id| self.pending.remove(&id));
         match (frame["t"].as_str().unwrap(), answered) {
-            ("welcome", _) => self.on_welcome(&frame),
-            // While the room ticks, an ack of anything but a timer or a result may be taken back by a crash.
-            ("ack", Some(command)) if frame["tick"].is_null() || !matches!(command, Do::Coin(_)) => {
-                outside.counts.add("confirmed commands", 1);
+            ("welcome", _) => self.on_welcome(&frame, outside),
+            ("ack", Some(command)) => {
+                outside
+                    .counts
+                    .add(if frame["tick"].is_null() { "acks in event mode" } else { "acks while ticking" }, 1);
                 self.confirmed.push(command);
             }
             ("reject", Some(command)) => {
@@ -126,8 +128,9 @@ impl Player {
     }
 
     /// Sends again what the room has not handled, and also the last two that it has, which must be harmless.
-    fn on_welcome(&mut self, welcome: &Value) {
+    fn on_welcome(&mut self, welcome: &Value, outside: &mut Outside) {
         self.welcomed = true;
+        outside.counts.add("rollbacks", welcome.get("rollback").is_some().into());
         let known_from = welcome["from"].as_u64().unwrap_or(0);
         let after = welcome["c"].as_u64().map_or(u64::MAX, |handled| handled.saturating_sub(2).max(known_from));
         self.pending.retain(|&id, _| id > after);
@@ -143,7 +146,7 @@ impl Player {
         self.room = match (code, reason) {
             (4004, to) => to.parse().unwrap(),
             (4002, "no_purse") if let Some((to, _)) = self.moving.take_if(redirect_is_over) => to,
-            (1000..2000, _) | (4002, "room_unreadable") | (4003, "room_deleted") => return,
+            (1000..2000, _) | (4003, "room_deleted") => return,
             _ => panic!("{} was shut out of {} with {code} {reason}", self.name, self.room),
         };
         outside.counts.add("handovers", 1);

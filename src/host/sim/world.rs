@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::disk::Disk;
 use super::games::Do;
 use super::line::{Line, Received};
-use super::machine::Machine;
+use super::machine::{CLOCK_ERROR_MS, Machine};
 use super::network::Network;
 use super::party::Party;
 use super::plan::Plan;
@@ -70,6 +70,7 @@ impl Outside<'_> {
 
 impl World {
     pub fn new(seed: u64) -> Self {
+        CLOCK_ERROR_MS.set(0);
         let mut random = Rng::with_seed(seed);
         let plan = Plan::new(seed, &mut random);
         let machines = (0..plan.machines).map(|_| Some(Machine::start(&plan, &mut random, START_MS))).collect();
@@ -190,7 +191,7 @@ impl World {
     fn harm_machine(&mut self, index: usize) -> Option<&'static str> {
         let Self { plan, random, now_ms, machines, steering, disk, .. } = self;
         let (machine, in_cluster) = (machines[index].as_mut()?, plan.machines > 1);
-        Some(match random.u8(..8) {
+        Some(match random.u8(..9) {
             0 | 1 => {
                 machines[index].take()?.kill(disk, random);
                 steering.release(index, *now_ms + random.u64(..6_000));
@@ -203,6 +204,10 @@ impl World {
             3 | 4 => {
                 machine.sync_ms = [1, 1, 5, 50, 600][random.usize(..5)];
                 "changes of a disk's speed"
+            }
+            8 => {
+                CLOCK_ERROR_MS.set(random.i64(-3_000..3_000));
+                "corrected clocks"
             }
             5 if in_cluster => {
                 machine.write_some(disk, random);

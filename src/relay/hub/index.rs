@@ -125,7 +125,7 @@ impl Hub {
             return Err(Lobby::no_such_room());
         }
         enter::not_draining(&self.cx)?;
-        self.cx.admit(New::Lobby, reply_to.conn)?;
+        self.cx.admit(New::Room, reply_to.conn)?;
         let is_ours = |slot| self.slots.contains(slot);
         let code = code.map_or_else(|| self.lobbies.free_code(&mut self.cx, &request.game_name, is_ours), Ok)?;
         let lobby = Lobby::create(&mut self.cx, reply_to, request, code)?;

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{Lobby, Player};
 use crate::ConnId;
-use crate::relay::context::Context;
+use crate::relay::context::{Context, New};
 use crate::relay::frame::Frame;
 use crate::relay::wire::{ErrorCode, Event, LobbyState, Notice, PeerConnection, RelayError};
 
@@ -47,7 +47,7 @@ impl Lobby {
     pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
         self.check_start(conn)?;
         match cx.config.games.get(&self.meta.game).and_then(|game| game.starts.clone()) {
-            Some(game) => self.reserve(cx, conn, game),
+            Some(game) => cx.admit(New::Room, conn).map(|()| self.reserve(cx, conn, game))?,
             None => self.finalize(cx, &[]),
         }
         Ok(())

@@ -16,6 +16,23 @@ const MAX_TIMER_NAME_BYTES: usize = 256;
 const MAX_CARRY_BYTES: usize = 64 << 10;
 const MAX_RESULT_BYTES: usize = 1 << 20;
 
+/// A value that a hook wanted to hand to the room is over its limit.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{what} has {bytes} bytes, over the limit of {limit_bytes}")]
+pub struct TooLarge {
+    what: &'static str,
+    /// The size of the value, as it would be stored.
+    pub bytes: usize,
+    /// The most that it may have.
+    pub limit_bytes: usize,
+}
+
+impl TooLarge {
+    fn check(what: &'static str, bytes: usize, limit_bytes: usize) -> Result<(), Self> {
+        if bytes <= limit_bytes { Ok(()) } else { Err(Self { what, bytes, limit_bytes }) }
+    }
+}
+
 /// What a hook can learn that is neither state nor seats, recorded so that the hook can be run again.
 #[derive(Clone, Copy)]
 pub(in crate::room) struct Moment {
@@ -84,12 +101,27 @@ impl<'a> Cx<'a> {
     /// Has [`Game::timer`] run once, after a restart too. It replaces a timer of the same name (256 bytes at most).
     /// Returns the due time in Unix milliseconds.
     pub fn set_timer(&mut self, name: impl Into<String>, after_ms: u64) -> u64 {
-        let name = name.into();
+        self.add_timer(name.into(), after_ms, false)
+    }
+
+    /// Like [`Cx::set_timer`], but time does not count while the server is down, which suits a turn's clock. A restart
+    /// moves its due time, so read that again in [`Game::restore`] if players are shown it.
+    pub fn set_uptime_timer(&mut self, name: impl Into<String>, after_ms: u64) -> u64 {
+        self.add_timer(name.into(), after_ms, true)
+    }
+
+    fn add_timer(&mut self, name: String, after_ms: u64, counts_uptime: bool) -> u64 {
         assert!(name.len() <= MAX_TIMER_NAME_BYTES, "a timer's name may have {MAX_TIMER_NAME_BYTES} bytes");
         // Never due at once, or a timer that sets itself again would hold the core for good.
         let due_ms = self.now_ms().saturating_add(after_ms.max(1));
-        self.effects.list.push(Effect::SetTimer { name, due_ms });
+        self.effects.list.push(Effect::SetTimer { name, due_ms, counts_uptime });
         due_ms
+    }
+
+    /// When a timer is due, in Unix milliseconds, if it is set.
+    pub fn timer_due_ms(&self, name: &str) -> Option<u64> {
+        let changed = self.effects.list.iter().filter_map(Effect::timer).rfind(|&(changed, _)| changed == name);
+        changed.map_or_else(|| self.meta.timers.due_ms(name), |(_, due_ms)| due_ms)
     }
 
     /// Cancels a timer, if it is set.
@@ -103,16 +135,40 @@ impl<'a> Cx<'a> {
     }
 
     /// Hands a player over to another room of this game, whose [`Game::arrive`] gets `carry` (64 KiB at most).
-    /// Their client follows by itself. [`Game::leave`] does not run.
+    /// Their client follows by itself. [`Game::leave`] does not run. It panics if the carry is too large.
+    #[track_caller]
     pub fn move_player(&mut self, player_id: &str, to: RoomId, carry: &(impl Serialize + ?Sized)) {
-        let carry = Data::new(carry).expect("what a player carries must serialise");
-        assert!(carry.size_bytes() <= MAX_CARRY_BYTES, "a player may carry {MAX_CARRY_BYTES} bytes");
-        let (id, from) = (self.dice().uuid(), self.room_id().clone());
-        self.effects.list.push(Effect::Move(Move { id, player: player_id.to_owned(), from, to, carry }));
+        if let Err(error) = self.try_move_player(player_id, to, carry) {
+            panic!("{error}");
+        }
     }
 
-    /// Records the match's result (1 MiB of JSON at most) for the webhook. The room goes on.
+    /// Like [`Cx::move_player`], but if the carry is too large it does nothing, and says so.
+    pub fn try_move_player(
+        &mut self,
+        player_id: &str,
+        to: RoomId,
+        carry: &(impl Serialize + ?Sized),
+    ) -> Result<(), TooLarge> {
+        let carry = Data::new(carry).expect("what a player carries must serialise");
+        TooLarge::check("what the player carries", carry.size_bytes(), MAX_CARRY_BYTES)?;
+        let (id, from) = (self.dice().uuid(), self.room_id().clone());
+        self.effects.list.push(Effect::Move(Move { id, player: player_id.to_owned(), from, to, carry }));
+        Ok(())
+    }
+
+    /// Records the match's result (1 MiB of JSON at most) for the webhook. The room goes on. It panics if the result
+    /// is too large.
+    #[track_caller]
     pub fn finish_match(&mut self, result: &(impl Serialize + ?Sized)) {
+        if let Err(error) = self.try_finish_match(result) {
+            panic!("{error}");
+        }
+    }
+
+    /// Like [`Cx::finish_match`], but if the result is too large it does nothing, and says so. The hook can then record
+    /// a shorter one.
+    pub fn try_finish_match(&mut self, result: &(impl Serialize + ?Sized)) -> Result<(), TooLarge> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Finished<'a> {
@@ -126,7 +182,7 @@ impl<'a> Cx<'a> {
 
         let mut json = Vec::new();
         write_json(result, &mut json).expect("a result must serialise to JSON");
-        assert!(json.len() <= MAX_RESULT_BYTES, "a result may have {MAX_RESULT_BYTES} bytes");
+        TooLarge::check("the result", json.len(), MAX_RESULT_BYTES)?;
         let finished = Finished {
             id: self.dice().uuid(),
             game: self.address.game,
@@ -137,6 +193,7 @@ impl<'a> Cx<'a> {
         };
         let json = serde_json::to_vec(&finished).expect("holds only strings, numbers and JSON");
         self.effects.list.push(Effect::Finish { id: finished.id, json });
+        Ok(())
     }
 
     /// Runs `work`, which may block, on another thread. Its result comes back to `then` as a hook of its own.
@@ -156,7 +213,8 @@ impl<'a> Cx<'a> {
         ));
     }
 
-    /// Saves this hook's change before anyone hears of it, even while the simulation runs.
+    /// Saves this hook's change before anyone hears of it, even while the simulation runs. Without it, only the sender of
+    /// a command waits for the save.
     pub fn save_now(&mut self) {
         self.effects.list.push(Effect::SaveNow);
     }

@@ -17,7 +17,15 @@ pub struct Data(#[serde(with = "serde_bytes")] Vec<u8>);
 impl Data {
     /// Saves a value.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> Result<Self, DataError> {
-        let mut bytes = Vec::new();
+        Self::with_size_hint(value, 0)
+    }
+
+    /// Begins with space for a little more than `size_bytes`, which spares growing the buffer again and again.
+    pub(in crate::room) fn with_size_hint<T: Serialize + ?Sized>(
+        value: &T,
+        size_bytes: usize,
+    ) -> Result<Self, DataError> {
+        let mut bytes = Vec::with_capacity(size_bytes + size_bytes / 8);
         // Human-readable, because serde's buffer for tagged enums and flattened fields always claims to be.
         value.serialize(&mut rmp_serde::Serializer::new(&mut bytes).with_struct_map().with_human_readable())?;
         Ok(Self(bytes))

@@ -15,7 +15,7 @@ pub(in crate::room) struct Effects {
 }
 
 pub(in crate::room) enum Effect {
-    SetTimer { name: String, due_ms: u64 },
+    SetTimer { name: String, due_ms: u64, counts_uptime: bool },
     ClearTimer(String),
     Remove { player: String, reason: String },
     Move(Move),
@@ -25,10 +25,25 @@ pub(in crate::room) enum Effect {
     Delete,
 }
 
+impl Effect {
+    /// The timer that it changes, if any, and when that is due afterwards.
+    pub fn timer(&self) -> Option<(&str, Option<u64>)> {
+        match self {
+            Self::SetTimer { name, due_ms, .. } => Some((name, Some(*due_ms))),
+            Self::ClearTimer(name) => Some((name, None)),
+            _ => None,
+        }
+    }
+}
+
 impl Effects {
     /// Whether the hook must be saved before anyone hears of it, even while the simulation runs.
-    pub fn need_saving(&self) -> bool {
-        self.list.iter().any(|effect| !matches!(effect, Effect::Defer(..)))
+    pub fn hold_everyone(&self) -> bool {
+        self.list.iter().any(|effect| !matches!(effect, Effect::Defer(..) | Effect::Remove { .. }))
+    }
+
+    pub fn change_seats(&self) -> bool {
+        self.list.iter().any(|effect| matches!(effect, Effect::Remove { .. }))
     }
 
     pub fn clear(&mut self) {

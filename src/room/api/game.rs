@@ -30,7 +30,7 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
     /// Tick rate, seats and limits.
     const SETTINGS: Settings = Settings::events();
 
-    /// Saved with the state. Raise it when an old save no longer deserialises, and write [`Game::migrate`].
+    /// Saved with the state, and told to clients. Raise it when an old save no longer deserialises, and write [`Game::migrate`].
     const VERSION: u32 = 1;
 
     /// Runs when a command arrives.
@@ -75,6 +75,12 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
 
     /// A timer from [`Cx::set_timer`] is due.
     fn timer(&mut self, cx: &mut Cx, name: &str) {}
+
+    /// The room is back after a restart or a crash. Its players are away until they return, and no `disconnect` has run
+    /// for them, so this is the place to let go of the keys that they held.
+    ///
+    /// It also runs after a correction of the system clock, since both move the due times of uptime timers.
+    fn restore(&mut self, cx: &mut Cx) {}
 
     /// One step of the simulation. `dt` is always one second divided by the tick rate.
     fn tick(&mut self, cx: &mut Cx, dt: f64) {}

@@ -11,8 +11,8 @@ mod settings;
 mod task;
 
 pub use ask::{Ask, Verdict};
-pub use cx::Cx;
 pub(super) use cx::Moment;
+pub use cx::{Cx, TooLarge};
 pub use data::{Data, DataError};
 pub use dice::Dice;
 pub(super) use effects::{Effect, Effects};

@@ -4,12 +4,15 @@ pub struct Settings {
     pub(crate) tick_rate: u32,
     pub(crate) patch_rate: u32,
     pub(crate) max_catch_up_ticks: u32,
+    pub(crate) journal: bool,
     pub(crate) save_interval_ms: u64,
     #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server sees pings"))]
     pub(crate) silent_after_ms: u64,
     pub(crate) max_players: usize,
     pub(crate) max_spectators: usize,
     pub(crate) seat_timeout_ms: Option<u64>,
+    pub(crate) empty_lifetime_ms: Option<u64>,
+    pub(crate) list_players: bool,
     pub(crate) max_commands_per_second: u32,
     pub(crate) max_message_length: usize,
     pub(crate) max_state_bytes: usize,
@@ -23,11 +26,14 @@ impl Settings {
             tick_rate: 0,
             patch_rate: 0,
             max_catch_up_ticks: 5,
+            journal: true,
             save_interval_ms: 5_000,
             silent_after_ms: 120_000,
             max_players: 10_000,
             max_spectators: 0,
             seat_timeout_ms: None,
+            empty_lifetime_ms: None,
+            list_players: true,
             max_commands_per_second: 30,
             max_message_length: 16_384,
             max_state_bytes: 8 << 20,
@@ -35,7 +41,7 @@ impl Settings {
         }
     }
 
-    /// A simulation of 1 to 1,000 ticks a second, sent after every tick and saved at intervals.
+    /// A simulation of 1 to 1,000 ticks a second, which is sent after every tick.
     pub const fn ticking(per_second: u32) -> Self {
         assert!(per_second >= 1 && per_second <= 1_000, "the tick rate must be from 1 to 1,000");
         Self { tick_rate: per_second, patch_rate: per_second, ..Self::events() }
@@ -53,7 +59,13 @@ impl Settings {
         Self { max_catch_up_ticks: ticks, ..self }
     }
 
-    /// The time between saves while the simulation runs, which is the most that a crash loses. Default 5,000.
+    /// Whether a running simulation saves each command before its sender hears of it, and everything else twice a second.
+    /// Without the journal it saves only at intervals, and a crash can take back a command that was acked. Default true.
+    pub const fn journal(self, journal: bool) -> Self {
+        Self { journal, ..self }
+    }
+
+    /// The longest time between two saves while the simulation runs. Default 5,000, and with the journal 500 at most.
     pub const fn save_interval_ms(self, ms: u64) -> Self {
         Self { save_interval_ms: ms, ..self }
     }
@@ -76,6 +88,18 @@ impl Settings {
     /// How long an away player keeps the seat. By default, for good.
     pub const fn seat_timeout_ms(self, ms: u64) -> Self {
         Self { seat_timeout_ms: Some(ms), ..self }
+    }
+
+    /// How long a room lasts with no seat taken and no player on their way to it. It is then deleted, with its state and
+    /// its timers. By default it lasts for good.
+    pub const fn empty_lifetime_ms(self, ms: u64) -> Self {
+        Self { empty_lifetime_ms: Some(ms), ..self }
+    }
+
+    /// Whether clients are told who has a seat, and who is connected. Without that, a player's list has only themselves,
+    /// and a join costs less in a room of thousands. Default true.
+    pub const fn list_players(self, list: bool) -> Self {
+        Self { list_players: list, ..self }
     }
 
     /// Each player's rate of commands, joins and reconnects, and the size of their burst. Default 30.

@@ -131,8 +131,24 @@ impl Room {
         if self.meta.seats.contains_key(id) {
             self.sends.seat_changes.set(id);
         }
-        conn.inspect(|&conn| self.welcome(conn, false));
+        if let Some(conn) = conn {
+            self.hold_seat(conn);
+            self.welcome(conn, false);
+        }
         Ok(())
+    }
+
+    /// Has a change of seats saved. In a running simulation, the other players do not wait for that.
+    pub(super) fn save_seats(&mut self) {
+        self.saves.unsaved = true;
+        if self.ticker.clock.is_some() { self.gate.want_save_soon() } else { self.gate.hold() }
+    }
+
+    /// Tells this player nothing more until all that has happened so far is saved. In event mode that holds for everyone.
+    pub(super) fn hold_seat(&mut self, conn: ConnId) {
+        if self.ticker.clock.is_some() {
+            self.gate.hold_conn(conn);
+        }
     }
 
     fn come_back(&mut self, conn: ConnId, connect: Connect, seat: usize) {
@@ -145,10 +161,12 @@ impl Room {
         }
         let known_client = self.attach(conn, connect, seat);
         if !known_client {
-            self.gate.hold();
+            self.save_seats();
         }
+        // What the older connection sent may not be saved yet, and the welcome shows it.
+        self.hold_seat(conn);
         if !std::mem::replace(&mut self.meta.seats[seat].player.connected, true) {
-            self.gate.hold();
+            self.save_seats();
             self.meta.away.clear(&id);
             self.sends.seat_changes.set(&id);
             _ = self.transact(Hook::Reconnect(seat));
@@ -208,7 +226,7 @@ impl Room {
         if let Some(timeout_ms) = self.kind.settings.seat_timeout_ms {
             self.meta.away.set(id, self.now_ms.saturating_add(timeout_ms));
         }
-        self.gate.hold();
+        self.save_seats();
         _ = self.transact(Hook::Disconnect(index));
     }
 
@@ -223,7 +241,7 @@ impl Room {
     /// Frees a seat that must go, even if the leave hook fails.
     pub(super) fn expel(&mut self, player: &str, close: Close) {
         if self.leave(player, close.clone()).is_err() {
-            self.gate.hold();
+            self.save_seats();
             self.remove(player, close);
         }
     }
@@ -234,7 +252,7 @@ impl Room {
         }
     }
 
-    /// Frees a seat, and gives its connection what it is still owed. Only for after a hook that is saved at once.
+    /// Frees a seat, and gives its connection what it is still owed. Only for after a hook whose state is encoded.
     pub(super) fn unseat(&mut self, player: &str) -> Option<Link> {
         let seat = self.meta.seats.shift_remove(player)?;
         self.meta.forgotten.add(seat.commands);
@@ -244,6 +262,7 @@ impl Room {
 
         let mut link = seat.link?;
         self.conns.seated.remove(&link.conn);
+        self.hold_seat(link.conn);
         if matches!(link.flow, Flow::Open | Flow::Stalled) {
             self.say_farewell(player, &mut link);
         }

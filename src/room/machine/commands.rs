@@ -63,6 +63,9 @@ impl Room {
             None => self.leave(&self.meta.seats[seat].player.id.clone(), Close::LEFT),
         };
         self.tally.applied += u64::from(outcome.is_ok());
+        if outcome.is_ok() && self.kind.settings.journal {
+            self.hold_seat(conn);
+        }
         match outcome {
             Ok(()) if had_strikes => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
             Ok(()) => {}

@@ -122,6 +122,7 @@ impl Room {
     pub(super) fn kick(&mut self, id: &str) {
         let is_seated = self.meta.seats.contains_key(id);
         if is_seated {
+            self.gate.hold();
             self.expel(id, Close::KICKED);
         }
         let spectator = self.conns.spectators.values_mut().find(|spectator| spectator.id == id);

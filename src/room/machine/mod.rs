@@ -3,11 +3,13 @@
 mod admission;
 mod commands;
 mod inspect;
+mod lifetime;
 mod moving;
 mod saving;
 mod sending;
 mod tasks;
 mod ticking;
+mod timing;
 mod transaction;
 
 use std::any::Any;
@@ -23,10 +25,11 @@ use self::ticking::Ticker;
 use self::transaction::GameState;
 use super::TaskResult;
 use super::clock::Clock;
-use super::gate::{Gate, Outbox};
+use super::gate::Gate;
 use super::link::{Flow, Link};
 use super::names::Address;
 use super::once::Message;
+use super::output::Outbox;
 use super::record::RoomMeta;
 use super::rules::{Hook, Kind};
 use super::seat::Seats;
@@ -34,9 +37,10 @@ use super::wire::Close;
 use crate::ConnId;
 use crate::sync::Encoding;
 
-/// Each timer costs the size of the state, and thousands can be due after a restart. The rest stay due, and other rooms get
-/// their turn in between.
-const TIMERS_PER_TIMEOUT: usize = 8;
+/// With this much output waiting for the disk, a room takes no more input.
+const MAX_HELD_BYTES: usize = 4 << 20;
+/// With this much, it takes no more joins, since all their welcomes would be compressed and written in one turn.
+const MAX_HELD_BYTES_FOR_JOINS: usize = 512 << 10;
 
 /// Someone who has shown a valid token.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -68,6 +72,8 @@ pub enum Input<'a> {
     TaskDone(u64, TaskResult),
     /// An operator removes this player or spectator. Answered with a receipt.
     Kick(String),
+    /// The system clock has been corrected by this much, and the time given with this input already shows it.
+    ClockStep(i64),
     /// Sends and saves what is pending, and closes every connection. No hook runs from here on.
     Shutdown,
 }
@@ -85,6 +91,7 @@ impl Input<'_> {
             Self::Message(message) => Input::Message(message),
             Self::TaskDone(id, result) => Input::TaskDone(id, result),
             Self::Kick(player) => Input::Kick(player),
+            Self::ClockStep(step_ms) => Input::ClockStep(step_ms),
             Self::Shutdown => Input::Shutdown,
         }
     }
@@ -92,8 +99,8 @@ impl Input<'_> {
 
 /// A room's state machine.
 ///
-/// After [`handle`](Self::handle) or [`confirm_save`](Self::confirm_save), call [`poll_save`](Self::poll_save) and
-/// [`release`](Self::release), and set a timer for [`deadline_ms`](Self::deadline_ms). Hold input back while it
+/// After [`handle`](Self::handle) or [`confirm_save`](Self::confirm_save), call [`release`](Self::release) and
+/// then [`poll_save`](Self::poll_save), and set a timer for [`deadline_ms`](Self::deadline_ms). Hold input back while it
 /// [`is_congested`](Self::is_congested). If a call panics or fails, drop the room and load its last save.
 pub struct Room {
     kind: Kind,
@@ -110,6 +117,8 @@ pub struct Room {
     tasks: Tasks,
     /// A seat has gone in this event.
     vacated: bool,
+    /// The `restore` hook is due.
+    needs_restore: bool,
     shut_down: bool,
     tally: Tally,
 }
@@ -134,6 +143,7 @@ impl Room {
             Input::Message(message) => self.on_message(&message),
             Input::TaskDone(id, result) => self.resume(id, result),
             Input::Kick(player) => self.kick(&player),
+            Input::ClockStep(step_ms) => self.follow_clock(step_ms),
             Input::Shutdown => return self.shut_down(),
         }
         self.conclude();
@@ -153,6 +163,9 @@ impl Room {
             self.sends.seat_changes.due_ms(self.connections()),
             self.meta.handovers.repeat_ms(),
             self.deletion_due_ms(),
+            self.expiry_ms(),
+            // A save that is wanted already will move it.
+            self.uptime_save_ms().filter(|_| self.gate.is_saved()),
         ];
         deadlines.into_iter().flatten().min().filter(|_| !self.shut_down)
     }
@@ -164,7 +177,12 @@ impl Room {
 
     /// Whether so much output waits for the disk that the room should make no more.
     pub fn is_congested(&self) -> bool {
-        self.gate.is_congested()
+        self.gate.held_bytes() > MAX_HELD_BYTES
+    }
+
+    /// Whether a join would have its welcome soon, rather than add to many that wait for the disk.
+    pub fn takes_joins(&self) -> bool {
+        self.gate.held_bytes() <= MAX_HELD_BYTES_FOR_JOINS
     }
 
     pub fn connections(&self) -> usize {
@@ -176,32 +194,6 @@ impl Room {
         self.game.rules.state()
     }
 
-    fn run_due(&mut self) {
-        for _ in 0..TIMERS_PER_TIMEOUT {
-            if self.is_congested() || !self.run_next_timer() {
-                break;
-            }
-            self.conclude();
-        }
-        self.run_ticks();
-        self.repeat_messages();
-    }
-
-    /// Runs the earliest timer or seat timeout that is due, if there is one.
-    fn run_next_timer(&mut self) -> bool {
-        let timers_until_ms = self.meta.away.next_ms().map_or(self.now_ms, |away_ms| away_ms.min(self.now_ms));
-        if let Some(name) = self.meta.timers.pop_due(timers_until_ms) {
-            self.gate.hold();
-            _ = self.transact(Hook::Timer(&name));
-        } else if let Some(player) = self.meta.away.pop_due(self.now_ms) {
-            self.gate.hold();
-            self.expel(&player, Close::AWAY);
-        } else {
-            return false;
-        }
-        true
-    }
-
     /// What follows every event. It costs nothing unless the event changed something.
     fn conclude(&mut self) {
         if std::mem::take(&mut self.vacated) && self.meta.seats.is_empty() {
@@ -209,7 +201,7 @@ impl Room {
         }
         self.steer_simulation();
         self.announce_seats();
-        self.finish_deletion();
+        self.check_lifetime();
     }
 
     fn link(&mut self, conn: ConnId) -> Option<&mut Link> {

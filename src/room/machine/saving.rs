@@ -1,4 +1,4 @@
-//! A room's life: made or loaded, saved, put to sleep, shut down, deleted.
+//! A room's life: made or loaded, saved, put to sleep, shut down.
 
 use ahash::AHashMap;
 use uuid::Uuid;
@@ -9,12 +9,13 @@ use super::transaction::GameState;
 use crate::room::guard::guard;
 use crate::room::link::Link;
 use crate::room::names::{Address, RoomId};
-use crate::room::record::{self, RoomMeta};
+use crate::room::record::{self, Rollback, RoomMeta};
 use crate::room::{Close, Data, Dice, Kind, LoadError, SaveError};
 use crate::sync::Encoding;
 
-/// How long a deleted room waits for its deferred tasks.
-const TASK_GRACE_MS: u64 = 10_000;
+/// Encoding takes about 2 ms a megabyte. A ticking room lets twenty times that pass between two saves that only some of
+/// its players wait for, so that these take a twentieth of its core at most.
+const SAVE_PAUSE_MS_PER_MB: u64 = 40;
 
 /// What a room is brought into memory with.
 pub struct Start {
@@ -58,6 +59,11 @@ pub(super) struct Saves {
     pub phase: u64,
     /// The next periodic save may come from the first of these ticks on, and is due at the last.
     pub ticks: (u64, u64),
+    /// Until this time, a save that is only wanted soon is put off.
+    pub not_before_ms: u64,
+    /// The sizes of the last save's state and of its whole record.
+    pub state_bytes: usize,
+    pub record_bytes: usize,
 }
 
 /// The connections of a room that has left memory.
@@ -84,6 +90,7 @@ impl Room {
     pub fn start(start: Start) -> Result<Self, LoadError> {
         let Start { kind, id, seed, now_ms, .. } = start;
         let address = Address { game: kind.name, id };
+        let record_bytes = start.record.as_ref().map_or(0, Vec::len);
         let (game, mut meta) = match start.record.map(record::decode).transpose()? {
             None => (GameState::new((kind.create)(), None), RoomMeta::new(seed)),
             Some(record) if !record.meta.exists => (GameState::new((kind.create)(), None), record.meta),
@@ -95,7 +102,7 @@ impl Room {
             }
         };
         let mut random = Dice::new(!seed);
-        let saves = Saves { phase: random.bits(), ..Saves::default() };
+        let saves = Saves { phase: random.bits(), record_bytes, ..Saves::default() };
         meta.handovers.restart(start.boot_ms, random.bits());
         let mut room = Self {
             kind,
@@ -110,11 +117,26 @@ impl Room {
             ticker: Default::default(),
             tasks: Default::default(),
             vacated: false,
+            needs_restore: false,
             shut_down: false,
             tally: Default::default(),
         };
+        room.notice_interruption(&start.parked, start.boot_ms);
         room.reseat(start.parked, start.boot_ms);
         Ok(room)
+    }
+
+    /// Finds out whether the room has only slept, or has been through a restart or gone back to its last save.
+    fn notice_interruption(&mut self, parked: &Parked, boot_ms: u64) {
+        let meta = &mut self.meta;
+        let has_lost_players =
+            meta.seats.iter().any(|(id, seat)| seat.player.connected && !parked.players.contains_key(id));
+        let has_restarted = meta.saved_ms < boot_ms || (meta.saved_ms == boot_ms && parked.players.is_empty());
+        self.needs_restore = meta.has_begun() && (has_restarted || has_lost_players || meta.was_running);
+        if meta.was_running {
+            meta.rollback = Some(Rollback { at: self.now_ms, tick: meta.tick });
+        }
+        meta.shift_uptime_timers(boot_ms.saturating_sub(meta.saved_ms).cast_signed());
     }
 
     /// Gives seats their connections back. Whoever has none is away, without a hook.
@@ -146,14 +168,14 @@ impl Room {
     }
 
     pub(super) fn encode_state(&self) -> Result<Data, SaveError> {
-        let saved = guard(|| self.game.rules.save().map_err(|error| error.to_string()));
+        let saved = guard(|| self.game.rules.save(self.saves.state_bytes).map_err(|error| error.to_string()));
         let state = saved.flatten().map_err(SaveError::Serialize)?;
         let (bytes, limit) = (state.size_bytes(), self.kind.settings.max_state_bytes);
         if bytes > limit { Err(SaveError::TooLarge { bytes, limit }) } else { Ok(state) }
     }
 
     pub fn wants_save(&self) -> bool {
-        self.gate.can_start_save()
+        self.gate.can_start_save(self.saves.not_before_ms <= self.now_ms)
     }
 
     /// The next save, if one is wanted and none is in flight. Answer with [`Self::confirm_save`] once it is durable.
@@ -163,9 +185,14 @@ impl Room {
         }
         let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.saves.results) };
         self.meta.handovers.expire(self.now_ms);
+        self.meta.saved_ms = self.now_ms;
+        self.meta.was_running = self.ticker.clock.is_some() && !self.shut_down;
         if self.is_stored() {
             let state = self.game.encoded.take().map_or_else(|| self.encode_state(), Ok)?;
-            save.record = Some(record::encode(self.kind.version, &state, &self.meta));
+            let record = record::encode(self.kind.version, &state, &self.meta, self.saves.record_bytes);
+            (self.saves.state_bytes, self.saves.record_bytes) = (state.size_bytes(), record.len());
+            self.saves.not_before_ms = self.now_ms + ((record.len() as u64 * SAVE_PAUSE_MS_PER_MB) >> 20);
+            save.record = Some(record);
             save.wake_ms = if self.needs_start_up() { Some(0) } else { self.sleep_until_ms() };
             self.game.encoded = Some(state);
         }
@@ -194,8 +221,10 @@ impl Room {
     /// When a sleeping room must wake.
     pub fn sleep_until_ms(&self) -> Option<u64> {
         let RoomMeta { timers, away, handovers, .. } = &self.meta;
+        let own = [self.expiry_ms(), self.uptime_save_ms()];
         [timers.next_ms(), away.next_ms(), handovers.next_expiry_ms(), handovers.repeat_ms()]
             .into_iter()
+            .chain(own)
             .flatten()
             .min()
     }
@@ -222,32 +251,12 @@ impl Room {
 
     pub(super) fn shut_down(&mut self) {
         self.shut_down = true;
-        if self.saves.unsaved && self.is_stored() {
+        // The last save also records that the simulation has lost nothing, and until when uptime timers ran.
+        let is_timed = self.ticker.clock.is_some() || !self.meta.uptime_timers.is_empty();
+        if (self.saves.unsaved || is_timed) && self.is_stored() {
             self.gate.hold();
         }
         self.send();
         self.close_all(&Close::RESTARTING);
-    }
-
-    pub(super) fn deletion_due_ms(&self) -> Option<u64> {
-        let deleted_ms = self.meta.deleted_ms.filter(|_| self.meta.handovers.leaving.is_empty())?;
-        Some(if self.tasks.len() == 0 { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
-    }
-
-    /// Once nothing is owed, the room becomes a new one that does not exist yet, and the next save erases the old.
-    pub(super) fn finish_deletion(&mut self) {
-        let is_due = |due_ms: Option<u64>| due_ms.is_some_and(|due_ms| due_ms <= self.now_ms);
-        if !is_due(self.deletion_due_ms()) || is_due(self.meta.timers.next_ms()) {
-            return;
-        }
-        self.gate.hold();
-        self.close_all(&Close::ROOM_DELETED);
-        let handovers = std::mem::take(&mut self.meta.handovers);
-        self.meta = RoomMeta { handovers, ..RoomMeta::new(self.meta.dice.seed()) };
-        self.game = GameState::new((self.kind.create)(), None);
-        self.conns.seated.clear();
-        self.conns.spectators.clear();
-        self.sends = Default::default();
-        self.tasks.clear();
     }
 }

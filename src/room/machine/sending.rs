@@ -4,13 +4,13 @@ use super::{Room, links};
 use crate::ConnId;
 use crate::room::Close;
 use crate::room::Player;
-use crate::room::gate::Outbox;
 use crate::room::guard::guard;
 use crate::room::link::{Flow, Link};
 use crate::room::notices::Notices;
+use crate::room::output::Outbox;
 use crate::room::presence::SeatChanges;
 use crate::room::rules::Rules;
-use crate::room::wire::{Frame, Roster};
+use crate::room::wire::{About, Frame, Roster};
 use crate::sync::{Head, View, Views};
 
 /// What the connections have been sent, and what they have yet to be.
@@ -116,18 +116,19 @@ impl Room {
         self.announce_seats();
         let Some(player) = self.conns.seated.get(&conn) else { return };
         let mut link = self.meta.seats[player].link.take().expect("a seated connection has a link");
-        let seat = &self.meta.seats[player];
+        let (index, _, seat) = self.meta.seats.get_full(player).expect("a seated connection has a seat");
+        let listed = if self.kind.settings.list_players { 0..self.meta.seats.len() } else { index..index + 1 };
         let record = seat.commands.as_ref().filter(|record| known_client && !self.meta.forgotten.doubts(record));
         let frame = Frame::Welcome {
             v: link.version,
             you: player,
             seq: self.meta.seq,
             tick: self.meta.tick,
-            now: self.now_ms,
+            about: self.about(),
             rates: (&self.kind.settings).into(),
             reading: self.ticker.clock.as_ref().filter(|_| link.version >= 4).map(|clock| clock.reading(self.now_ms)),
             handled: record.map(Into::into),
-            players: Roster(&self.meta.seats),
+            players: Roster(&self.meta.seats[listed]),
         };
         link.seq = self.meta.seq;
         link.needs_roster = !self.sends.seat_changes.is_empty();
@@ -137,14 +138,22 @@ impl Room {
 
     pub(super) fn welcome_spectator(&mut self, conn: ConnId) {
         self.steer_simulation();
+        let (about, listed) = (self.about(), if self.kind.settings.list_players { self.meta.seats.len() } else { 0 });
         let (spectator, out) = (&mut self.conns.spectators[&conn], self.gate.out());
-        let (rates, players) = ((&self.kind.settings).into(), Roster(&self.meta.seats));
-        out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, now: self.now_ms, rates, delay: 0, players });
+        let (rates, players) = ((&self.kind.settings).into(), Roster(&self.meta.seats[..listed]));
+        out.tell(conn, &Frame::Spectating { v: 5, you: &spectator.id, about, rates, delay: 0, players });
         let frame = Frame::State { seq: self.meta.seq, tick: self.meta.tick };
         open(&mut spectator.link, &frame, &*self.game.rules, None, &mut self.sends.views, out);
     }
 
+    fn about(&self) -> About {
+        About { now: self.now_ms, game_version: self.kind.version, rollback: self.meta.rollback }
+    }
+
     pub(super) fn announce_seats(&mut self) {
+        if !self.kind.settings.list_players {
+            return self.sends.seat_changes.announced(self.now_ms);
+        }
         if self.sends.seat_changes.due_ms(self.connections()).is_none_or(|due_ms| due_ms > self.now_ms) {
             return;
         }
@@ -164,7 +173,7 @@ impl Room {
             }
         }
         if !need_roster.is_empty() {
-            let roster = out.write(&Frame::Roster { players: Roster(&self.meta.seats) });
+            let roster = out.write(&Frame::Roster { players: Roster(self.meta.seats.as_slice()) });
             need_roster.into_iter().for_each(|conn| out.send(conn, roster));
         }
         self.sends.seat_changes.announced(self.now_ms);

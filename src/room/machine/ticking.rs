@@ -8,6 +8,9 @@ use crate::room::rules::{Hook, Rules};
 /// Ticks in a row that may fail before the simulation pauses until the next hook.
 const MAX_FAILED_TICKS: u8 = 5;
 
+/// With the journal, the most of a simulation that a crash can take back, besides the save that is in flight.
+const JOURNAL_INTERVAL_MS: u64 = 500;
+
 /// The state of the simulation.
 #[derive(Default)]
 pub(super) struct Ticker {
@@ -117,9 +120,10 @@ impl Room {
         self.saves.ticks = (due.saturating_sub(self.save_interval() / 10), due);
     }
 
-    /// In ticks.
+    /// The ticks between two periodic saves.
     fn save_interval(&self) -> u64 {
         let settings = &self.kind.settings;
-        (settings.save_interval_ms.saturating_mul(settings.tick_rate.into()) / 1_000).max(1)
+        let interval_ms = settings.save_interval_ms.min(if settings.journal { JOURNAL_INTERVAL_MS } else { u64::MAX });
+        (interval_ms.saturating_mul(settings.tick_rate.into()) / 1_000).max(1)
     }
 }

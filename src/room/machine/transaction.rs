@@ -1,7 +1,9 @@
 //! Runs one hook so that all of it happens, or none.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
+use super::timing::MAX_TIMER_BATCH;
 use super::{Finished, Room};
 use crate::room::guard::guard;
 use crate::room::rules::{Hook, Rules};
@@ -19,11 +21,13 @@ pub(super) struct GameState {
     effects: Effects,
     /// The state as it would be saved. It is `None` once a running simulation has changed it.
     pub encoded: Option<Data>,
+    /// The most timers that one transaction may run. It is small for a while after one has failed.
+    pub timer_batch: usize,
 }
 
 impl GameState {
     pub fn new(rules: Box<dyn Rules>, encoded: Option<Data>) -> Self {
-        Self { rules, undo_log: UndoLog::default(), effects: Effects::default(), encoded }
+        Self { rules, undo_log: UndoLog::default(), effects: Effects::default(), encoded, timer_batch: MAX_TIMER_BATCH }
     }
 
     /// Makes sure that no hook so far is run again to undo a later one.
@@ -58,17 +62,26 @@ impl Room {
             dice: self.meta.dice,
         };
         let mut after = before;
-        let durable = hook.is_durable() || self.ticker.clock.is_none();
+        let (is_timed, changes_seats) = (matches!(hook, Hook::Timers(_) | Hook::Restore), hook.changes_seats());
+        let timers = if let Hook::Timers(names) = hook { names } else { &[] };
 
-        self.game.effects.clear();
-        let cx = Cx { address: &self.address, meta: &self.meta, moment: &mut after, effects: &mut self.game.effects };
-        let ran = guard(|| self.game.rules.run(hook, cx)).map_err(|message| Failure("internal_error", message));
+        let GameState { rules, effects, .. } = &mut self.game;
+        effects.clear();
+        let cx = Cx { address: &self.address, meta: &self.meta, moment: &mut after, effects };
+        let ran = guard(|| rules.run(hook, cx)).map_err(|message| Failure("internal_error", message));
         if let Some(reason) = self.game.effects.refusal.take() {
             return Err(Rejection { reason, undone: false });
         }
-        let encoded = ran.and_then(|()| self.check_limits(durable)).map_err(|Failure(reason, message)| {
+        let holds_everyone = self.ticker.clock.is_none() || is_timed || self.game.effects.hold_everyone();
+        let is_saved_at_once = holds_everyone || changes_seats || self.game.effects.change_seats();
+        let encoded = ran.and_then(|()| self.check_limits(is_saved_at_once)).map_err(|Failure(reason, message)| {
             self.game.undo_log.undo(&mut *self.game.rules, &self.address, &self.meta);
-            self.gate.out().fault(name, message);
+            match timers {
+                [] => self.gate.out().fault(name, message),
+                [lost] => self.gate.out().fault(name, format!("{message}; the timer {lost:?} is lost")),
+                // They are tried again in smaller batches.
+                _ => {}
+            }
             Rejection { reason: reason.into(), undone: true }
         })?;
 
@@ -79,8 +92,10 @@ impl Room {
             Some(entry) if encoded.is_none() => self.game.undo_log.push(before, entry),
             _ => self.game.undo_log.mark(&mut *self.game.rules),
         }
-        if encoded.is_some() {
+        if holds_everyone {
             self.gate.hold();
+        } else if is_saved_at_once {
+            self.gate.want_save_soon();
         }
         self.game.encoded = encoded;
         self.apply_effects(matches!(entry, Some(Entry::Command { .. })));
@@ -89,13 +104,15 @@ impl Room {
 
     /// Checks a hook's work against the limits. Gives the encoded state if it must be saved at once, so that a state
     /// that cannot be saved undoes the hook that made it.
-    fn check_limits(&self, durable: bool) -> Result<Option<Data>, Failure> {
+    fn check_limits(&self, is_saved_at_once: bool) -> Result<Option<Data>, Failure> {
         let (mut timers, mut tasks) = (self.meta.timers.len(), self.tasks.len());
+        let mut is_set = BTreeMap::new();
         for effect in &self.game.effects.list {
-            match effect {
-                Effect::SetTimer { name, .. } => timers += usize::from(self.meta.timers.due_ms(name).is_none()),
-                Effect::Defer(..) => tasks += 1,
-                _ => {}
+            tasks += usize::from(matches!(effect, Effect::Defer(..)));
+            if let Some((name, due_ms)) = effect.timer() {
+                let was_set = is_set.insert(name, due_ms.is_some());
+                let was_set = was_set.unwrap_or_else(|| self.meta.timers.due_ms(name).is_some());
+                timers = timers + usize::from(due_ms.is_some()) - usize::from(was_set);
             }
         }
         if timers > MAX_TIMERS {
@@ -104,7 +121,7 @@ impl Room {
         if tasks > MAX_TASKS {
             return Err(Failure("too_many_tasks", format!("a room may have {MAX_TASKS} deferred tasks running")));
         }
-        (durable || self.game.effects.need_saving()).then(|| self.encode_state()).transpose().map_err(|error| {
+        is_saved_at_once.then(|| self.encode_state()).transpose().map_err(|error| {
             let reason = if matches!(error, SaveError::TooLarge { .. }) { "state_too_large" } else { "internal_error" };
             Failure(reason, error.to_string())
         })
@@ -119,8 +136,8 @@ impl Room {
         }
         for effect in effects.list.drain(..) {
             match effect {
-                Effect::SetTimer { name, due_ms } => self.meta.timers.set(name, due_ms),
-                Effect::ClearTimer(name) => self.meta.timers.clear(&name),
+                Effect::SetTimer { name, due_ms, counts_uptime } => self.meta.set_timer(name, due_ms, counts_uptime),
+                Effect::ClearTimer(name) => self.meta.clear_timer(&name),
                 Effect::Remove { player, reason } => self.remove(&player, Close::removed(reason)),
                 Effect::Move(departure) => self.begin_move(departure),
                 Effect::Finish { id, json } => self.saves.results.push(Finished { id, ended_at_ms: self.now_ms, json }),

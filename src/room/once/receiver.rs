@@ -60,10 +60,16 @@ impl Receiver {
 
     /// Remembers that a request is done. Send the receipt once that is saved.
     pub fn confirm(&mut self, request: &Message, now_ms: u64) -> Message {
-        self.repeats.hurry(self.is_empty(), now_ms);
+        self.hurry(now_ms);
         self.received.insert(request.id);
         self.senders.insert(request.id, request.from.clone());
         request.answer(Step::Receipt)
+    }
+
+    /// Repeats quickly again.
+    pub fn hurry(&mut self, now_ms: u64) {
+        self.repeats.hurry(self.is_empty(), now_ms);
+        self.finished.iter_mut().for_each(|(due_ms, _)| *due_ms = (*due_ms).min(now_ms + FORGET_AFTER_MS));
     }
 
     /// When [`Self::run_due`] next has work to do.

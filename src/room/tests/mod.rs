@@ -2,9 +2,11 @@
 
 mod game;
 mod handovers;
+mod journal;
 mod limits;
 mod rig;
 mod saves;
 mod simulation;
 mod ticks;
+mod timers;
 mod undo;

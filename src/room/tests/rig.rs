@@ -79,26 +79,29 @@ impl Rig {
         true
     }
 
-    /// What has been released for one player; a close is a frame of type `close`. The others' output is dropped.
-    pub fn released(&mut self, player: u32) -> Vec<Value> {
+    /// What has been released, and for whom. A close is a frame of type `close`.
+    pub fn released_for_all(&mut self) -> Vec<(ConnId, Value)> {
         let mut frames = Vec::new();
         self.room.release(|outbox| {
             frames.extend(outbox.items.iter().filter_map(|output| match output {
-                Output::Frame(to, id) if *to == conn(player) => {
-                    serde_json::from_slice(outbox.frames.get(*id).payload).ok()
-                }
-                Output::Close(to, close) if *to == conn(player) => {
-                    Some(json!({ "t": "close", "reason": close.reason }))
-                }
+                Output::Frame(to, id) => Some((*to, serde_json::from_slice(outbox.frames.get(*id).payload).ok()?)),
+                Output::Close(to, close) => Some((*to, json!({ "t": "close", "reason": close.reason }))),
                 _ => None,
             }));
         });
         frames
     }
 
+    /// What has been released for one player. The others' output is dropped.
+    pub fn released(&mut self, player: u32) -> Vec<Value> {
+        self.released_for_all().into_iter().filter(|(to, _)| *to == conn(player)).map(|(_, frame)| frame).collect()
+    }
+
     pub fn save_and_read(&mut self, player: u32) -> Vec<Value> {
+        let mut frames = self.released(player);
         self.save();
-        self.released(player)
+        frames.extend(self.released(player));
+        frames
     }
 
     pub fn game(&self) -> &Lab {

@@ -31,16 +31,16 @@ fn periodic_saves_hold_nothing_up_and_are_spread_out() {
         rig.join(0);
         rig.command(0, Do::Run(true));
         rig.save_and_read(0);
-        let ticks = (1..=40).filter(|_| {
+        let ticks = (1..=20).filter(|_| {
             rig.wake_after(50);
             assert_eq!(outline(&rig.released(0)), ["patch"]);
             rig.save()
         });
         let [first, second] = ticks.collect::<Vec<_>>()[..] else { panic!("not two saves in two intervals") };
-        assert_eq!(second - first, 20);
+        assert_eq!(second - first, 10);
         first
     });
-    assert!(first_saves.collect::<std::collections::BTreeSet<_>>().len() > 10);
+    assert!(first_saves.collect::<std::collections::BTreeSet<_>>().len() > 5);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn an_early_save_never_lengthens_the_time_between_two() {
         }
         rig.released(0);
     }
-    assert_eq!(gaps, [18, 19, 20].into());
+    assert_eq!(gaps, [9, 10].into());
     rig.command(0, Do::Run(false));
     assert!(!rig.room.may_save_early());
 }

@@ -1,0 +1,55 @@
+//! How a room ends: because its game says so, or because it has been empty for too long.
+
+use super::Room;
+use super::transaction::GameState;
+use crate::room::Close;
+use crate::room::record::RoomMeta;
+
+/// How long a deleted room waits for its deferred tasks.
+const TASK_GRACE_MS: u64 = 10_000;
+/// How long a reserved room waits for its first player. Their tokens last no longer.
+const RESERVATION_MS: u64 = 24 * 3_600_000;
+
+impl Room {
+    /// When the room is deleted, unless someone comes first.
+    pub(super) fn expiry_ms(&self) -> Option<u64> {
+        let lifetime_ms = if self.meta.has_begun() { self.kind.settings.empty_lifetime_ms? } else { RESERVATION_MS };
+        Some(self.meta.empty_since_ms?.saturating_add(lifetime_ms)).filter(|_| self.meta.deleted_ms.is_none())
+    }
+
+    pub(super) fn deletion_due_ms(&self) -> Option<u64> {
+        let deleted_ms = self.meta.deleted_ms.filter(|_| self.meta.handovers.leaving.is_empty())?;
+        Some(if self.tasks.len() == 0 { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
+    }
+
+    /// Follows every event.
+    pub(super) fn check_lifetime(&mut self) {
+        let now_ms = self.now_ms;
+        let is_due = |due_ms: Option<u64>| due_ms.is_some_and(|due_ms| due_ms <= now_ms);
+        let is_empty = self.meta.exists && self.meta.seats.is_empty() && !self.meta.handovers.expects_anyone();
+        if is_empty != self.meta.empty_since_ms.is_some() {
+            self.meta.empty_since_ms = is_empty.then_some(now_ms);
+            self.saves.unsaved = true;
+        }
+        if is_due(self.expiry_ms()) {
+            self.meta.deleted_ms = Some(now_ms);
+            self.steer_simulation();
+        }
+        if is_due(self.deletion_due_ms()) && !is_due(self.meta.timers.next_ms()) {
+            self.erase();
+        }
+    }
+
+    /// The room becomes a new one that does not exist yet, and the next save erases the old.
+    fn erase(&mut self) {
+        self.gate.hold();
+        self.close_all(&Close::ROOM_DELETED);
+        let handovers = std::mem::take(&mut self.meta.handovers);
+        self.meta = RoomMeta { handovers, ..RoomMeta::new(self.meta.dice.seed()) };
+        self.game = GameState::new((self.kind.create)(), None);
+        self.conns.seated.clear();
+        self.conns.spectators.clear();
+        self.sends = Default::default();
+        self.tasks.clear();
+    }
+}
