@@ -47,7 +47,7 @@ impl Shard {
         };
         if io.net.forwarder(conn).is_some() {
             if let Some(&mut Some(address)) = return_address(&mut request) {
-                cluster.send_letter(address.slot, encode(&ToForwarder::HandingBack(address)));
+                cluster.send_message(address.slot, encode(&ToForwarder::HandingBack(address)));
             }
             io.in_transit.insert(conn, Transit::HandedBack);
             io.net.hand_back(conn, &encode(&request));
