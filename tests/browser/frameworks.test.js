@@ -46,11 +46,11 @@ const WAYS = {
 
 for (const [way, serve] of Object.entries(WAYS)) {
   test(`a React page and a Vue page play each other from ${way}`, async (t) => {
-    const context = await openWindow(t);
     const address = { host: '127.0.0.1', port: await freePort(), strictPort: true };
     const vite = await serve(writeProject(t, await startServer(t)), address);
     t.after(() => vite.close());
 
+    const context = await openWindow(t);
     const pages = [];
     for (const name of Object.keys(PAGES)) {
       const page = await context.newPage();

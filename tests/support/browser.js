@@ -32,6 +32,10 @@ const FIREFOX_PREFERENCES = {
   'media.peerconnection.ice.obfuscate_host_addresses': false,
 };
 
+/** Firefox reports a connection that fails as an error of the page, though no script threw. */
+const FIREFOX_NETWORK_NOTICE =
+  /Firefox can’t establish|was interrupted while the page|Cross-Origin Request Blocked.*did not succeed|WebRTC: ICE failed/;
+
 function findProgram(variable, names) {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
   const path = process.env[variable] ?? onPath.find(existsSync);
@@ -62,7 +66,10 @@ export async function openWindow(t, { expected, ...options } = {}) {
   const context = await (await launched).newContext({ viewport: { width: 860, height: 600 }, ...options });
   const errors = [];
   context.setDefaultTimeout(PATIENCE_MS);
-  context.on('weberror', (failure) => errors.push(failure.error()));
+  context.on('weberror', (failure) => {
+    if (!FIREFOX_NETWORK_NOTICE.test(`${failure.error().name}: ${failure.error().message}`))
+      errors.push(failure.error());
+  });
   context.on('console', (message) => {
     const text = message.text();
     if (/^tickshard:|Content.Security.Policy/.test(text) && !expected?.test(text)) errors.push(text);

@@ -43,7 +43,8 @@ export async function startProxy(t, server, { roundTripMs = 0, prefix = '', idle
     forward('up', client, upstream, stripPrefix);
     forward('down', upstream, client, (chunk) => chunk);
   });
-  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  // A cleanup that fails skips the later ones, and a listener that is left over must not keep the test running.
+  await once(listener.listen(0, '127.0.0.1').unref(), 'listening');
 
   const proxy = {
     url: `http://127.0.0.1:${listener.address().port}${prefix}/`,
