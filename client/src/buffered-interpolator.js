@@ -36,7 +36,7 @@ export class BufferedInterpolator extends Unproxied {
   #tracks = new Map();
   /** @type {Set<string>} */
   #snaps = new Set();
-  /** @type {{ tick: number, silence?: 'asked' | 'at rest' } | undefined} */
+  /** @type {{ tick: number, timeline: number, silence?: 'asked' | 'at rest' } | undefined} */
   #latest;
   #lateness = new Lateness();
   #drawnTick = -Infinity;
@@ -66,13 +66,13 @@ export class BufferedInterpolator extends Unproxied {
    * @param {Record<string, Record<NoInfer<Field>, number> | undefined>} valuesById
    */
   update(valuesById, now = performance.now()) {
-    const { tick, tickRate } = this.#room;
-    if (this.#latest && tick < this.#latest.tick) this.clear();
+    const { tick, tickRate, timeline } = this.#room;
+    if (this.#latest && (tick < this.#latest.tick || timeline !== this.#latest.timeline)) this.clear();
     if (!this.#latest) this.#tickZeroAt = now - (tick * 1000) / (tickRate || 1);
     const last = this.#latest;
     if (tick !== last?.tick) {
       this.#lateness.add(((this.#serverTick(now) - tick) * 1000) / (tickRate || 1), now);
-      this.#latest = { tick };
+      this.#latest = { tick, timeline };
     }
     const ahead = this.#drawnTick - (this.#serverTick(now) - this.delay);
     if (ahead > this.#ticksIn(LONGEST_WAIT_MS)) this.#drawnTick = -Infinity;
@@ -118,7 +118,7 @@ export class BufferedInterpolator extends Unproxied {
     return this.#blend(track[track.length - 2], newest, Math.min(tick, newest.tick + limit));
   }
 
-  /** The tick being drawn, with a fraction. It goes back only after a stall. Send it with a shot, for lag compensation. */
+  /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. Send it with a shot, for lag compensation. */
   drawnTick(now = performance.now()) {
     if (!this.#room.ticking || !this.#latest) return this.#room.tick;
     return (this.#drawnTick = Math.max(this.#drawnTick, this.#serverTick(now) - this.delay));

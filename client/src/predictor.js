@@ -62,6 +62,12 @@ export class Predictor extends Unproxied {
         this.#measureLead(id, reason);
         this.#changed();
       }),
+      room.on('rollback', () => {
+        // The commands that still wait were stamped with ticks that are gone.
+        for (const id of this.#stamps.keys()) this.#stamps.set(id, { tick: 0, measurable: false });
+        this.#lastTick = undefined;
+        this.#cache = { inputs: [] };
+      }),
       room.on('status', (status) => {
         if (status === 'open') return;
         this.#lastTick = undefined;

@@ -2,6 +2,7 @@ import { PatchDecoder } from './binary-patch.js';
 import { CommandRejected, Commands } from './commands.js';
 import { deadline } from './deadline.js';
 import { Emitter } from './emitter.js';
+import { Greetings } from './greetings.js';
 import { DEFAULT_TIMEOUT_MS, Link, reportIfLasting, socketUrl } from './link.js';
 import { applyPatch } from './patch.js';
 import { ServerTime } from './server-time.js';
@@ -23,6 +24,7 @@ import { TickClock } from './tick-clock.js';
  * @property {boolean} [reconnect] default true
  * @property {boolean} [binary] default true; false asks for JSON patches, which are easier to read in dev tools
  * @property {boolean} [spectate] watch without a seat
+ * @property {number} [gameVersion] the game's `VERSION` that this page was written for; by default the first it meets
  * @property {number} [pingIntervalMs] default 25000
  * @property {number} [timeoutMs] how long the server may stay silent when an answer is due; default 10000
  * @property {number} [keepCommandsMs] how long a command waits for a connection; default 10000
@@ -42,6 +44,8 @@ import { TickClock } from './tick-clock.js';
  *   message: [data: Message],
  *   status: [status: Status, cause?: CloseCause],
  *   moved: [roomId: string],
+ *   rollback: [ticksLost: number],
+ *   outdated: [gameVersion: number],
  *   sent: [id: number],
  *   settled: [id: number, reason: string | undefined],
  * }} RoomEvents
@@ -72,6 +76,7 @@ export class RoomClient extends Emitter {
   #decoder = new PatchDecoder();
   #clock = new TickClock();
   #time;
+  #greetings;
   /** When the latest attempt had its address, and so the earliest that the room can have greeted it. */
   #attemptedAt = 0;
   /** @type {Promise<void> | undefined} */
@@ -92,6 +97,7 @@ export class RoomClient extends Emitter {
   #viewSeq = 0;
   #tick = 0;
   #ticking = false;
+  #timeline = 0;
 
   /**
    * @param {string | URL} url such as `wss://example.com/rooms/arena/lobby`, or in a page `rooms/arena/lobby`
@@ -104,6 +110,7 @@ export class RoomClient extends Emitter {
       throw new TypeError('tickshard: the address must end in a room id of 1 to 64 letters, digits, "-" or "_"');
     }
     this.#options = options;
+    this.#greetings = new Greetings(options.gameVersion);
     this.#time = new ServerTime(new URL('../../api/time', this.#url));
     this.#link = new Link(
       {
@@ -155,6 +162,10 @@ export class RoomClient extends Emitter {
   /** The tick that `state` shows. */
   get tick() {
     return this.#tick;
+  }
+  /** A number that changes when a view does not follow from the last: after a rollback or a handover. */
+  get timeline() {
+    return this.#timeline;
   }
   /** Whether the room's simulation is running. */
   get ticking() {
@@ -290,7 +301,7 @@ export class RoomClient extends Emitter {
         this.#advance(frame);
         return this.#commands.answered(frame.id);
       case 'reject':
-        return this.#commands.answered(frame.id, frame.reason);
+        return this.#commands.answered(frame.id, frame.reason === 'outcome_unknown' ? 'disconnected' : frame.reason);
       case 'error':
         return this.#commands.unreadable(frame.reason);
       case 'msg':
@@ -311,6 +322,8 @@ export class RoomClient extends Emitter {
     const { you, tickRate, patchRate, delay } = frame;
     const seated = frame.t === 'welcome';
     const wasOpen = this.#status === 'open';
+    const { ticksLost, newerVersion } = this.#greetings.read(frame, this.#tick);
+    if (ticksLost > 0) this.#timeline++;
     this.#greeting = { you, tickRate, patchRate, delay };
     this.#players = frame.players;
     this.#status = 'open';
@@ -327,6 +340,9 @@ export class RoomClient extends Emitter {
     this.ping();
     this.#commands.welcomed(frame);
     if (!wasOpen) this.emit('status', 'open');
+    // These come before the view, which an outdated page may not be able to draw.
+    if (newerVersion !== undefined) this.emit('outdated', newerVersion);
+    if (ticksLost > 0) this.emit('rollback', ticksLost);
     this.emit('presence', this.#players);
     if (seated) this.emit('state', frame.state, this.#seq);
   }
@@ -363,7 +379,11 @@ export class RoomClient extends Emitter {
 
     this.#status = 'connecting';
     this.#decoder = new PatchDecoder();
-    if (moved) this.#url.pathname = this.#url.pathname.replace(/[^/]*$/, encodeURIComponent(reason));
+    if (moved) {
+      this.#url.pathname = this.#url.pathname.replace(/[^/]*$/, encodeURIComponent(reason));
+      this.#greetings.moved();
+      this.#timeline++;
+    }
     this.#link.retry(moved ? 'redirect' : code === RESTART ? 'restart' : 'lost');
     if (moved) this.#commands.abandon();
     else this.#commands.disconnected();

@@ -22,7 +22,7 @@ export class BufferedInterpolator<Field extends string> extends Unproxied {
      * @returns {Record<Field, number> | undefined}
      */
     at(id: string | number, now?: number): Record<Field, number> | undefined;
-    /** The tick being drawn, with a fraction. It goes back only after a stall. Send it with a shot, for lag compensation. */
+    /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. Send it with a shot, for lag compensation. */
     drawnTick(now?: number): number;
     /**
      * Makes the next update of this id a teleport.

@@ -22,6 +22,8 @@ export class RoomClient<State = any, Command = any, Message = any> extends Emitt
     get seq(): number;
     /** The tick that `state` shows. */
     get tick(): number;
+    /** A number that changes when a view does not follow from the last: after a rollback or a handover. */
+    get timeline(): number;
     /** Whether the room's simulation is running. */
     get ticking(): boolean;
     get tickRate(): number;
@@ -86,6 +88,10 @@ export type RoomOptions<State, Message> = {
      */
     spectate?: boolean | undefined;
     /**
+     * the game's `VERSION` that this page was written for; by default the first it meets
+     */
+    gameVersion?: number | undefined;
+    /**
      * default 25000
      */
     pingIntervalMs?: number | undefined;
@@ -113,6 +119,8 @@ export type RoomEvents<State, Message> = {
     message: [data: Message];
     status: [status: Status, cause?: CloseCause];
     moved: [roomId: string];
+    rollback: [ticksLost: number];
+    outdated: [gameVersion: number];
     sent: [id: number];
     settled: [id: number, reason: string | undefined];
 };

@@ -105,6 +105,45 @@ test('each command runs exactly once across cut links, kill -9 and a deploy', as
   }
 });
 
+test('kill -9 keeps what was acked, and the ticks that it takes back are reported', async (t) => {
+  const { server, join } = await probe(t);
+  const room = await join({ gameVersion: 1 });
+  const [rollbacks, outdated] = [record(room, 'rollback'), record(room, 'outdated')];
+  // With nobody connected it does not tick, so a welcome shows the very tick that was saved.
+  await room.send({ type: 'run', running: true, whileEmpty: false });
+  const ticks = {};
+  room.on('status', (status) => (ticks[status] = room.tick));
+
+  // A crash that comes just after a save loses no tick, and must then not be reported.
+  for (let crashes = 1; rollbacks.length === 0; crashes++) {
+    assert.ok(crashes <= 10, 'no crash lost a tick');
+    await room.send(ADD);
+    const ackedAt = room.tick;
+    await until(() => room.tick > ackedAt + 1);
+    delete ticks.open;
+    await server.restart('SIGKILL');
+    await until(() => 'open' in ticks);
+    const lost = ticks.connecting - ticks.open;
+    assert.deepEqual([room.state.count, rollbacks], [crashes, lost > 0 ? [[lost]] : []]);
+  }
+
+  delete ticks.open;
+  await server.restart('SIGTERM');
+  await until(() => 'open' in ticks);
+  assert.deepEqual([rollbacks.length, outdated], [1, []]);
+});
+
+test("a page that was written for an earlier version of the server's game is told", async (t) => {
+  const { url } = await startServer(t, 'examples/probe');
+  for (const spectate of [false, true]) {
+    const room = new RoomClient(`${url}rooms/probe/a`, { WebSocket, token: guest(), gameVersion: 0, spectate });
+    t.after(() => room.close());
+    const outdated = record(room, 'outdated');
+    await until(() => room.state);
+    assert.deepEqual(outdated, [[1]]);
+  }
+});
+
 for (const direction of ['up', 'down']) {
   test(`a link that is dead ${direction}stream is replaced`, async (t) => {
     const { proxy, join } = await probe(t);

@@ -17,6 +17,8 @@ room.on('status', (now, cause) => {
   status.dataset.status = now;
   status.textContent = cause?.reason ? `${now}: ${cause.reason}` : now;
 });
+// After a deploy that raises the game's VERSION, this page no longer fits its views. A guest keeps their seat.
+room.on('outdated', () => location.reload());
 
 // Your own dot moves at once: the predictor runs these rules ahead of the server.
 const predictor = new Predictor(room, {
