@@ -114,6 +114,9 @@ fn of_server(out: &mut Exposition, node: &Node) {
     out.gauge("tickshard_ready", "Whether newcomers are served.", &[], node.health().unready.is_none().into());
     out.gauge("tickshard_store_healthy", "Whether the store can write.", &[], node.store.is_healthy().into());
     out.gauge("tickshard_store_bytes", "The size of all saved records.", &[], node.store.size_bytes() as f64);
+    let written = node.store.written();
+    out.counter("tickshard_store_written_bytes_total", "Bytes that the store wrote.", &[], written.bytes as f64);
+    out.counter("tickshard_store_syncs_total", "Writes that the store waited for.", &[], written.syncs as f64);
     out.gauge("tickshard_rooms_set_aside", "Rooms that hung a core.", &[], node.setup.set_aside.len() as f64);
     out.counter("tickshard_log_lines_dropped_total", "Lines that the log lost.", &[], log::dropped_lines() as f64);
     node.setup.admission.refusals().for_each(|(limit, count)| of_limit(out, &[("limit", limit)], count));

@@ -38,8 +38,8 @@ pub(super) fn list(node: &Node, silent: &[(usize, Option<StuckHook>)]) -> Vec<Pr
         let store = if node.store.is_remote() { "database" } else { "disk" };
         add(None, format!("Saves and loads have waited {} s for the {store}.", waited.as_secs()));
     }
-    if node.setup.admission.is_disk_full() {
-        add(None, "New rooms are refused for lack of space: see limits.stored_mb and limits.free_disk_mb.".into());
+    if let Some(reached) = node.setup.admission.disk_limit() {
+        add(None, format!("New rooms are refused for lack of space: see limits.{}.", reached.key()));
     }
     if let Some(cluster) = &node.cluster {
         let unowned = usize::from(SLOTS).saturating_sub(cluster.nodes().iter().map(|node| node.slots).sum());

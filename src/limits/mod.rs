@@ -44,7 +44,10 @@ pub struct Admission {
     total: Arc<Tally>,
     tallies: OnceLock<Box<[OnceLock<Arc<Tally>>]>>,
     hasher: ahash::RandomState,
-    disk_is_full: AtomicBool,
+    is_past_stored_mb: AtomicBool,
+    is_past_free_disk_mb: AtomicBool,
+    /// Set by the store while its disk is so full that no room may grow.
+    store_is_full: OnceLock<Arc<AtomicBool>>,
     /// Whether each core is overloaded.
     overloaded: Box<[AtomicBool]>,
     refusals: [Refusals; LimitReached::KEYS.len()],
@@ -67,7 +70,9 @@ impl Admission {
             total: Arc::default(),
             tallies: OnceLock::new(),
             hasher: ahash::RandomState::new(),
-            disk_is_full: false.into(),
+            is_past_stored_mb: false.into(),
+            is_past_free_disk_mb: false.into(),
+            store_is_full: OnceLock::new(),
             overloaded: (0..cores).map(|_| false.into()).collect(),
             refusals: Default::default(),
         }
@@ -88,16 +93,27 @@ impl Admission {
         LimitReached::KEYS.into_iter().zip(self.refusals.iter().map(|refusals| refusals.count.load(Relaxed)))
     }
 
-    /// Takes the disk's figures. If that changes whether new rooms may be stored, it returns the new answer.
-    pub fn update_disk(&self, stored_bytes: u64, free_bytes: u64) -> Option<bool> {
-        let Limits { stored_mb, free_disk_mb, .. } = self.limits;
-        let is_full = stored_bytes >> 20 >= stored_mb.get().into() || free_bytes >> 20 < free_disk_mb.into();
-        (self.disk_is_full.swap(is_full, Relaxed) != is_full).then_some(!is_full)
+    /// Takes the size of all rooms, and the free space on their disk.
+    pub fn update_disk(&self, stored_bytes: u64, free_bytes: u64) {
+        self.is_past_stored_mb.store(stored_bytes >> 20 >= self.limits.stored_mb.get().into(), Relaxed);
+        self.is_past_free_disk_mb.store(free_bytes >> 20 < self.limits.free_disk_mb.into(), Relaxed);
     }
 
-    /// Whether new rooms are refused for lack of disk space.
-    pub fn is_disk_full(&self) -> bool {
-        self.disk_is_full.load(Relaxed)
+    /// Takes the store's [flag](crate::store::Store::full_flag), which changes faster than the disk's figures come.
+    pub fn watch_store(&self, is_full: Arc<AtomicBool>) {
+        self.store_is_full.get_or_init(|| is_full);
+    }
+
+    /// The limit for which new rooms are refused for lack of space, if they are.
+    pub fn disk_limit(&self) -> Option<LimitReached> {
+        if self.is_past_free_disk_mb.load(Relaxed) || self.is_store_full() {
+            return Some(LimitReached::FreeDisk);
+        }
+        self.is_past_stored_mb.load(Relaxed).then_some(LimitReached::Stored)
+    }
+
+    fn is_store_full(&self) -> bool {
+        self.store_is_full.get().is_some_and(|is_full| is_full.load(Relaxed))
     }
 
     /// The client that `address` counts as.
@@ -158,15 +174,16 @@ impl Admission {
     }
 
     /// Admits a player to a seat that they have. Seated players are exempt from every limit except the daily storage
-    /// quota, of which they may use twice as much.
+    /// quota, of which they may use twice as much, and a full disk. Both are checked again whenever their room grows.
     pub fn seated_player(&self, client: Client, now_ms: u64) -> Result<(), LimitReached> {
+        self.require(!self.is_store_full(), LimitReached::FreeDisk, client, now_ms)?;
         let has_capacity = self.own(client).is_none_or(|own| !own.stored.is_overdrawn(self.storage(), now_ms));
         self.require(has_capacity, LimitReached::OwnStorage, client, now_ms)
     }
 
     /// Admits a room or a lobby that does not exist yet.
     pub fn new_room(&self, client: Client, now_ms: u64) -> Result<(), LimitReached> {
-        self.require(!self.is_disk_full(), LimitReached::Disk, client, now_ms)?;
+        self.disk_limit().map_or(Ok(()), |reached| self.require(false, reached, client, now_ms))?;
         let allowance = Allowance::per_hour(self.limits.new_rooms_per_address_per_hour);
         let has_capacity = self.own(client).is_none_or(|own| own.new_rooms.spend(allowance, now_ms));
         self.require(has_capacity, LimitReached::OwnNewRooms, client, now_ms)?;

@@ -6,7 +6,8 @@ pub enum LimitReached {
     Guests,
     NewRooms,
     Rooms,
-    Disk,
+    Stored,
+    FreeDisk,
     Overloaded,
     OwnConnections,
     OwnHandshakes,
@@ -19,13 +20,14 @@ pub enum LimitReached {
 
 impl LimitReached {
     /// The key in `[limits]` of each, in the same order.
-    pub const KEYS: [&str; 14] = [
+    pub const KEYS: [&str; 15] = [
         "connections",
         "handshakes",
         "guests_per_minute",
         "new_rooms_per_minute",
         "rooms_in_memory",
         "stored_mb",
+        "free_disk_mb",
         "slow_turn_ms",
         "connections_per_address",
         "handshakes_per_address",

@@ -81,9 +81,9 @@ fn storage_debt_is_capped() {
 fn full_disk_stops_only_new_rooms() {
     let admission = admission("stored_mb = 10\nfree_disk_mb = 100");
     for (stored_mb, free_mb, verdict) in
-        [(10, 100, Err(LimitReached::Disk)), (9, 100, Ok(())), (0, 99, Err(LimitReached::Disk))]
+        [(10, 100, Err(LimitReached::Stored)), (9, 100, Ok(())), (0, 99, Err(LimitReached::FreeDisk))]
     {
-        assert_eq!(admission.update_disk(stored_mb << 20, free_mb << 20), Some(verdict.is_ok()));
+        admission.update_disk(stored_mb << 20, free_mb << 20);
         assert_eq!((admission.new_room(None, NOW_MS), admission.newcomer(None, 0, NOW_MS)), (verdict, Ok(())));
     }
 }

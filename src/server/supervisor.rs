@@ -15,10 +15,11 @@ use signal_hook::iterator::Signals;
 
 use super::Error;
 use super::tls::Certificate;
+use crate::limits::LimitReached;
 use crate::room::note::Note;
-use crate::set_aside;
 use crate::shard::mail::Mail;
 use crate::shard::node::Node;
+use crate::{set_aside, store};
 
 const LONGEST_ROUND: Duration = Duration::from_secs(1);
 const STARTING_ROUND: Duration = Duration::from_millis(1);
@@ -47,6 +48,8 @@ pub struct Supervisor {
     round: Duration,
     stuck_after: Duration,
     in_terminal: bool,
+    /// The limit for which new rooms were refused at the last check of the disk.
+    disk_limit: Option<LimitReached>,
     failure: Option<String>,
     /// Hands the rooms to the cluster, and says whether all was saved.
     leaving: Option<JoinHandle<bool>>,
@@ -67,8 +70,19 @@ impl Supervisor {
         let watch = |note: &Arc<Note>| Some(Watched { note: note.clone(), steps: 0, idle_rounds: 0 });
         let (shards, round) = (node.notes.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
         let in_terminal = io::stderr().is_terminal();
-        let supervisor =
-            Self { node, data_dir, certificate, shards, round, stuck_after, in_terminal, failure: None, leaving: None };
+        node.setup.admission.watch_store(node.store.full_flag());
+        let mut supervisor = Self {
+            node,
+            data_dir,
+            certificate,
+            shards,
+            round,
+            stuck_after,
+            in_terminal,
+            disk_limit: None,
+            failure: None,
+            leaving: None,
+        };
         supervisor.check_disk();
         supervisor
     }
@@ -171,23 +185,19 @@ impl Supervisor {
         }
     }
 
-    fn check_disk(&self) {
+    fn check_disk(&mut self) {
         if self.node.store.is_remote() {
             return;
         }
-        let free_bytes = rustix::fs::statvfs(&self.data_dir).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
-        let stored_bytes = self.node.store.size_bytes();
-        let (stored_mb, free_mb) = (stored_bytes >> 20, free_bytes >> 20);
-        match self.node.setup.admission.update_disk(stored_bytes, free_bytes) {
-            Some(true) => tracing::info!(stored_mb, free_mb, "there is space for new rooms again"),
-            Some(false) => {
-                tracing::error!(
-                    stored_mb,
-                    free_mb,
-                    "new rooms are refused: see limits.stored_mb and limits.free_disk_mb"
-                );
+        let (admission, stored_bytes) = (&self.node.setup.admission, self.node.store.rooms_bytes());
+        let free_bytes = store::free_bytes(&self.data_dir);
+        admission.update_disk(stored_bytes, free_bytes);
+        let (reached, stored_mb, free_mb) = (admission.disk_limit(), stored_bytes >> 20, free_bytes >> 20);
+        if std::mem::replace(&mut self.disk_limit, reached) != reached {
+            match reached {
+                Some(limit) => tracing::error!(stored_mb, free_mb, "new rooms are refused: see limits.{}", limit.key()),
+                None => tracing::info!(stored_mb, free_mb, "there is space for new rooms again"),
             }
-            None => {}
         }
     }
 }

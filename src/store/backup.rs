@@ -109,18 +109,19 @@ fn fill(dir: &Path, archive: &mut ArchiveReader<impl Read>, keys: &BackupKeys) -
     let (mut batch, mut batch_bytes) = (Changes::new(), 0);
     while let Some((key, record)) = archive.next_record()? {
         let Some(record) = record else {
-            records.stage_damaged(&key)?;
+            records.write_damaged(&key)?;
             continue;
         };
         batch_bytes += record.value.len();
         batch.insert(key, Some(record));
         if batch.len() >= BATCH_RECORDS || batch_bytes >= BATCH_BYTES {
-            records.stage(&std::mem::take(&mut batch))?;
+            records.write(&std::mem::take(&mut batch))?;
             batch_bytes = 0;
         }
     }
     if let Some(token_secret) = &keys.token_secret {
         secret::write(dir, token_secret)?;
     }
-    records.commit(&batch)
+    records.write(&batch)?;
+    records.finish().map(drop)
 }

@@ -13,7 +13,6 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Holds the directory's lock, which the kernel frees however the process ends.
 pub struct DataDir {
-    pub path: PathBuf,
     _lock: Lock,
 }
 
@@ -22,7 +21,7 @@ impl DataDir {
         create_private_dir(path).at(path)?;
         let file = File::open(path).at(path)?;
         let lock = lock_within(file, LOCK_TIMEOUT).at(path)?;
-        Ok(Self { path: path.into(), _lock: lock.ok_or_else(|| StoreError::InUse { dir: path.into() })? })
+        Ok(Self { _lock: lock.ok_or_else(|| StoreError::InUse { dir: path.into() })? })
     }
 }
 
@@ -77,7 +76,7 @@ pub fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let draft = dir.join(format!("{name}.{}.tmp", uuid::Uuid::new_v4().simple()));
     let linked = create_private_file(&draft).and_then(|mut file| {
         file.write_all(bytes)?;
-        file.sync_all()?;
+        sync_data(&file)?;
         fs::hard_link(&draft, dir.join(name))
     });
     let removed = fs::remove_file(&draft);
@@ -87,9 +86,35 @@ pub fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Writes a private file in `dir`, all or nothing, in place of any other. The caller holds the directory's lock.
+pub fn replace_file(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let draft = dir.join(format!("{name}.tmp"));
+    let mut file = create_private_file(&draft)?;
+    file.write_all(bytes)?;
+    sync_data(&file)?;
+    // The new file may name others that were just made, which must not be lost without it.
+    sync(dir)?;
+    fs::rename(&draft, dir.join(name))?;
+    sync(dir)
+}
+
 /// Syncs a file or a directory.
 pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    sync_with(&File::open(path)?, File::sync_all)
+}
+
+/// Syncs a file's bytes and length.
+pub fn sync_data(file: &File) -> io::Result<()> {
+    sync_with(file, File::sync_data)
+}
+
+/// Every sync of the store passes here, where tests make it fail or cut the power.
+fn sync_with(file: &File, call: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    #[cfg(test)]
+    if let Some(outcome) = super::tests::simulated_sync(file) {
+        return outcome;
+    }
+    call(file)
 }
 
 pub fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {

@@ -1,6 +1,6 @@
 //! Sled 0.34.7, with what it takes to make its writes durable and its failures recoverable.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -8,40 +8,52 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use rustix::fs::{Advice, fadvise};
 use sled::IVec;
 
-use super::dir::{create_private_dir, entries, if_present, lock_within, make_private, sync};
+use super::dir::{create_private_dir, entries, if_present, lock_within, make_private, sync, sync_data};
 use super::error::{At, StoreError};
+use super::generations;
 
-pub const DIR: &str = "sled";
 /// Sled counts a page by its size on disk; in memory it takes several times that.
 const CACHE_BYTES: u64 = 16 << 20;
 /// How long sled's threads get to finish with a database that was dropped.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Engine {
+    /// The data directory, and the folder in it that has this database.
     dir: PathBuf,
+    folder: PathBuf,
     db: sled::Db,
     /// Our own handle to sled's log, so that no write error is reported to sled alone.
     log: File,
     /// Dropping it ends the thread of [`spawn_flusher`].
     _flusher: Sender<()>,
+    /// This is last, so that it is dropped after the database.
+    _release: Release,
+}
+
+/// Waits, when it is dropped, until sled's threads have closed the files of this folder.
+struct Release(PathBuf);
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        // Whoever next uses the folder waits again, and reports the error.
+        _ = await_release(&self.0);
+    }
 }
 
 impl Engine {
-    /// Opens or makes the database in the data directory `dir`. What it holds then is durable.
-    pub fn open(dir: &Path) -> Result<Self, StoreError> {
-        let path = dir.join(DIR);
+    /// Opens or makes the database of one generation. What it holds then is durable.
+    pub fn open(dir: &Path, generation: u64) -> Result<Self, StoreError> {
+        let path = generations::path(dir, generation);
         create_private_dir(&path).at(&path)?;
-        remove_unfinished_snapshots(&path).at(&path)?;
         // Without the background flusher, sled writes only during a commit, and so reuses no part of its log before
         // what replaces that part is really synced.
         let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let db = guarded(dir, || config.open())?;
-        let log = File::open(log_path(dir)).at(&path)?;
+        let log = File::open(log_path(&path)).at(&path)?;
         let _flusher = spawn_flusher(config, db.clone()).at(&path)?;
-        let engine = Self { dir: dir.into(), db, log, _flusher };
+        let engine = Self { dir: dir.into(), folder: path.clone(), db, log, _flusher, _release: Release(path.clone()) };
         engine.sync()?;
         for path in entries(&path).at(&path)?.iter().chain([&path]) {
             make_private(path).and_then(|()| sync(path)).at(path)?;
@@ -53,10 +65,14 @@ impl Engine {
         guarded(&self.dir, || self.db.get(key))
     }
 
-    /// The entries whose keys follow `key`, in order.
-    pub fn after(&self, key: &[u8]) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
-        let mut entries = self.db.range::<&[u8], _>((Bound::Excluded(key), Bound::Unbounded));
+    /// The entries in the order of their keys.
+    pub fn entries(&self, from: Bound<Vec<u8>>) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
+        let mut entries = self.db.range((from, Bound::Unbounded));
         std::iter::from_fn(move || guarded(&self.dir, || entries.next().transpose()).transpose())
+    }
+
+    pub fn log_bytes(&self) -> Result<u64, StoreError> {
+        Ok(self.log.metadata().at(&log_path(&self.folder))?.len())
     }
 
     /// Applies the batch atomically and durably. After an error, the engine must be dropped.
@@ -68,27 +84,20 @@ impl Engine {
     /// Sled's flush only calls `sync_file_range`, which neither empties the disk's cache nor saves a file's length.
     fn sync(&self) -> Result<(), StoreError> {
         guarded(&self.dir, || self.db.flush())?;
-        let blobs = self.dir.join(DIR).join("blobs");
+        let blobs = self.folder.join("blobs");
         sync_blobs(&blobs).at(&blobs)?;
-        self.log.sync_data().at(&log_path(&self.dir))
+        sync_data(&self.log).at(&log_path(&self.folder))
     }
 }
 
-pub fn log_path(dir: &Path) -> PathBuf {
-    dir.join(DIR).join("db")
+pub fn log_path(folder: &Path) -> PathBuf {
+    folder.join("db")
 }
 
-/// Waits until sled's threads have let go of a dropped engine's files. False if they never do.
-pub fn await_release(dir: &Path) -> bool {
-    !matches!(File::open(log_path(dir)).and_then(|log| lock_within(log, RELEASE_TIMEOUT)), Ok(None))
-}
-
-/// Linux keeps pages that it failed to write in its cache, marked clean. Sled must recover from what the disk holds.
-pub fn forget_cached_log(dir: &Path) -> Result<(), StoreError> {
-    let path = log_path(dir);
-    let log = File::open(&path).at(&path)?;
-    let synced = log.sync_data();
-    fadvise(&log, 0, None, Advice::DontNeed).map_err(io::Error::from).and(synced).at(&path)
+/// Waits until sled's threads have let go of a dropped engine's files.
+pub fn await_release(folder: &Path) -> io::Result<()> {
+    let Some(log) = if_present(File::open(log_path(folder)))? else { return Ok(()) };
+    lock_within(log, RELEASE_TIMEOUT)?.map(drop).ok_or_else(|| io::Error::other("sled does not let go of its files"))
 }
 
 /// Runs a sled call, and tells a failing disk from damaged files, on which sled may also panic.
@@ -96,16 +105,10 @@ fn guarded<T>(dir: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<T, S
     let is_damage = |kind| matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::NotFound);
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(sled::Error::Io(error))) if !is_damage(error.kind()) => Err(error).at(&dir.join(DIR)),
+        Ok(Err(sled::Error::Io(error))) if !is_damage(error.kind()) => Err(error).at(dir),
         Ok(Err(error)) => Err(StoreError::damaged(dir, format!("sled cannot read its files ({error})"))),
         Err(_) => Err(StoreError::damaged(dir, "sled panicked on its files")),
     }
-}
-
-/// Sled writes a snapshot as it opens. If it is killed then, it takes the half-written file for a corrupt one.
-fn remove_unfinished_snapshots(path: &Path) -> io::Result<()> {
-    let is_unfinished = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "generating");
-    entries(path)?.into_iter().filter(is_unfinished).try_for_each(fs::remove_file)
 }
 
 /// Records are cut into pieces too small for blobs, so only names of many hundred bytes can leave any here.

@@ -20,6 +20,9 @@ pub enum StoreError {
          `tickshard restore`"
     )]
     Damaged { dir: PathBuf, cause: String },
+    /// The disk has no space for the copy of sled's files that opening them takes.
+    #[error("the disk of {dir:?} is full; opening the store takes {needed_mb} MiB of free space")]
+    NoSpace { dir: PathBuf, needed_mb: u64 },
     /// A later release wrote the store or the backup.
     #[error("the data has format {found}, from a later release of tickshard; run that release or a newer one")]
     LaterFormat { found: u32 },
@@ -52,6 +55,11 @@ pub enum StoreError {
 impl StoreError {
     pub(super) fn damaged(dir: &Path, cause: impl Into<String>) -> Self {
         Self::Damaged { dir: dir.into(), cause: cause.into() }
+    }
+
+    pub(super) fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
     }
 }
 

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
-use std::time::Instant;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use super::client::{ReplySender, send_replies};
 use super::layout::Record;
@@ -15,9 +16,30 @@ use super::{Change, Key, Loaded, Reply, Request, Space, Status};
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
 const MAX_GROUP_REQUESTS: usize = 4096;
 const MAX_GROUP_BYTES: usize = 4 << 20;
+/// A sync costs as much CPU as dozens of small saves. So after a burst of this many, syncs keep to this interval on
+/// average, and a busy server's groups grow instead.
+const SYNC_BURST: u32 = 100;
+const SYNC_INTERVAL: Duration = Duration::from_millis(2);
 
 /// What each key is to hold. `None` deletes its record.
 pub type Changes = BTreeMap<Key, Option<Record>>;
+
+/// What a store has written since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Written {
+    /// The bytes that it gave its journal and sled, or its database.
+    pub bytes: u64,
+    /// How often it waited for them to be durable.
+    pub syncs: u64,
+}
+
+impl Written {
+    /// Counts one write of this size, and its sync.
+    pub fn count_sync(&mut self, size_bytes: usize) {
+        self.bytes += size_bytes as u64;
+        self.syncs += 1;
+    }
+}
 
 /// Where a store keeps its records. Each method blocks, and deals with passing errors by trying again.
 pub trait Backend {
@@ -41,6 +63,14 @@ pub trait Backend {
     /// Answers [`Request::List`].
     fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError>;
 
+    /// What it has written so far.
+    fn written(&self) -> Written;
+
+    /// Does a short step of upkeep after a group. Returns how soon to call it again if no request comes.
+    fn maintain(&mut self) -> Result<Option<Duration>, BackendError> {
+        Ok(None)
+    }
+
     /// Does one step of a backup. Only a local store is asked for these.
     fn step_snapshot(&mut self, _step: SnapshotStep) {}
 }
@@ -63,32 +93,58 @@ pub(super) enum Job {
 
 /// Does jobs until the store is closed.
 pub(super) fn serve(backend: &mut impl Backend, jobs: &Receiver<Job>, status: &Status) {
-    let mut is_closed = false;
-    while !is_closed && let Ok(first) = jobs.recv() {
-        *status.busy_since() = Some(Instant::now());
-        let mut group = Group::new(backend);
-        let mut outcome = Ok(());
-        for job in std::iter::once(first).chain(jobs.try_iter()) {
-            let is_request = matches!(job, Job::Request(..));
-            match job {
-                Job::Request(request, sender) => outcome = group.add(request, sender),
-                Job::Snapshot(step) => group.backend.step_snapshot(step),
-                Job::Close => is_closed = true,
-            }
-            // A backup's step ends the group too, or a fast backup could keep it open for long.
-            if !is_request || outcome.is_err() || group.is_full() {
-                break;
-            }
-        }
-        match outcome.and_then(|()| group.commit()) {
-            Ok(()) => {}
-            Err(BackendError::Refused) => group.refuse(),
-            Err(BackendError::Closed) => {
-                return tracing::error!("closing while the disk is failing; unconfirmed saves are lost");
-            }
-        }
-        *status.busy_since() = None;
+    if serve_until_closed(backend, jobs, status).is_err() {
+        tracing::error!("closing while the disk is failing; unconfirmed saves are lost");
     }
+}
+
+fn serve_until_closed(backend: &mut impl Backend, jobs: &Receiver<Job>, status: &Status) -> Result<(), BackendError> {
+    // `paced_until` is when the syncs so far would have ended, had each taken the whole interval.
+    let (mut next_upkeep, mut paced_until) = (Some(Duration::ZERO), Instant::now());
+    loop {
+        let first = match next_upkeep.map_or_else(|| Ok(jobs.recv()?), |pause| jobs.recv_timeout(pause)) {
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            first => first.ok(),
+        };
+        let (began, syncs_before) = (Instant::now(), backend.written().syncs);
+        *status.busy_since() = Some(began);
+        let is_closed = serve_group(backend, first.into_iter().chain(jobs.try_iter()))?;
+        let has_synced = backend.written().syncs > syncs_before;
+        if is_closed {
+            return Ok(());
+        }
+        next_upkeep = backend.maintain()?;
+        status.written_bytes.store(backend.written().bytes, Relaxed);
+        status.syncs.store(backend.written().syncs, Relaxed);
+        *status.busy_since() = None;
+        if has_synced {
+            paced_until = paced_until.max(began) + SYNC_INTERVAL;
+            let ahead = paced_until.saturating_duration_since(Instant::now());
+            std::thread::sleep(ahead.saturating_sub(SYNC_INTERVAL * SYNC_BURST));
+        }
+    }
+}
+
+/// Does as many of the jobs as make one group. Returns whether the last of them closes the store.
+fn serve_group(backend: &mut impl Backend, jobs: impl Iterator<Item = Job>) -> Result<bool, BackendError> {
+    let (mut group, mut outcome, mut is_closed) = (Group::new(backend), Ok(()), false);
+    for job in jobs {
+        let is_request = matches!(job, Job::Request(..));
+        match job {
+            Job::Request(request, sender) => outcome = group.add(request, sender),
+            Job::Snapshot(step) => group.backend.step_snapshot(step),
+            Job::Close => is_closed = true,
+        }
+        // A backup's step ends the group too, or a fast backup could keep it open for long.
+        if !is_request || outcome.is_err() || group.is_full() {
+            break;
+        }
+    }
+    match outcome.and_then(|()| group.commit()) {
+        Err(BackendError::Refused) => group.refuse(),
+        outcome => outcome?,
+    }
+    Ok(is_closed)
 }
 
 /// Changes that are not yet durable, and the replies that wait for them.

@@ -1,54 +1,54 @@
-//! The format version and the number of the last confirmed commit, kept outside sled.
+//! The small file that says which of the other files make up the store, and how far they must reach.
 //!
 //! Sled takes a damaged log for one that a crash cut short, and silently opens at an earlier moment. This file is
 //! written after sled's are synced, so after a mere crash sled is never behind it.
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 
-use super::dir::{if_present, write_once};
+use super::dir::{if_present, replace_file};
 use super::error::{At, StoreError};
+use super::journal::Entries;
 use super::layout::{FORMAT, seal, unseal};
 
 pub const FILE: &str = "last-commit";
-/// The number while a store is first made or restored. Whatever sled holds then is thrown away.
+/// The commit's number while a store is first made or restored. Whatever sled holds then is thrown away.
 pub const UNFINISHED: u64 = 0;
 
+#[derive(Clone, Copy, Default)]
 pub struct LastCommit {
-    path: PathBuf,
-    file: File,
+    /// The number of a commit that sled has synced.
+    pub commit: u64,
+    /// Names sled's folder. It rises whenever a copy takes the place of sled's files.
+    pub generation: u64,
+    /// `None` in format 1, which has no journal, and in an unfinished store.
+    pub journal: Option<Entries>,
 }
 
 impl LastCommit {
-    /// The number on disk, or `None` without the file.
-    pub fn read(dir: &Path) -> Result<Option<u64>, StoreError> {
+    /// `None` without the file.
+    pub fn read(dir: &Path) -> Result<Option<Self>, StoreError> {
         let path = dir.join(FILE);
         let Some(bytes) = if_present(fs::read(&path)).at(&path)? else { return Ok(None) };
         let unreadable = || StoreError::damaged(dir, format!("the file {FILE} is unreadable"));
-        let (format, number) =
+        let (format, rest) =
             unseal(FILE.as_bytes(), &bytes).and_then(<[u8]>::split_first_chunk).ok_or_else(unreadable)?;
-        match u32::from_be_bytes(*format) {
-            FORMAT => Ok(Some(u64::from_be_bytes(number.try_into().map_err(|_| unreadable())?))),
-            found => Err(StoreError::LaterFormat { found }),
+        let numbers: Vec<u64> = rest.as_chunks().0.iter().copied().map(u64::from_be_bytes).collect();
+        match (u32::from_be_bytes(*format), &numbers[..]) {
+            (1, &[commit]) => Ok(Some(Self { commit, ..Self::default() })),
+            (FORMAT, &[commit, generation, first, next]) => {
+                Ok(Some(Self { commit, generation, journal: (first > 0).then_some(Entries { first, next }) }))
+            }
+            (found, _) if found > FORMAT => Err(StoreError::LaterFormat { found }),
+            _ => Err(unreadable()),
         }
     }
 
-    pub fn create(dir: &Path) -> Result<(), StoreError> {
-        write_once(dir, FILE, &encode(UNFINISHED)).at(&dir.join(FILE))
+    /// After an error, the file may be the old one or the new.
+    pub fn write(&self, dir: &Path) -> Result<(), StoreError> {
+        let Entries { first, next } = self.journal.unwrap_or(Entries { first: 0, next: 0 });
+        let numbers = [self.commit, self.generation, first, next].map(u64::to_be_bytes);
+        let bytes = seal(FILE.as_bytes(), &[&FORMAT.to_be_bytes(), numbers.as_flattened()]);
+        replace_file(dir, FILE, &bytes).at(&dir.join(FILE))
     }
-
-    pub fn open(dir: &Path) -> Result<Self, StoreError> {
-        let path = dir.join(FILE);
-        Ok(Self { file: File::options().write(true).open(&path).at(&path)?, path })
-    }
-
-    /// Overwrites the file in place. It fits in one sector, so no crash can tear it.
-    pub fn write(&self, number: u64) -> Result<(), StoreError> {
-        self.file.write_all_at(&encode(number), 0).and_then(|()| self.file.sync_data()).at(&self.path)
-    }
-}
-
-fn encode(number: u64) -> Vec<u8> {
-    seal(FILE.as_bytes(), &[&FORMAT.to_be_bytes(), &number.to_be_bytes()])
 }

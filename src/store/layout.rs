@@ -7,7 +7,7 @@
 use super::{Key, Space};
 
 /// The version of the data directory.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 /// How much of a record's value one piece holds.
 pub const PIECE_BYTES: usize = 4000;
 /// The sled key of the [`Summary`], which sorts before all others.

@@ -3,6 +3,8 @@
 //! One thread owns the disk, and is reached only by messages. It commits whatever has queued up as one group, and
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
 //! The queue is bounded by its callers, who hold back while [`Client::has_capacity`] is false.
+//!
+//! To follow a commit, read `client`, `group`, `disk`, `local` and `journal` in that order. Sled is behind `records`.
 
 pub mod archive;
 mod backup;
@@ -11,12 +13,17 @@ mod dir;
 mod disk;
 mod engine;
 mod error;
+mod generations;
 mod group;
+mod index;
+mod journal;
 mod last_commit;
 pub mod layout;
+mod local;
 mod records;
 mod remote;
 mod request;
+mod reserve;
 mod secret;
 mod snapshot;
 #[cfg(test)]
@@ -33,18 +40,21 @@ pub use archive::ArchiveReader;
 pub use backup::{Contents, restore, verify};
 pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 pub use error::{LoadError, StoreError};
-pub use group::{Backend, BackendError, Changes};
+pub use group::{Backend, BackendError, Changes, Written};
 pub use request::{Change, Key, Loaded, Reply, Request, Space};
+pub use reserve::free_bytes;
 pub use secret::{read as read_token_secret, token_secret};
 
 use client::ReplySender;
-use dir::DataDir;
 use disk::Disk;
 use error::At;
 use group::Job;
 use records::Records;
 
 use crate::log;
+
+/// A disk that has not answered for this long counts as failing.
+const HUNG_AFTER: Duration = Duration::from_secs(5);
 
 /// A handle to the store. Dropping the last one closes it.
 #[derive(Clone)]
@@ -65,6 +75,10 @@ struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
+    results_bytes: AtomicU64,
+    is_full: Arc<AtomicBool>,
+    written_bytes: AtomicU64,
+    syncs: AtomicU64,
     /// When the group of requests that is being answered began.
     busy_since: Mutex<Option<Instant>>,
     /// Of a remote store: this node owns the slot of the match results.
@@ -80,11 +94,9 @@ impl Status {
 impl Store {
     /// Opens the store in `dir`, or makes one. Refuses a directory that is in use, damaged or of a later format.
     pub fn open(dir: &Path) -> Result<Store, StoreError> {
-        let locked = DataDir::lock(dir)?;
-        let records = Records::open_or_create(dir)?;
-        let placement_key = records.placement_key();
-        let status = Arc::new(Status { size_bytes: records.size_bytes.into(), ..Status::default() });
-        Self::start(Some(dir.into()), placement_key, status.clone(), Disk::new(locked, records, status)).at(dir)
+        let status = Arc::<Status>::default();
+        let disk = Disk::open(dir, status.clone())?;
+        Self::start(Some(dir.into()), disk.placement_key(), status, disk).at(dir)
     }
 
     fn start(
@@ -115,9 +127,14 @@ impl Store {
         self.0.placement_key
     }
 
-    /// False while the disk is full or failing.
+    /// False while the disk is full, fails or hangs.
     pub fn is_healthy(&self) -> bool {
-        !self.0.status.failing.load(Ordering::Relaxed)
+        let is_hung = !self.is_remote() && self.busy_for() >= HUNG_AFTER;
+        !(self.is_failing() || is_hung || self.0.status.is_full.load(Ordering::Relaxed))
+    }
+
+    fn is_failing(&self) -> bool {
+        self.0.status.failing.load(Ordering::Relaxed)
     }
 
     /// How long the store's thread has been at its present group of requests. Zero while it has none.
@@ -125,9 +142,26 @@ impl Store {
         self.0.status.busy_since().map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    /// The size of all records. The files are larger, and do not shrink at once when records go.
+    /// The size of all records. The files are larger.
     pub fn size_bytes(&self) -> u64 {
         self.0.status.size_bytes.load(Ordering::Relaxed)
+    }
+
+    /// The size of all records but match results.
+    pub fn rooms_bytes(&self) -> u64 {
+        self.size_bytes().saturating_sub(self.0.status.results_bytes.load(Ordering::Relaxed))
+    }
+
+    /// A flag that is set while the disk is nearly full. Callers must then stop records from growing: a commit that
+    /// does not fit waits, and holds up every deletion behind it.
+    pub fn full_flag(&self) -> Arc<AtomicBool> {
+        self.0.status.is_full.clone()
+    }
+
+    /// What the store has written since it started.
+    pub fn written(&self) -> Written {
+        let Status { written_bytes, syncs, .. } = &*self.0.status;
+        Written { bytes: written_bytes.load(Ordering::Relaxed), syncs: syncs.load(Ordering::Relaxed) }
     }
 
     /// `wake` is called from the store's thread, once per batch of replies. It must not block.
@@ -136,7 +170,7 @@ impl Store {
     }
 
     /// Sends one request and blocks for its reply, so it is not for shards. Gives up when the store is closed or
-    /// unhealthy; a commit may then still be applied later.
+    /// failing; a commit may then still be applied later.
     pub fn call(&self, request: Request) -> Result<Reply, StoreError> {
         let (sender, reply) = ReplySender::new(|| {});
         match self.ask(Job::Request(request, sender), &reply)? {
@@ -157,10 +191,10 @@ impl Store {
     }
 
     fn ask<T>(&self, job: Job, answer: &Receiver<T>) -> Result<T, StoreError> {
-        if self.is_healthy() {
+        if !self.is_failing() {
             self.post(job);
         }
-        while self.is_healthy() {
+        while !self.is_failing() {
             match answer.recv_timeout(Duration::from_millis(100)) {
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Timeout) => {}

@@ -13,13 +13,13 @@ pub enum Space {
     MatchResult = 3,
 }
 
-/// Names a record. The keys of one space are ordered by slot, then by name.
+/// Names a record. Keys are ordered by space, then by slot, then by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
-    /// Below [`SLOTS`](crate::placement::SLOTS).
-    pub slot: u16,
     /// The table that it is in.
     pub space: Space,
+    /// Below [`SLOTS`](crate::placement::SLOTS).
+    pub slot: u16,
     /// Any bytes.
     pub name: Vec<u8>,
 }

@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::{Bound, RangeBounds};
 use std::sync::mpsc::Sender;
 
 use super::archive::record_frame;
 use super::error::StoreError;
-use super::layout::{SUMMARY_KEY, head_key};
-use super::records::Records;
+use super::local::Local;
 use super::{Changes, Key};
 
 /// A page ends at this many keys or bytes, which bounds how long a commit waits for it.
@@ -27,37 +27,36 @@ pub enum SnapshotStep {
 }
 
 pub struct Snapshot {
-    /// The sled key that the pages have reached, or `None` once they are all read.
-    reached: Option<Vec<u8>>,
+    /// Where the next page begins, or `None` once they are all read.
+    next_page: Option<Bound<Key>>,
     old_versions: HashSet<Key>,
     file: File,
 }
 
 impl Snapshot {
     pub fn new(file: File) -> Self {
-        Self { reached: Some(SUMMARY_KEY.into()), old_versions: HashSet::new(), file }
+        Self { next_page: Some(Bound::Unbounded), old_versions: HashSet::new(), file }
     }
 
     /// Call this before committing `changes`. After an error the snapshot is of no use.
-    pub fn preserve(&mut self, records: &Records, changes: &Changes) -> Result<(), StoreError> {
-        let Some(reached) = &self.reached else { return Ok(()) };
+    pub fn preserve(&mut self, local: &mut Local, changes: &Changes) -> Result<(), StoreError> {
+        let Some(from) = &self.next_page else { return Ok(()) };
         let mut out = io::BufWriter::new(&self.file);
-        for key in changes.keys().filter(|key| head_key(key) > *reached) {
+        for key in changes.keys().filter(|key| (from.as_ref(), Bound::Unbounded).contains(*key)) {
             if self.old_versions.insert(key.clone()) {
-                out.write_all(&frame(records, key)?).map_err(StoreError::BackupIo)?;
+                out.write_all(&frame(local, key)?).map_err(StoreError::BackupIo)?;
             }
         }
         out.flush().map_err(StoreError::BackupIo)
     }
 
-    pub fn page(&mut self, records: &Records) -> Result<Option<Vec<u8>>, StoreError> {
-        let Some(reached) = self.reached.take() else { return Ok(None) };
+    pub fn page(&mut self, local: &mut Local) -> Result<Option<Vec<u8>>, StoreError> {
+        let Some(from) = self.next_page.take() else { return Ok(None) };
         let mut frames = Vec::new();
-        for key in records.keys_after(&reached).take(PAGE_KEYS) {
-            let key = key?;
-            self.reached = Some(head_key(&key));
+        for key in local.keys(from.as_ref(), None, PAGE_KEYS)? {
+            self.next_page = Some(Bound::Excluded(key.clone()));
             if !self.old_versions.remove(&key) {
-                frames.extend(frame(records, &key)?);
+                frames.extend(frame(local, &key)?);
             }
             if frames.len() >= PAGE_BYTES {
                 break;
@@ -68,7 +67,7 @@ impl Snapshot {
 }
 
 /// Empty if there is no such record.
-fn frame(records: &Records, key: &Key) -> Result<Vec<u8>, StoreError> {
-    let record = records.load(key)?.transpose();
+fn frame(local: &mut Local, key: &Key) -> Result<Vec<u8>, StoreError> {
+    let record = local.load(key)?.transpose();
     Ok(record.map(|record| record_frame(key, record.as_ref().ok())).unwrap_or_default())
 }

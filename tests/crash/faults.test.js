@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { connect as connectTcp } from 'node:net';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -69,9 +68,9 @@ describe('a server', { concurrency: true }, () => {
       if (crash) await server.restart('SIGKILL');
       await sleep(15_000);
       // Joining would load the room and fire the timer, so wait for the save that firing makes.
-      const lastCommit = () => readFileSync(`${server.directory}/data/last-commit`, 'hex');
-      const before = lastCommit();
-      await until(() => lastCommit() !== before);
+      const syncs = async () => (await (await fetch(`http://${server.admin}/metrics`)).text()).match(/^\w+_syncs_total.*/m)[0];
+      const before = await syncs();
+      await until(async () => (await syncs()) !== before);
       const bob = await join(t, server, 'a', 'bob');
       assert.deepEqual(bob.view.log, ['join:ann', 'leave:ann', 'timer:far', 'join:bob']);
     });

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::term::Term;
 use crate::cluster::NodeId;
 use crate::cluster::database::{Batch, Database, DatabaseError, Fence};
-use crate::store::{Backend, BackendError, Changes, Key, Loaded, Space};
+use crate::store::{Backend, BackendError, Changes, Key, Loaded, Space, Written};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A node that can renew its lease but cannot save gives up its slots after this long.
@@ -22,6 +22,7 @@ pub(super) struct DatabaseBackend {
     term: watch::Receiver<Arc<Term>>,
     /// The number of the last batch.
     batches: i64,
+    written: Written,
     /// The slots whose commits were accepted for the next batch, with the fences that they had then.
     fences: BTreeMap<u16, Fence>,
 }
@@ -42,11 +43,17 @@ impl Backend for DatabaseBackend {
         self.batches += 1;
         let batch = Batch { number: self.batches, fences: std::mem::take(&mut self.fences), changes };
         if self.retry(|database, node| database.save(node, &batch))? {
+            let values = batch.changes.values().flatten().map(|record| record.value.len());
+            self.written.count_sync(batch.changes.keys().map(|key| key.name.len()).chain(values).sum());
             return Ok(());
         }
         tracing::error!("the database refused a save, because another node has taken its slot");
         self.term.borrow().lease.end();
         Err(BackendError::Refused)
+    }
+
+    fn written(&self) -> Written {
+        self.written
     }
 
     fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, BackendError> {
@@ -64,7 +71,7 @@ impl Backend for DatabaseBackend {
 
 impl DatabaseBackend {
     pub(super) fn new(database: Database, term: watch::Receiver<Arc<Term>>) -> Self {
-        Self { database, term, batches: 0, fences: BTreeMap::new() }
+        Self { database, term, batches: 0, written: Written::default(), fences: BTreeMap::new() }
     }
 
     /// Repeats `work` until it succeeds or the lease is over.

@@ -96,7 +96,7 @@ fn a_failed_backup_leaves_the_store_as_it_was() {
     let broken = Meanwhile(Vec::new(), || Err(io::ErrorKind::BrokenPipe.into()));
     assert!(matches!(store.backup(broken), Err(StoreError::BackupIo(_))));
     assert_eq!(backup_of(&store), FORMAT_1);
-    assert_eq!(entries(dir.path()).unwrap().len(), 3);
+    assert_eq!(entries(dir.path()).unwrap().len(), 6);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn this_test_as_child(dir: &Path) -> Command {
     command
 }
 
-/// SnapshotStep `n` of an endless workload, whose state after any step is known.
+/// Step `n` of an endless workload, whose state after any step is known.
 fn step(n: u64) -> Vec<Change> {
     let size_bytes = if n.is_multiple_of(61) { 300_000 } else { n as usize * 37 % 6000 };
     let value = [n.to_be_bytes().into(), vec![n as u8; size_bytes]].concat();
@@ -139,19 +139,22 @@ fn a_full_disk_holds_commits_back_until_there_is_space() {
 }
 
 #[test]
-fn damage_found_while_running_ends_the_process() {
-    if let Some(dir) = child_dir() {
-        let store = Store::open(&dir).unwrap();
-        let mut sleeper = Sleeper::new(&store);
-        commit(&store, step(1));
-        std::fs::write(engine::log_path(&dir), "").unwrap();
-        limit_file_size(Some(0));
-        commit_until_unhealthy(&store, &mut sleeper);
-        limit_file_size(None);
-        panic!("it answered {:?}", sleeper.next());
-    }
-    let dir = tempfile::tempdir().unwrap();
-    let child = this_test_as_child(dir.path()).output().unwrap();
-    let log = String::from_utf8_lossy(&child.stderr);
-    assert!(child.status.code() == Some(1) && log.contains("tickshard restore"), "{log}");
+fn damage_found_while_running_is_reported_and_confirms_nothing() {
+    let Some(dir) = child_dir() else {
+        let dir = tempfile::tempdir().unwrap();
+        let child = this_test_as_child(dir.path()).output().unwrap();
+        let log = String::from_utf8_lossy(&child.stderr);
+        return assert!(child.status.success() && log.contains("tickshard restore"), "{log}");
+    };
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_env_filter("tickshard=info").init();
+    // Sled's cache holds only a part of this, so reading all of it needs the file.
+    let named = |index: u64| key(&index.to_string());
+    commit(&Store::open(&dir).unwrap(), (0..24).map(|index| put(named(index), noise(index, 1 << 20))));
+    let store = Store::open(&dir).unwrap();
+    std::fs::write(engine::log_path(&sled_folder(&dir)), "").unwrap();
+    assert!((0..24).any(|index| store.call(Request::Load(named(index))).is_err()));
+    let mut sleeper = Sleeper::new(&store);
+    sleeper.client.send(1, Request::Commit(step(1)));
+    store.close();
+    assert!(!store.is_healthy() && sleeper.client.receive().is_none());
 }

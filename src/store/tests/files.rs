@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::store::dir::entries;
+use crate::store::journal::Entries;
 use crate::store::last_commit::{FILE as LAST_COMMIT, LastCommit};
 use crate::store::layout::{PIECE_BYTES, head_key, piece_keys, seal};
 
@@ -19,15 +20,6 @@ fn stopped_store() -> TempDir {
         [put(key("a"), "1"), put(key("b"), "2"), put(key("large"), noise(0, LARGE_BYTES))],
     );
     dir
-}
-
-#[track_caller]
-fn expect_refusal(dir: &Path, cause: &str) {
-    // A refusal must not turn into a fresh store when the service manager tries again.
-    for _ in 0..2 {
-        let message = Store::open(dir).err().expect("it opened").to_string();
-        assert!(message.contains(cause) && message.contains("tickshard restore"), "{message}");
-    }
 }
 
 #[test]
@@ -69,8 +61,8 @@ fn every_file_is_private() {
 #[test]
 fn missing_files_are_refused() {
     let dir = stopped_store();
-    fs::remove_dir_all(dir.path().join("sled")).unwrap();
-    expect_refusal(dir.path(), "sled/db is missing");
+    fs::remove_dir_all(sled_folder(dir.path())).unwrap();
+    expect_refusal(dir.path(), "sled-1/db is missing");
 
     let dir = stopped_store();
     fs::remove_file(dir.path().join(LAST_COMMIT)).unwrap();
@@ -79,7 +71,7 @@ fn missing_files_are_refused() {
 
 #[test]
 fn emptied_and_zeroed_files_are_refused() {
-    for (name, cause) in [("sled/db", "sled"), (LAST_COMMIT, "last-commit is unreadable")] {
+    for (name, cause) in [("sled-1/db", "sled"), (LAST_COMMIT, "last-commit is unreadable")] {
         for size_bytes in [0, 16] {
             let dir = stopped_store();
             fs::write(dir.path().join(name), vec![0; size_bytes]).unwrap();
@@ -91,11 +83,12 @@ fn emptied_and_zeroed_files_are_refused() {
 #[test]
 fn an_older_log_is_refused() {
     let dir = stopped_store();
-    let log = engine::log_path(dir.path());
-    let older = fs::read(&log).unwrap();
+    let log = || engine::log_path(&sled_folder(dir.path()));
+    let older = fs::read(log()).unwrap();
     commit(&Store::open(dir.path()).unwrap(), [put(key("a"), "3")]);
-    fs::write(&log, older).unwrap();
+    fs::write(log(), &older).unwrap();
     expect_refusal(dir.path(), "ends at commit 2, but 3 was confirmed");
+    assert!(fs::read(log()).unwrap() == older, "a refusal changed the files");
 }
 
 #[test]
@@ -150,7 +143,7 @@ fn a_flipped_byte_never_loses_a_record_silently() {
         if seed % 2 == 0 {
             Store::open(dir.path()).unwrap();
         }
-        let log = fs::File::options().read(true).write(true).open(engine::log_path(dir.path())).unwrap();
+        let log = fs::File::options().read(true).write(true).open(engine::log_path(&sled_folder(dir.path()))).unwrap();
         let (offset, mut byte) = (fastrand::Rng::with_seed(seed).u64(..log.metadata().unwrap().len()), [0]);
         log.read_exact_at(&mut byte, offset).unwrap();
         log.write_all_at(&[!byte[0]], offset).unwrap();
@@ -167,33 +160,35 @@ fn a_flipped_byte_never_loses_a_record_silently() {
 #[test]
 fn what_a_killed_start_leaves_is_cleared() {
     let dir = tempfile::tempdir().unwrap();
-    LastCommit::create(dir.path()).unwrap();
-    fs::create_dir(dir.path().join("sled")).unwrap();
-    fs::write(dir.path().join("sled/conf"), "segment_size: 52").unwrap();
+    LastCommit::default().write(dir.path()).unwrap();
+    fs::create_dir(dir.path().join("sled-1")).unwrap();
+    fs::write(dir.path().join("sled-1/conf"), "segment_size: 52").unwrap();
     commit(&Store::open(dir.path()).unwrap(), [put(key("a"), "1")]);
 
-    fs::write(dir.path().join("sled/snap.00000000FFFFFFFF.generating"), "half").unwrap();
+    fs::write(dir.path().join("sled-1/snap.00000000FFFFFFFF.generating"), "half").unwrap();
+    fs::create_dir(dir.path().join("sled-2")).unwrap();
+    fs::write(dir.path().join("sled-2/snap.00000000FFFFFFFF"), "half").unwrap();
     assert_eq!(load(&Store::open(dir.path()).unwrap(), key("a")), Ok(Some("1".into())));
 }
 
 #[test]
 fn a_later_format_is_refused() {
     let dir = stopped_store();
-    fs::write(dir.path().join(LAST_COMMIT), seal(LAST_COMMIT.as_bytes(), &[&[0, 0, 0, 2], b"anything"])).unwrap();
-    assert!(matches!(Store::open(dir.path()), Err(StoreError::LaterFormat { found: 2 })));
+    fs::write(dir.path().join(LAST_COMMIT), seal(LAST_COMMIT.as_bytes(), &[&[0, 0, 0, 3], b"anything"])).unwrap();
+    assert!(matches!(Store::open(dir.path()), Err(StoreError::LaterFormat { found: 3 })));
 }
 
 /// Users' data is in this format: these bytes never change. They were worked out from `docs/storage.md` with zlib.
 #[test]
-fn format_1_is_as_documented() {
+fn sleds_entries_are_as_documented() {
     let dir = tempfile::tempdir().unwrap();
     let mut records = Records::begin(dir.path(), *b"0123456789abcdef").unwrap();
     let record = layout::Record { value: vec![b'x'; PIECE_BYTES + 1], wake_ms: Some(5) };
-    records.commit(&[(key("a"), Some(record))].into()).unwrap();
+    records.write([(&key("a"), &Some(record))]).unwrap();
+    records.confirm(Entries { first: 3, next: 4 }).unwrap();
     drop(records);
-    assert!(engine::await_release(dir.path()));
 
-    let db = sled::open(dir.path().join("sled")).unwrap();
+    let db = sled::open(dir.path().join("sled-1")).unwrap();
     let found: Vec<_> = db.iter().flatten().map(|(key, value)| (key.to_vec(), value.to_vec())).collect();
     let expected: [(&[u8], Vec<u8>); 3] = [
         (
@@ -205,7 +200,21 @@ fn format_1_is_as_documented() {
         (b"\x81\0\x07a\0\0\0\x01", b"\xd6\xed\x2a\x9cx".into()),
     ];
     assert_eq!(found, expected.map(|(key, value)| (key.to_vec(), value)));
-    assert_eq!(fs::read(dir.path().join(LAST_COMMIT)).unwrap(), b"\xedkc\x87\0\0\0\x01\0\0\0\0\0\0\0\x01");
+    let last_commit = b"wZ\xe7\xbf\0\0\0\x02\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x04";
+    assert_eq!(fs::read(dir.path().join(LAST_COMMIT)).unwrap(), last_commit);
+}
+
+#[test]
+fn format_1_is_raised_on_opening() {
+    let dir = stopped_store();
+    let path = |name| dir.path().join(name);
+    fs::rename(path("sled-1"), path("sled")).unwrap();
+    for name in ["journal-a", "journal-b", "reserve"] {
+        fs::remove_file(path(name)).unwrap();
+    }
+    fs::write(path(LAST_COMMIT), b"\xedkc\x87\0\0\0\x01\0\0\0\0\0\0\0\x01").unwrap();
+    assert_eq!(load(&Store::open(dir.path()).unwrap(), key("a")), Ok(Some("1".into())));
+    assert_eq!(fs::read(path(LAST_COMMIT)).unwrap()[4..8], [0, 0, 0, 2]);
 }
 
 #[test]
@@ -217,7 +226,7 @@ fn racing_callers_get_one_token_secret() {
     });
     let _running = Store::open(&dir).unwrap();
     assert_eq!(secrets, [(); 8].map(|()| token_secret(&dir).unwrap()));
-    assert_eq!(entries(&dir).unwrap().len(), 3);
+    assert_eq!(entries(&dir).unwrap().len(), 6);
     assert_ne!(secrets[0], token_secret(parent.path()).unwrap());
 }
 

@@ -31,6 +31,10 @@ impl Backend for Memory {
         Ok(keys.iter().map(|key| Ok(self.records.get(key).cloned().flatten().map(|record| record.value))).collect())
     }
 
+    fn written(&self) -> Written {
+        Written::default()
+    }
+
     fn due(&mut self, _: Space, _: &[u16], _: Range<u64>) -> Result<Vec<(Key, u64)>, BackendError> {
         unreachable!("no test here asks what is due")
     }

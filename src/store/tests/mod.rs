@@ -2,11 +2,14 @@ mod backup;
 mod crash;
 mod files;
 mod groups;
+mod journal;
+mod power;
 mod requests;
 
 use std::sync::mpsc;
 use std::time::Duration;
 
+pub(super) use self::power::simulated_sync;
 use super::*;
 
 /// Long enough for a loaded machine. No passing test waits it out.
@@ -41,10 +44,27 @@ fn keys(store: &Store, space: Space) -> Vec<Key> {
     keys
 }
 
+fn generation(dir: &Path) -> u64 {
+    last_commit::LastCommit::read(dir).unwrap().unwrap().generation
+}
+
+fn sled_folder(dir: &Path) -> PathBuf {
+    generations::path(dir, generation(dir))
+}
+
 /// Changes a stopped store's entries behind its back.
 fn tamper(dir: &Path, change: impl FnOnce(&sled::Db) -> sled::Result<Option<sled::IVec>>) {
-    change(&sled::open(dir.join(engine::DIR)).unwrap()).unwrap();
-    assert!(engine::await_release(dir));
+    change(&sled::open(sled_folder(dir)).unwrap()).unwrap();
+    engine::await_release(&sled_folder(dir)).unwrap();
+}
+
+#[track_caller]
+fn expect_refusal(dir: &Path, cause: &str) {
+    // A refusal must not turn into a fresh store when the service manager tries again.
+    for _ in 0..2 {
+        let message = Store::open(dir).err().expect("it opened").to_string();
+        assert!(message.contains(cause) && message.contains("tickshard restore"), "{message}");
+    }
 }
 
 /// A client that sleeps until it is woken, as a shard does.

@@ -132,11 +132,11 @@ fn a_client_has_no_capacity_past_its_limits() {
 #[test]
 fn large_records_make_no_blob_files() {
     let dir = tempfile::tempdir().unwrap();
-    let store = Store::open(dir.path()).unwrap();
     let long_key = |seed: u64| Key { name: noise(seed, 300), ..key("") };
     for seed in 0..3 {
-        commit(&store, [put(long_key(seed % 2), noise(seed, 3 << 20))]);
-        assert_eq!(std::fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
+        commit(&Store::open(dir.path()).unwrap(), [put(long_key(seed % 2), noise(seed, 3 << 20))]);
+        assert_eq!(std::fs::read_dir(sled_folder(dir.path()).join("blobs")).unwrap().count(), 0);
     }
+    let store = Store::open(dir.path()).unwrap();
     assert!(load(&store, long_key(0)) == Ok(Some(noise(2, 3 << 20))));
 }
