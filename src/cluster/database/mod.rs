@@ -1,11 +1,12 @@
 //! One blocking connection to PostgreSQL, which reconnects by itself.
 //!
 //! Everything that a running node writes is a single statement, so a node that freezes holds no lock. After any
-//! error the statement may or may not have committed, and may still commit later.
+//! error the statement may or may not have committed, and may still commit until the next one begins.
 
 mod records;
 mod restore;
 mod schema;
+mod trust;
 mod url;
 
 use std::error::Error as _;
@@ -36,6 +37,10 @@ const SESSION: &str = "
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = current_setting('application_name') AND usename = session_user AND pid <> pg_backend_pid()";
+
+/// Each connection holds this lock for as long as it lasts, so its successor waits here until it has really ended. A
+/// statement that was given up on can therefore never undo a later one.
+const AWAIT_PREDECESSOR: &str = "SELECT pg_advisory_lock(hashtextextended(current_setting('application_name'), 0))";
 
 /// Why the database could not be used.
 #[derive(Debug, thiserror::Error)]
@@ -119,7 +124,8 @@ impl Database {
         runtime.block_on(async {
             let attempt = async {
                 if connection.is_none() {
-                    connection.insert(connect(target).await?).0.batch_execute(SESSION).await?;
+                    let (client, _) = connection.insert(connect(target).await?);
+                    client.batch_execute(&format!("{SESSION}; {AWAIT_PREDECESSOR}")).await?;
                 }
                 work(&connection.as_ref().expect("just made").0).await
             };

@@ -16,26 +16,24 @@ pub type Fence = i64;
 /// Changes that are written together, or not at all.
 #[derive(Default)]
 pub struct Batch {
-    /// Rises with each batch of a node, and stays the same when one is sent again.
-    pub number: i64,
     /// The slots in whose name it is written.
     pub fences: BTreeMap<u16, Fence>,
     pub changes: Changes,
 }
 
-/// Updating a slot's row locks it to the end of the transaction, and a change of owner needs the same lock. Whichever
-/// comes second sees the first: at `read committed`, an update that had to wait checks its condition again.
+/// The slots' rows are locked to the end of the transaction, and a change of owner needs the same lock. Whichever comes
+/// second sees the first: at `read committed`, a statement that had to wait checks its condition again.
 ///
-/// The batch's number keeps a copy that was given up on, and arrives late, from undoing later batches.
+/// Updating the rows would lock them too. But PostgreSQL keeps every old version of a row while `pg_dump` runs, and
+/// each later save would have to pass over them all.
 const SAVE: &str = "
     WITH held AS (
-        UPDATE tickshard.slots SET batch = $2 FROM unnest($3, $4) AS ours (slot, fence)
-        WHERE slots.slot = ours.slot AND slots.fence = ours.fence AND node = $1 AND batch <= $2
-        RETURNING 1
+        SELECT FROM tickshard.slots JOIN unnest($2, $3) AS ours (slot, fence) USING (slot, fence)
+        WHERE node = $1 FOR NO KEY UPDATE OF slots
     ), verdict AS (
-        SELECT count(*) = cardinality($3) AS allowed FROM held
+        SELECT count(*) = cardinality($2) AS allowed FROM held
     ), changes AS (
-        SELECT * FROM unnest($5, $6, $7, $8, $9) AS change (space, slot, name, value, wake_ms)
+        SELECT * FROM unnest($4, $5, $6, $7, $8) AS change (space, slot, name, value, wake_ms)
         WHERE (SELECT allowed FROM verdict)
     ), put AS (
         INSERT INTO tickshard.records SELECT * FROM changes WHERE value IS NOT NULL
@@ -86,8 +84,7 @@ impl Database {
             batch.fences.iter().map(|(&slot, fence)| (slot as i16, fence)).unzip();
         let mut columns = Columns::default();
         batch.changes.iter().for_each(|(key, record)| columns.push(key, record.as_ref()));
-        let authority: [Parameter; 4] =
-            [(&node, Type::INT8), (&batch.number, Type::INT8), (&slots, Type::INT2_ARRAY), (&fences, Type::INT8_ARRAY)];
+        let authority: [Parameter; 3] = [(&node, Type::INT8), (&slots, Type::INT2_ARRAY), (&fences, Type::INT8_ARRAY)];
         let rows = self.query(SAVE, &[&authority[..], &columns.parameters()].concat())?;
         Ok(rows.first().ok_or(DatabaseError::Malformed)?.try_get(0)?)
     }
@@ -103,9 +100,9 @@ impl Database {
             &columns.parameters()[..3],
         )?;
         // A commit can be visible before the standby has it. Taking a slot was a later commit, which covers its rooms,
-        // but results come from every node.
+        // but results come from every node. Locking a row is a commit too.
         if keys.iter().any(|key| key.space == Space::MatchResult) {
-            self.query("UPDATE tickshard.cluster SET map_version = map_version", &[])?;
+            self.query("SELECT FROM tickshard.cluster FOR NO KEY UPDATE", &[])?;
         }
         let loaded = |row: &Row| {
             let (exists, value): (bool, Option<_>) = (row.try_get(0)?, row.try_get(1)?);

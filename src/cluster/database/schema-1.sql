@@ -1,5 +1,3 @@
-CREATE SCHEMA IF NOT EXISTS tickshard;
-
 -- One row.
 CREATE TABLE tickshard.cluster (
     schema_version integer NOT NULL,
@@ -26,7 +24,7 @@ CREATE TABLE tickshard.slots (
     -- The slot is free if there is no such node.
     node bigint NOT NULL DEFAULT 0,
     fence bigint NOT NULL DEFAULT 0,
-    -- The number of its owner's last batch of saves.
+    -- Only nodes of release 0.1.0 use this, to number their batches of saves.
     batch bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
 INSERT INTO tickshard.slots (slot) SELECT generate_series(0, 4095);

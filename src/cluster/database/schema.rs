@@ -17,6 +17,10 @@ impl Database {
             client.batch_execute(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
             let version = version(client).await?;
             let missing = MIGRATIONS.get(version as usize..).ok_or(DatabaseError::LaterSchema(version))?;
+            // `IF NOT EXISTS` would need the right to make schemas even where an administrator has made this one.
+            if client.query_typed("SELECT FROM pg_namespace WHERE nspname = 'tickshard'", &[]).await?.is_empty() {
+                client.batch_execute("CREATE SCHEMA tickshard").await?;
+            }
             for migration in missing {
                 client.batch_execute(migration).await?;
                 client.batch_execute("UPDATE tickshard.cluster SET schema_version = schema_version + 1").await?;

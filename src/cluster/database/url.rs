@@ -1,17 +1,17 @@
 //! Where the database is, and how it is trusted. A URL may hold a password, so no error repeats any part of one.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::DatabaseError;
+use super::trust::Verifier;
 use crate::net::crypto_provider;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -57,7 +57,8 @@ impl Target {
 
         let tls = ClientConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
         let tls = tls.expect("the provider has the default versions");
-        let tls = tls.with_root_certificates(roots(root_file.as_deref())?).with_no_client_auth();
+        let verifier = Arc::new(Verifier::new(root_file.as_deref())?);
+        let tls = tls.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth();
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 }
@@ -67,15 +68,4 @@ fn is_local(host: &Host) -> bool {
         Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
         Host::Unix(_) => true,
     }
-}
-
-fn roots(file: Option<&str>) -> Result<RootCertStore, DatabaseError> {
-    let Some(file) = file else { return Ok(webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect()) };
-    let bad = |cause: &dyn std::fmt::Display| DatabaseError::BadRootCertificate(cause.to_string());
-    let pem = std::fs::read_to_string(file).map_err(|error| bad(&error))?;
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()) {
-        roots.add(certificate.map_err(|error| bad(&error))?).map_err(|error| bad(&error))?;
-    }
-    if roots.is_empty() { Err(bad(&"it holds no PEM certificate")) } else { Ok(roots) }
 }

@@ -20,8 +20,6 @@ pub(super) struct DatabaseBackend {
     database: Database,
     /// The next term begins only once the store has answered all that this one accepted.
     term: watch::Receiver<Arc<Term>>,
-    /// The number of the last batch.
-    batches: i64,
     written: Written,
     /// The slots whose commits were accepted for the next batch, with the fences that they had then.
     fences: BTreeMap<u16, Fence>,
@@ -40,8 +38,7 @@ impl Backend for DatabaseBackend {
     }
 
     fn commit(&mut self, changes: Changes) -> Result<(), BackendError> {
-        self.batches += 1;
-        let batch = Batch { number: self.batches, fences: std::mem::take(&mut self.fences), changes };
+        let batch = Batch { fences: std::mem::take(&mut self.fences), changes };
         if self.retry(|database, node| database.save(node, &batch))? {
             let values = batch.changes.values().flatten().map(|record| record.value.len());
             self.written.count_sync(batch.changes.keys().map(|key| key.name.len()).chain(values).sum());
@@ -71,7 +68,7 @@ impl Backend for DatabaseBackend {
 
 impl DatabaseBackend {
     pub(super) fn new(database: Database, term: watch::Receiver<Arc<Term>>) -> Self {
-        Self { database, term, batches: 0, written: Written::default(), fences: BTreeMap::new() }
+        Self { database, term, written: Written::default(), fences: BTreeMap::new() }
     }
 
     /// Repeats `work` until it succeeds or the lease is over.

@@ -1,12 +1,16 @@
 //! What the statements promise, whatever a node believes.
 
 use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Postgres, key, until};
 use crate::cluster::NodeId;
-use crate::cluster::database::{Batch, Database};
+use crate::cluster::database::{Batch, Database, Target};
 use crate::cluster::member::registry::{NodeInfo, SlotMap};
 use crate::store::layout::Record;
+use crate::store::{Key, Space};
 
 const ANN: NodeId = 1;
 const BOB: NodeId = 2;
@@ -24,9 +28,9 @@ fn two_nodes(postgres: &Postgres) -> Database {
     database
 }
 
-fn batch(number: i64, fence: i64, value: &str) -> Batch {
+fn batch(fence: i64, value: &str) -> Batch {
     let changes = [7, 8].map(|slot| (key(slot), Some(Record { value: value.into(), wake_ms: None })));
-    Batch { number, fences: [(7, fence), (8, fence)].into(), changes: changes.into() }
+    Batch { fences: [(7, fence), (8, fence)].into(), changes: changes.into() }
 }
 
 #[track_caller]
@@ -38,23 +42,44 @@ fn assert_stored(database: &mut Database, value: &str) {
 fn one_lost_slot_refuses_the_whole_batch() {
     let postgres = Postgres::start();
     let mut database = two_nodes(&postgres);
-    assert!(database.save(ANN, &batch(1, 1, "first")).unwrap());
-    assert!(!database.save(BOB, &batch(2, 1, "not his")).unwrap());
+    assert!(database.save(ANN, &batch(1, "first")).unwrap());
+    assert!(!database.save(BOB, &batch(1, "not his")).unwrap());
     database.transfer(ANN, &[(8, 1, BOB)]).unwrap();
-    assert!(!database.save(ANN, &batch(2, 1, "handed over")).unwrap());
+    assert!(!database.save(ANN, &batch(1, "handed over")).unwrap());
     database.transfer(BOB, &[(8, 2, ANN)]).unwrap();
-    assert!(!database.save(ANN, &batch(3, 1, "from before it came back")).unwrap());
+    assert!(!database.save(ANN, &batch(1, "from before it came back")).unwrap());
     assert_stored(&mut database, "first");
 }
 
 #[test]
-fn a_batch_may_be_repeated_but_never_overtakes() {
+fn a_batch_that_was_given_up_on_never_undoes_a_later_one() {
+    let postgres = Postgres::start();
+    let mut observer = two_nodes(&postgres);
+    let mut database = Database::new(&Target::parse(&postgres.url()).unwrap(), "test", Duration::from_secs(2)).unwrap();
+    let session = until(|| database.query("SELECT pg_backend_pid()", &[]).ok())[0].get(0);
+    let signal = |signal| kill_process(Pid::from_raw(session).unwrap(), signal).unwrap();
+    signal(Signal::STOP);
+    let while_stopped = ["old", "new"].map(|value| database.save(ANN, &batch(1, value)).is_ok());
+    signal(Signal::CONT);
+    assert_eq!(while_stopped, [false; 2], "a save went ahead of a session that could still commit");
+    assert!(until(|| database.save(ANN, &batch(1, "new")).ok()));
+    assert_eq!(postgres.run(&format!("SELECT FROM pg_locks WHERE pid = {session}")), 0);
+    assert_stored(&mut observer, "new");
+}
+
+/// Such versions pile up while `pg_dump` runs, and slow every save.
+#[test]
+fn saves_and_loads_leave_no_old_versions_of_shared_rows() {
     let postgres = Postgres::start();
     let mut database = two_nodes(&postgres);
-    for (number, value, allowed) in [(1, "old", true), (1, "old", true), (2, "new", true), (1, "old", false)] {
-        assert_eq!(database.save(ANN, &batch(number, 1, value)).unwrap(), allowed);
-    }
-    assert_stored(&mut database, "new");
+    let versions = |database: &mut Database| -> Vec<String> {
+        let places = "SELECT ctid::text FROM tickshard.slots UNION ALL SELECT ctid::text FROM tickshard.cluster";
+        database.query(places, &[]).unwrap().iter().map(|row| row.get(0)).collect()
+    };
+    let before = versions(&mut database);
+    assert!(database.save(ANN, &batch(1, "first")).unwrap());
+    database.load(&[Key { space: Space::MatchResult, ..key(0) }]).unwrap();
+    assert!(versions(&mut database) == before);
 }
 
 #[test]
@@ -62,12 +87,12 @@ fn a_save_that_waited_for_a_takeover_is_refused() {
     let postgres = Postgres::start();
     postgres.run("ALTER DATABASE postgres SET default_transaction_isolation = serializable");
     let mut taker = two_nodes(&postgres);
-    assert!(taker.save(ANN, &batch(1, 1, "first")).unwrap());
+    assert!(taker.save(ANN, &batch(1, "first")).unwrap());
     postgres.run("DELETE FROM tickshard.nodes WHERE id = 1");
     taker.query("BEGIN", &[]).unwrap();
     taker.transfer(BOB, &[(7, 1, BOB)]).unwrap();
     thread::scope(|scope| {
-        let saving = scope.spawn(|| postgres.connect().save(ANN, &batch(2, 1, "late")).unwrap());
+        let saving = scope.spawn(|| postgres.connect().save(ANN, &batch(1, "late")).unwrap());
         until(|| (postgres.run("SELECT FROM pg_locks WHERE NOT granted") > 0).then_some(()));
         taker.query("COMMIT", &[]).unwrap();
         assert!(!saving.join().unwrap());
@@ -102,8 +127,7 @@ fn a_commit_that_the_standby_lacks_is_never_confirmed() {
     postgres.run("SELECT pg_reload_conf()");
     thread::scope(|scope| {
         // Saves succeed until the server has taken in the setting.
-        let saving =
-            scope.spawn(|| (1..).find(|&n| database.save(ANN, &batch(n, 1, &n.to_string())).is_err()).unwrap());
+        let saving = scope.spawn(|| (1..).find(|&n| database.save(ANN, &batch(1, &n.to_string())).is_err()).unwrap());
         let cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
         until(|| (postgres.run(cancel) > 0).then_some(()));
         until(|| saving.is_finished().then_some(()));

@@ -1,6 +1,7 @@
 //! URLs, TLS, the schema, and restoring.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 use std::{fs, thread};
 
 use tokio_postgres::config::SslMode;
@@ -66,6 +67,49 @@ fn the_databases_certificate_and_our_password_are_checked() {
     assert!(is_encrypted(PASSWORD, "127.0.0.1", "root").unwrap_err().contains("not valid for name"));
     let error = is_encrypted("letmein", "localhost", "root").unwrap_err();
     assert!(error.contains("password authentication failed") && !error.contains("letmein"), "{error}");
+}
+
+/// The commands are those of "Creating Certificates" in PostgreSQL's manual.
+#[test]
+fn the_certificates_of_postgresqls_manual_are_accepted_or_explained() {
+    let self_signed = "req -new -x509 -days 365 -nodes -text -out server.crt -keyout key.pem -subj /CN=localhost";
+    let by_authority = [
+        "req -new -x509 -nodes -out root.crt -keyout root.key -subj /CN=root",
+        "req -new -nodes -text -out server.csr -keyout key.pem -subj /CN=localhost",
+        "x509 -req -in server.csr -text -days 365 -CA root.crt -CAkey root.key -CAcreateserial -out server.crt",
+    ];
+    let start = |commands: &[&str]| {
+        let folder = tempfile::tempdir().unwrap();
+        for command in commands {
+            let output = Command::new("openssl").args(command.split(' ')).current_dir(&folder).output().unwrap();
+            assert!(output.status.success(), "{output:?}");
+        }
+        Postgres::start_in(folder, &["--ssl=on", "--ssl-key-file=../key.pem", "--ssl-cert-file=../server.crt"])
+    };
+    let refusal = |postgres: &Postgres, host: &str, root: &str| {
+        let root = if root == "system" { root.into() } else { postgres.folder.path().join(root) };
+        let (port, root) = (postgres.port, root.display());
+        let url = format!("postgres://game:{PASSWORD}@{host}:{port}/postgres?hostaddr=127.0.0.1&sslrootcert={root}");
+        connect(&url).query("SELECT", &[]).err().map(|error| error.to_string()).unwrap_or_default()
+    };
+    let postgres = start(&[self_signed, by_authority[0]]);
+    assert_eq!(refusal(&postgres, "localhost", "server.crt"), "");
+    assert!(refusal(&postgres, "127.0.0.1", "server.crt").contains("It is for CN=localhost"));
+    for root in ["root.crt", "system"] {
+        assert!(refusal(&postgres, "localhost", root).contains("It is self-signed"));
+    }
+    assert!(refusal(&start(&by_authority), "localhost", "root.crt").contains("It has no subjectAltName"));
+}
+
+#[test]
+fn a_schema_that_an_administrator_made_needs_no_right_to_make_one() {
+    let postgres = Postgres::start();
+    postgres.run(&format!("CREATE ROLE limited LOGIN PASSWORD '{PASSWORD}'"));
+    let mut database = connect(&postgres.url().replace("game:", "limited:"));
+    assert!(database.migrate().unwrap_err().to_string().contains("permission denied"));
+    postgres.run("CREATE SCHEMA tickshard AUTHORIZATION limited");
+    database.migrate().unwrap();
+    assert_eq!(postgres.run("SELECT FROM tickshard.slots"), usize::from(crate::placement::SLOTS));
 }
 
 #[test]
