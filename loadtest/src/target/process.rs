@@ -4,8 +4,8 @@ use std::net::{SocketAddr, UdpSocket};
 
 use anyhow::{Context, Result};
 use procfs::CurrentSI;
-use procfs::net::TcpState;
-use procfs::process::{FDTarget, all_processes};
+use procfs::net::{TcpNetEntry, TcpState};
+use procfs::process::{FDTarget, Task, all_processes};
 use rustix::process::Pid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
@@ -32,17 +32,37 @@ impl Process {
         // Only this machine's own addresses can be bound.
         UdpSocket::bind((address.ip(), 0)).or(Err("it runs on another machine"))?;
         let sockets = [procfs::net::tcp(), procfs::net::tcp6()].into_iter().flatten().flatten();
-        let inodes: Vec<u64> = sockets
+        let listeners: Vec<_> = sockets
             .filter(|socket| socket.state == TcpState::Listen && socket.local_address.port() == address.port())
             .filter(|socket| socket.local_address.ip() == address.ip() || socket.local_address.ip().is_unspecified())
-            .map(|socket| socket.inode)
             .collect();
+        let inodes: Vec<u64> = listeners.iter().map(|socket| socket.inode).collect();
         let listens = |process: &procfs::process::Process| {
             let mut files = process.fd().into_iter().flatten().flatten();
             files.any(|file| matches!(file.target, FDTarget::Socket(inode) if inodes.contains(&inode)))
         };
-        let found = all_processes().into_iter().flatten().flatten().find(listens);
-        found.map(Self).ok_or("no process that this user may inspect listens on its port; name it with --pid")
+        let found = all_processes().into_iter().flatten().flatten().find(listens).map(Self);
+        let found = found.or_else(|| Self::hidden_owner(listeners.first()?));
+        found.ok_or("no process that this user may inspect listens on its port; name it with --pid")
+    }
+
+    /// A tickshard shows its descriptors only to root, so it is known by its user and its threads. Among several,
+    /// only a command line that names the port tells which.
+    fn hidden_owner(listener: &TcpNetEntry) -> Option<Self> {
+        let hidden = all_processes().ok()?.flatten().filter(|process| {
+            process.fd().is_err() && process.status().is_ok_and(|status| status.euid == listener.uid)
+        });
+        let mut servers: Vec<_> = hidden.map(Self).filter(|process| process.shards().next().is_some()).collect();
+        if servers.len() > 1 {
+            let port = format!(":{}", listener.local_address.port());
+            servers.retain(|server| server.0.cmdline().unwrap_or_default().iter().any(|word| word.ends_with(&port)));
+        }
+        servers.pop().filter(|_| servers.is_empty())
+    }
+
+    fn shards(&self) -> impl Iterator<Item = Task> {
+        let threads = self.0.tasks().into_iter().flatten().flatten();
+        threads.filter(|thread| thread.stat().is_ok_and(|stat| stat.comm.starts_with("shard-")))
     }
 
     pub fn describe(&self) -> String {
@@ -61,9 +81,7 @@ impl Process {
 
     /// The CPUs that its shards run on, or for another server, those that it may use.
     pub fn cpus(&self) -> Vec<usize> {
-        let threads = self.0.tasks().into_iter().flatten().flatten();
-        let shards = threads.filter(|thread| thread.stat().is_ok_and(|stat| stat.comm.starts_with("shard-")));
-        let mut cpus: Vec<usize> = shards.flat_map(|thread| cpus_of(thread.tid)).collect();
+        let mut cpus: Vec<usize> = self.shards().flat_map(|thread| cpus_of(thread.tid)).collect();
         cpus.sort_unstable();
         cpus.dedup();
         if cpus.is_empty() { cpus_of(self.0.pid) } else { cpus }
