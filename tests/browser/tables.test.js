@@ -55,6 +55,11 @@ async function assertNameIsText(page, headline) {
   assert.equal(await page.locator('main img').count(), 0);
 }
 
+async function assertInView(page, selector) {
+  const { y, height } = await page.locator(selector).boundingBox();
+  assert.ok(y >= 0 && y + height <= PHONE.height, `${selector} is at ${y}`);
+}
+
 const square = (page, cell) => page.locator('#board button').nth(cell);
 const board = (page) =>
   page.$$eval('#board button', (squares) => squares.map(({ dataset }) => dataset.mark || '.').join(''));
@@ -163,7 +168,7 @@ test('cards: no two players are given one name, and a winner who leaves is not r
 });
 
 test('tic-tac-toe: a spectator sees who is away, keeps the name of a winner who leaves, and takes the seat', async (t) => {
-  const { open, pages } = await twoPlayers(t, 'tic-tac-toe.html');
+  const { open, pages } = await twoPlayers(t, 'tic-tac-toe.html', { viewport: PHONE });
   const [x, o] = pages;
   const spectator = await open();
   for (const [move, cell] of [0, 3, 1, 4, 2].entries()) {
@@ -178,6 +183,7 @@ test('tic-tac-toe: a spectator sees who is away, keeps the name of a winner who 
   assert.equal(await o.textContent('#headline'), 'Ann wins');
   await o.close();
   await shows(spectator, '#players .away', /Bob.*away/);
+  await assertInView(spectator, '#sit');
   await spectator.getByRole('button', { name: 'Take the free seat' }).click();
   await shows(spectator, '#headline', 'Your turn');
 });
@@ -234,8 +240,7 @@ test('tic-tac-toe: a refusal is in view on a small phone, and goes as soon as it
   const [x, o] = pages;
   await square(o, 0).click();
   await shows(o, '#notice', 'not your turn');
-  const { y, height } = await o.locator('#notice').boundingBox();
-  assert.ok(y >= 0 && y + height <= PHONE.height, `the notice is at ${y}`);
+  await assertInView(o, '#notice');
 
   await square(x, 0).click();
   await shows(o, '#headline', 'Your turn');
