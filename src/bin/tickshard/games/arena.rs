@@ -27,7 +27,8 @@ pub enum Input {
 
 impl Game for Arena {
     type Command = Input;
-    const SETTINGS: Settings = Settings::ticking(20).seat_timeout_ms(30_000);
+    const SETTINGS: Settings =
+        Settings::ticking(20).seat_timeout_ms(30_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         room.accept(|game, _| game.add(who))

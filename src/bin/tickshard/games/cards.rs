@@ -68,7 +68,8 @@ struct Opponent<'a> {
 
 impl Game for Cards {
     type Command = Input;
-    const SETTINGS: Settings = Settings::events().max_players(4).seat_timeout_ms(60_000);
+    const SETTINGS: Settings =
+        Settings::events().max_players(4).seat_timeout_ms(60_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         if room.turn.is_some() {
@@ -106,10 +107,6 @@ impl Game for Cards {
             (Some(turn), seats) => self.turn = Some((turn - usize::from(seat < turn)) % seats.len()),
             (None, _) => {}
         }
-    }
-
-    fn empty(&mut self, cx: &mut Cx) {
-        cx.delete_room();
     }
 
     fn view(see: See<Self>, who: &Player) -> impl Serialize {

@@ -38,7 +38,8 @@ impl Default for Swarm {
 
 impl Game for Swarm {
     type Command = Input;
-    const SETTINGS: Settings = Settings::ticking(10).seat_timeout_ms(30_000);
+    const SETTINGS: Settings =
+        Settings::ticking(10).seat_timeout_ms(30_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
     fn command(room: Ask<Self>, _: &Player, Input::Move: Input) -> Verdict {
         room.accept(|game, _| game.moves += 1)

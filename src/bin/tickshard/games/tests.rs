@@ -1,9 +1,11 @@
-use tickshard::Data;
+use std::marker::PhantomData;
+
+use tickshard::prelude::*;
 use tickshard::testing::{TestRoom, json};
 
-use super::{Arena, Cards, Ranked, TicTacToe};
+use super::{Arena, Cards, NearArena, Ranked, Swarm, TicTacToe};
 
-fn seated<G: tickshard::Game>(seed: u64) -> TestRoom<G> {
+fn seated<G: Game>(seed: u64) -> TestRoom<G> {
     let mut room = TestRoom::with_seed(seed);
     room.join("ann").unwrap();
     room.join("bob").unwrap();
@@ -35,14 +37,86 @@ fn three_in_a_row_across_crashes() {
     assert_eq!((&room.view("bob")["winner"], &room.view("bob")["turn"]), (&json!("X"), &json!(null)));
 }
 
-#[test]
-fn the_turn_timer_outlives_a_crash() {
-    let mut room = seated::<TicTacToe>(0);
-    room.advance_ms(29_999);
-    room.crash();
+/// Checks that the turn ends exactly when the view says, and gives the time that it had left.
+fn wait_for_forfeit(room: &mut TestRoom<TicTacToe>) -> u64 {
+    let left_ms = room.view("ann")["deadline"].as_u64().unwrap() - room.now_ms();
+    room.advance_ms(left_ms - 1);
     assert_eq!(room.view("ann")["winner"], json!(null));
     room.advance_ms(1);
     assert_eq!(room.view("ann")["winner"], "O");
+    left_ms
+}
+
+#[test]
+fn the_turn_timer_waits_out_an_outage() {
+    let mut room = seated::<TicTacToe>(0);
+    room.advance_ms(12_000);
+    room.crash_for_ms(33_000);
+    let left_ms = wait_for_forfeit(&mut room);
+    assert!((18_000..=23_000).contains(&left_ms), "{left_ms}");
+}
+
+#[test]
+fn a_turn_that_version_0_1_timed_is_not_lost_to_an_outage() {
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct OldTimer(TicTacToe);
+
+    impl Game for OldTimer {
+        type Command = ();
+
+        fn command(room: Ask<Self>, _: &Player, (): ()) -> Verdict {
+            room.accept(|game, cx| {
+                let state = json!({
+                    "board": vec![(); 9], "marks": { "ann": "X", "bob": "O" }, "names": {},
+                    "turn": "X", "deadline": cx.set_timer("turn", 30_000), "winner": null,
+                });
+                game.0 = serde_json::from_value(state).unwrap();
+            })
+        }
+
+        fn view(_: See<Self>, _: &Player) -> impl Serialize {}
+    }
+
+    let mut room = seated::<OldTimer>(0);
+    room.send("ann", ()).unwrap();
+    let mut room = room.upgrade::<TicTacToe>();
+    room.crash_for_ms(33_000);
+    assert_eq!(wait_for_forfeit(&mut room), 30_000);
+}
+
+#[test]
+fn a_room_that_everyone_has_walked_away_from_is_deleted() {
+    /// Counts joins under the settings of `G`, since an empty arena looks the same as a new one.
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    #[serde(bound = "")]
+    struct Joins<G>(u32, PhantomData<G>);
+
+    impl<G: Game> Game for Joins<G> {
+        type Command = ();
+        const SETTINGS: Settings = G::SETTINGS;
+
+        fn join(room: Ask<Self>, _: &Player) -> Verdict {
+            room.accept(|joins, _| joins.0 += 1)
+        }
+
+        fn command(room: Ask<Self>, _: &Player, (): ()) -> Verdict {
+            room.refuse("no_commands")
+        }
+
+        fn view(_: See<Self>, _: &Player) -> impl Serialize {}
+    }
+
+    fn is_deleted<G: Game>() -> bool {
+        let mut room = TestRoom::<Joins<G>>::new();
+        room.join("ann").unwrap();
+        room.disconnect("ann");
+        room.advance_ms(180_000);
+        room.join("bob").unwrap();
+        room.state().0 == 1
+    }
+
+    assert!(is_deleted::<Arena>() && is_deleted::<NearArena>() && is_deleted::<Swarm>());
+    assert!(is_deleted::<TicTacToe>() && is_deleted::<Cards>());
 }
 
 #[test]
@@ -110,7 +184,7 @@ fn a_card_winner_who_leaves_keeps_their_name_until_the_next_deal() {
 
 #[test]
 fn states_saved_by_version_0_1_load_whole() {
-    fn assert_loads<G: tickshard::Game>(mut saved: serde_json::Value) {
+    fn assert_loads<G: Game>(mut saved: serde_json::Value) {
         assert_eq!(G::VERSION, 1);
         let game: G = Data::new(&saved).unwrap().read().unwrap();
         saved["departed_winner"] = json!(null);

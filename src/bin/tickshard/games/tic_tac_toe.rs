@@ -1,4 +1,4 @@
-//! Event mode: every move is saved before it is shown, and the turn timer outlives a restart.
+//! Event mode: every move is saved before it is shown, and the turn timer waits while the server is down.
 
 use std::collections::BTreeMap;
 
@@ -49,7 +49,11 @@ pub enum Input {
 
 impl Game for TicTacToe {
     type Command = Input;
-    const SETTINGS: Settings = Settings::events().max_players(2).max_spectators(50).seat_timeout_ms(60_000);
+    const SETTINGS: Settings = Settings::events()
+        .max_players(2)
+        .max_spectators(50)
+        .seat_timeout_ms(60_000)
+        .empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         let mark = room.marks.values().next().map_or(Mark::X, |taken| taken.other());
@@ -92,8 +96,12 @@ impl Game for TicTacToe {
         }
     }
 
-    fn empty(&mut self, cx: &mut Cx) {
-        cx.delete_room();
+    fn restore(&mut self, cx: &mut Cx) {
+        self.deadline = cx.timer_due_ms("turn");
+        // Version 0.1 saved a timer that runs on while the server is down. Such a turn begins again.
+        if let Some(turn) = self.turn.filter(|_| self.deadline <= Some(cx.now_ms())) {
+            self.pass_turn(cx, turn);
+        }
     }
 
     fn view(see: See<Self>, _: &Player) -> impl Serialize {
@@ -125,7 +133,7 @@ impl TicTacToe {
     }
 
     fn pass_turn(&mut self, cx: &mut Cx, to: Mark) {
-        (self.turn, self.deadline) = (Some(to), Some(cx.set_timer("turn", TURN_MS)));
+        (self.turn, self.deadline) = (Some(to), Some(cx.set_uptime_timer("turn", TURN_MS)));
     }
 
     fn end(&mut self, cx: &mut Cx, outcome: Outcome) {

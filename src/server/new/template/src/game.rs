@@ -39,7 +39,7 @@ pub enum Command {
 
 impl Game for Chase {
     type Command = Command;
-    const SETTINGS: Settings = Settings::ticking(20).max_players(32).seat_timeout_ms(15_000);
+    const SETTINGS: Settings = Settings::ticking(20).max_players(32).seat_timeout_ms(15_000).empty_lifetime_ms(60_000);
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         room.accept(|game, cx| {
@@ -72,8 +72,11 @@ impl Game for Chase {
         self.dots.remove(&who.id);
     }
 
-    fn empty(&mut self, cx: &mut Cx) {
-        cx.delete_room();
+    /// After a restart, a dot whose player does not come back must not walk on.
+    fn restore(&mut self, _: &mut Cx) {
+        for dot in self.dots.values_mut() {
+            dot.target = dot.at;
+        }
     }
 
     /// Everyone sees everything. To keep a secret, return a struct that leaves it out.
@@ -124,6 +127,17 @@ mod tests {
         room.restart();
         room.join("bob").unwrap();
         assert_eq!(room.view("bob")["dots"]["ann"]["score"], 1);
+    }
+
+    #[test]
+    fn dots_stop_at_a_restart() {
+        let mut room = TestRoom::<Chase>::new();
+        room.join("ann").unwrap();
+        room.send("ann", json!({ "type": "steer", "to": { "x": 0, "y": 0 } })).unwrap();
+        room.restart();
+        let before = room.view("ann")["dots"]["ann"]["at"].clone();
+        room.advance_ms(1_000);
+        assert_eq!(room.view("ann")["dots"]["ann"]["at"], before);
     }
 
     #[test]
