@@ -15,10 +15,12 @@ async function twoPlayers(t, path, { names = ['Ann', 'Bob'], roundTripMs = 0, ..
   const proxy = await startProxy(t, server, { roundTripMs });
   const context = await openWindow(t, windowOptions);
   const open = () => openTab(context, proxy.url + path);
-  const pages = [await open(), await open()];
-  for (const [index, page] of pages.entries()) {
-    await page.fill('#name', names[index]);
+  const pages = [];
+  for (const name of names) {
+    const page = await open();
+    await page.fill('#name', name);
     await page.press('#name', 'Enter');
+    pages.push(page);
   }
   for (const page of pages) await until(async () => (await listedNames(page)).join() === names.join());
   return { server, proxy, context, open, pages };
@@ -170,11 +172,11 @@ test('cards: no two players are given one name, and a winner who leaves is not r
 test('tic-tac-toe: a spectator sees who is away, keeps the name of a winner who leaves, and takes the seat', async (t) => {
   const { open, pages } = await twoPlayers(t, 'tic-tac-toe.html', { viewport: PHONE });
   const [x, o] = pages;
-  const spectator = await open();
   for (const [move, cell] of [0, 3, 1, 4, 2].entries()) {
     await shows(pages[move % 2], '#headline', 'Your turn');
     await square(pages[move % 2], cell).click();
   }
+  const spectator = await open();
   await shows(spectator, '#headline', 'Watching: Ann wins');
   assert.equal(await spectator.isVisible('#sit'), false);
 
