@@ -7,10 +7,10 @@ use std::sync::Arc;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use serde::Deserialize;
 use serde_json::json;
-use tickshard::ConnId;
-use tickshard::placement::Placement;
-use tickshard::relay::{Action, Config, Hub, Inbound, Setup, Version};
-use tickshard::room::request;
+use tickshard::internals::ConnId;
+use tickshard::internals::relay::Placement;
+use tickshard::internals::relay::{Action, Config, Hub, Inbound, Setup, Version};
+use tickshard::internals::room::parse_request;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -24,7 +24,7 @@ fn parse_command(criterion: &mut Criterion) {
         let text = json!({ "t": "cmd", "id": 7, "data": { "type": "walk", "path": vec![(123.4, 567); points] } });
         let text = text.to_string().into_bytes();
         let parse =
-            || request::parse(black_box(&text), |request| Command::deserialize(request.unwrap().command.unwrap()));
+            || parse_request(black_box(&text), |request| Command::deserialize(request.unwrap().command.unwrap()));
         assert!(matches!(parse(), Ok(Command::Walk { path }) if path.len() == points));
         group.throughput(Throughput::Bytes(text.len() as u64));
         group.bench_function(BenchmarkId::new("points", points), |bencher| bencher.iter(parse));

@@ -1,10 +1,10 @@
 //! How long a large room holds its core: for a tick, which copies the state, and for a tick that also saves it.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use tickshard::ConnId;
+use tickshard::internals::ConnId;
+use tickshard::internals::room::{Connect, GameKind, Input, Parked, Room, Start};
+use tickshard::internals::sync::Encoding;
 use tickshard::prelude::*;
-use tickshard::room::{Connect, Input, Kind, Parked, Room, Start};
-use tickshard::sync::Encoding;
 
 /// The state of the `large` game in `examples/neighbours.rs`, which saves to about `BYTES`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ fn save(room: &mut Room) -> Option<usize> {
 }
 
 fn measure<const BYTES: usize>(criterion: &mut Criterion) {
-    let (kind, id) = (Kind::of::<Large<BYTES>>("large"), "a".parse().unwrap());
+    let (kind, id) = (GameKind::of::<Large<BYTES>>("large"), "a".parse().unwrap());
     let start = Start { kind, id, record: None, parked: Parked::default(), seed: 0, boot_ms: 0, now_ms: 0 };
     let mut room = Room::start(start).unwrap();
     let (player, encoding) = ("ann".into(), Encoding::B2);

@@ -7,7 +7,8 @@ use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use serde::{Serialize, Serializer};
-use tickshard::sync::{Encoding, Frames, Head, Shared, Viewer, Views};
+use tickshard::Shared;
+use tickshard::internals::sync::{Encoding, Frames, Head, Viewer, Views};
 
 /// A workload is this many ticks, computed beforehand and played to and fro.
 const TICKS: usize = 8;

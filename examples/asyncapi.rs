@@ -1,5 +1,5 @@
 //! Prints `docs/asyncapi.json`.
 
 fn main() {
-    println!("{:#}", tickshard::relay::asyncapi::document());
+    println!("{:#}", tickshard::internals::relay::asyncapi());
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tickshard::sync::{Frame, Replica, write_json};
+use tickshard::internals::sync::{Frame, Replica, write_json};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -44,59 +44,52 @@
 //!
 //! Without the default `server` feature, the crate has only the room API and the test kit, and builds anywhere.
 
+#![warn(missing_docs)]
+// What only the server or `internals` uses is still compiled in a build without them.
+#![cfg_attr(not(all(feature = "server", feature = "internals")), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "server")]
 mod admin;
+#[cfg(feature = "server")]
+mod cluster;
 mod conn;
 #[cfg(feature = "server")]
 mod front;
 #[cfg(feature = "server")]
 mod host;
+#[cfg(feature = "internals")]
+pub mod internals;
 #[cfg(feature = "server")]
 mod limits;
 #[cfg(feature = "server")]
 mod log;
+#[cfg(feature = "server")]
+mod net;
+#[cfg(feature = "server")]
+mod placement;
+#[cfg(feature = "server")]
+mod relay;
+#[cfg(feature = "server")]
+mod results;
+mod room;
 #[cfg(feature = "server")]
 mod server;
 #[cfg(feature = "server")]
 mod set_aside;
 #[cfg(feature = "server")]
 mod shard;
+#[cfg(feature = "server")]
+mod store;
+mod sync;
 pub mod testing;
 pub mod token;
 pub mod typescript;
 
-// The engine's parts are public for benchmarks, fuzzing and the load tester. They may change in any release.
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod cluster;
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod net;
-#[doc(hidden)]
-pub mod placement;
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod relay;
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod results;
-#[doc(hidden)]
-pub mod room;
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod store;
-#[doc(hidden)]
-pub mod sync;
-
-#[doc(hidden)]
-pub use conn::ConnId;
-#[doc(inline)]
+use conn::ConnId;
 pub use room::names::{BadRoomId, RoomId};
-#[doc(inline)]
 pub use room::{Ask, Cx, Data, DataError, Dice, Game, Player, See, Settings, TaskError, TooLarge, Verdict, as_map};
 #[cfg(feature = "server")]
 pub use server::Server;
-#[doc(inline)]
 pub use sync::Shared;
 
 /// All that a game's rules need.

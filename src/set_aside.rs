@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use ahash::AHashSet;
 
-use crate::room::Kind;
+use crate::room::GameKind;
 use crate::room::names::Address;
 
 const FOLDER: &str = "set-aside";
@@ -34,7 +34,7 @@ pub fn cause(data_dir: &Path, room: &Address) -> Option<(String, u64)> {
 }
 
 /// The rooms of these games that are set aside. It logs how to let each one back.
-pub fn read(data_dir: &Path, games: &[Kind]) -> Result<AHashSet<Address>, String> {
+pub fn read(data_dir: &Path, games: &[GameKind]) -> Result<AHashSet<Address>, String> {
     let folder = data_dir.join(FOLDER);
     let files = match fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),

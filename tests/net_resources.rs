@@ -11,8 +11,10 @@ use std::time::{Duration, Instant};
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
-use tickshard::ConnId;
-use tickshard::net::{self, CoreOptions, Counters, Event, Io, Net, NetError, NoIoUring, Upgrade, Waker};
+use tickshard::internals::ConnId;
+use tickshard::internals::net::{
+    self, CoreOptions, Counters, Event, IoSetting, Net, NetError, NoIoUring, Upgrade, Waker,
+};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -137,7 +139,7 @@ fn lower(resource: Resource, limit: u64) {
 #[test]
 fn resources() {
     let files = getrlimit(Resource::Nofile);
-    for io in [Io::IoUring, Io::Epoll] {
+    for io in [IoSetting::IoUring, IoSetting::Epoll] {
         with_core(io, |core| {
             connections_are_small_and_steady_traffic_allocates_nothing(core);
             out_of_descriptors_it_refuses_newcomers_and_recovers(core);
@@ -146,13 +148,13 @@ fn resources() {
     }
 
     lower(Resource::Memlock, 64 << 10);
-    assert!(matches!(Io::IoUring.choose(), Err(NetError::IoUring(NoIoUring::Memlock))));
-    assert_eq!(Io::Auto.choose().unwrap().io, Io::Epoll);
+    assert!(matches!(IoSetting::IoUring.choose(), Err(NetError::IoUring(NoIoUring::Memlock))));
+    assert_eq!(IoSetting::Auto.choose().unwrap().io, IoSetting::Epoll);
     // As for a core that finds the locked memory used up by the others.
-    with_core(Io::Auto, connections_are_small_and_steady_traffic_allocates_nothing);
+    with_core(IoSetting::Auto, connections_are_small_and_steady_traffic_allocates_nothing);
 }
 
-fn with_core(io: Io, test: fn(&mut Core)) {
+fn with_core(io: IoSetting, test: fn(&mut Core)) {
     println!("on {io:?}");
     let listener = net::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let addr = listener.local_addr().unwrap();

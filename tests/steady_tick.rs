@@ -6,10 +6,10 @@
 use std::alloc::System;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
-use tickshard::ConnId;
+use tickshard::internals::ConnId;
+use tickshard::internals::room::{Connect, GameKind, Input, Parked, Room, Start};
+use tickshard::internals::sync::Encoding;
 use tickshard::prelude::*;
-use tickshard::room::{Connect, Input, Kind, Parked, Room, Start};
-use tickshard::sync::Encoding;
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -59,7 +59,7 @@ impl Game for Orbits {
 
 #[test]
 fn a_steady_tick_allocates_nothing_but_its_save() {
-    let (kind, id) = (Kind::of::<Orbits>("orbits"), "a".parse().unwrap());
+    let (kind, id) = (GameKind::of::<Orbits>("orbits"), "a".parse().unwrap());
     let start = Start { kind, id, record: None, parked: Parked::default(), seed: 0, boot_ms: 0, now_ms: 0 };
     let mut room = Room::start(start).unwrap();
     let conn = |index: usize| ConnId { index: index as u32, generation: 0 };

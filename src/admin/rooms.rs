@@ -13,7 +13,7 @@ use crate::host::Found;
 use crate::host::room_key;
 use crate::room::guard::guard;
 use crate::room::names::{Address, RoomId, is_word};
-use crate::room::{Eyes, Inspection, Parked, Room, Sight, Start};
+use crate::room::{Inspection, Parked, Room, Shown, Start, Viewpoint};
 use crate::set_aside;
 use crate::shard::node::Node;
 use crate::shard::queries::Query;
@@ -84,7 +84,7 @@ pub fn no_room() -> ApiError {
     ApiError::not_found("there is no such room")
 }
 
-pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> ApiResult {
+pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, viewpoint: Viewpoint) -> ApiResult {
     let location = Location::of(&admin.node, game, id)?;
     if location.is_set_aside(&admin.node) {
         let problem = Some("it hung a core, and is not loaded until you let it back: the log says how".into());
@@ -93,7 +93,7 @@ pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> 
     }
     let found = match location.address.clone() {
         Some(room) => {
-            admin.cores.client(location.core).ask(|answer| Query::Inspect(room, eyes.clone(), answer)).await?
+            admin.cores.client(location.core).ask(|answer| Query::Inspect(room, viewpoint.clone(), answer)).await?
         }
         None => Found::Asleep(Parked::default()),
     };
@@ -106,7 +106,7 @@ pub(super) async fn inspect(admin: &Admin, game: &str, id: &str, eyes: Eyes) -> 
                 Found::Awake(status, inspection) => (status, Ok(inspection)),
                 Found::Asleep(parked) => {
                     let record = load(node, location.key.clone())?.map_err(|error| error.to_string());
-                    ("asleep", record.and_then(|record| inspect_saved(node, &location, record, parked, &eyes)))
+                    ("asleep", record.and_then(|record| inspect_saved(node, &location, record, parked, &viewpoint)))
                 }
             };
             let mut details = Details { room: location.name, core: location.core, status, ..Details::default() };
@@ -125,21 +125,21 @@ fn inspect_saved(
     location: &Location,
     record: Vec<u8>,
     parked: Parked,
-    eyes: &Eyes,
+    viewpoint: &Viewpoint,
 ) -> Result<Inspection, String> {
     let known =
         location.address.as_ref().and_then(|address| Some((node.setup.game(address.game)?, address.id.clone())));
     let (kind, id) = known.ok_or("this server has no such game")?;
     let (boot_ms, now_ms) = (node.clock.boot_ms, node.clock.now_ms());
     let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms, now_ms };
-    guard(|| Room::start(start).map(|room| room.inspect(eyes)).map_err(|error| error.to_string())).flatten()
+    guard(|| Room::start(start).map(|room| room.inspect(viewpoint)).map_err(|error| error.to_string())).flatten()
 }
 
 impl Details {
     fn fill(&mut self, inspection: Inspection) {
-        let shown = match &inspection.sight {
-            Ok(Sight::State(state)) => state_as_json(state).map(|json| self.state = Some(json)),
-            Ok(Sight::View(json)) => {
+        let shown = match &inspection.shown {
+            Ok(Shown::State(state)) => state_as_json(state).map(|json| self.state = Some(json)),
+            Ok(Shown::View(json)) => {
                 serde_json::from_slice(json).map(|json| self.view = Some(json)).map_err(|error| error.to_string())
             }
             Err(why) => Err(why.clone()),

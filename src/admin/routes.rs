@@ -10,7 +10,7 @@ use include_dir::{Dir, include_dir};
 use super::reply::{self, ApiError, ApiResult};
 use super::{Admin, backup, metrics, relay_rooms, room_list, rooms, status};
 use crate::results;
-use crate::room::Eyes;
+use crate::room::Viewpoint;
 
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/admin/page");
 const DEFAULT_PAGE_ITEMS: usize = 50;
@@ -48,9 +48,9 @@ async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<
             let search: String = given.get("search")?.unwrap_or_default();
             room_list::list(admin, &search, given.get("offset")?.unwrap_or(0), limit()?).await
         }
-        ("GET", ["api", "rooms", game, id]) => rooms::inspect(admin, game, id, Eyes::Operator).await,
+        ("GET", ["api", "rooms", game, id]) => rooms::inspect(admin, game, id, Viewpoint::Operator).await,
         ("GET", ["api", "rooms", game, id, "view"]) => {
-            rooms::inspect(admin, game, id, given.get("player")?.map_or(Eyes::Spectator, Eyes::Player)).await
+            rooms::inspect(admin, game, id, given.get("player")?.map_or(Viewpoint::Spectator, Viewpoint::Player)).await
         }
         ("POST", ["api", "rooms", game, id, "kick"]) => rooms::kick(admin, game, id, player()?).await,
         ("DELETE", ["api", "rooms", game, id]) => rooms::delete(admin, game, id).await,

@@ -14,13 +14,13 @@ pub(super) struct StuckHook {
 
 impl Progress {
     pub(super) fn of(node: &Node) -> Self {
-        Self(node.notes.iter().map(|note| note.steps()).collect())
+        Self(node.activities.iter().map(|activity| activity.steps()).collect())
     }
 
     /// The hook that `core` has been in ever since, if any. A core that is only overloaded still makes steps.
     pub(super) fn stuck_hook(&self, node: &Node, core: usize) -> Option<StuckHook> {
-        let note = &node.notes[core];
-        let ((game, id), hook) = (note.room()?, note.hook().unwrap_or_else(|| "none".into()));
-        (note.steps() == self.0[core]).then(|| StuckHook { room: format!("{game}/{id}"), hook })
+        let activity = &node.activities[core];
+        let ((game, id), hook) = (activity.room()?, activity.hook().unwrap_or_else(|| "none".into()));
+        (activity.steps() == self.0[core]).then(|| StuckHook { room: format!("{game}/{id}"), hook })
     }
 }

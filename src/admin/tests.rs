@@ -7,7 +7,7 @@ use crate::ConnId;
 use crate::host::stats::{Stats, Timings};
 use crate::prelude::*;
 use crate::room::names::Address;
-use crate::room::{Connect, Eyes, Input, Kind, Output, Room, Start};
+use crate::room::{Connect, GameKind, Input, Output, Room, Start, Viewpoint};
 use crate::sync::Encoding;
 
 const TOKEN: &str = "sixteen-or-more-characters";
@@ -121,7 +121,7 @@ fn a_kick_frees_the_seat_even_if_the_leave_hook_panics() {
     }
 
     let start = |record| {
-        let (kind, id) = (Kind::of::<Clingy>("clingy"), "a".parse().unwrap());
+        let (kind, id) = (GameKind::of::<Clingy>("clingy"), "a".parse().unwrap());
         Room::start(Start { kind, id, record, parked: Default::default(), seed: 0, boot_ms: 0, now_ms: 0 }).unwrap()
     };
     let mut room = start(None);
@@ -141,5 +141,5 @@ fn a_kick_frees_the_seat_even_if_the_leave_hook_panics() {
     assert!(!has_receipt(&mut room));
     room.confirm_save();
     assert!(has_receipt(&mut room));
-    assert!(start(save.record).inspect(&Eyes::Operator).seats.is_empty());
+    assert!(start(save.record).inspect(&Viewpoint::Operator).seats.is_empty());
 }

@@ -24,10 +24,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 #[cfg(feature = "cluster")]
-pub use self::database::{DatabaseError, Target, restore};
+pub use self::database::{Target, restore};
 pub use self::lease::Lease;
 #[cfg(feature = "cluster")]
-pub use self::member::{ClusterError, JoinOptions, Member};
+pub use self::member::{JoinOptions, Member};
 pub use self::wire::{decode_message, encode_message};
 use crate::ConnId;
 use crate::net::Transport;

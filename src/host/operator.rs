@@ -9,7 +9,7 @@ use super::core::Purpose;
 use super::stats::Stats;
 use super::{Host, Io, OnSaved};
 use crate::room::names::Address;
-use crate::room::{Eyes, Inspection, Parked};
+use crate::room::{Inspection, Parked, Viewpoint};
 use crate::store::{Change, Key, Request};
 
 /// How many rooms one call lists, so that listing many delays no tick.
@@ -75,8 +75,8 @@ impl<I: Io + 'static> Host<I> {
     }
 
     /// Looking neither wakes a room nor keeps it awake.
-    pub fn inspect_room(&self, address: &Address, eyes: &Eyes) -> Found {
-        self.rooms.inspect(address, eyes)
+    pub fn inspect_room(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
+        self.rooms.inspect(address, viewpoint)
     }
 
     /// Calls `on_saved` with whether there was such a player, or drops it if the room cannot be loaded.

@@ -7,13 +7,13 @@ use ahash::AHashSet;
 use crate::limits::Admission;
 use crate::placement::{self, Placement};
 use crate::relay;
-use crate::room::Kind;
+use crate::room::GameKind;
 use crate::room::names::Address;
 use crate::token::Tokens;
 
 /// It is fixed at start-up. Only the counts inside `admission` change.
 pub struct Setup {
-    pub games: Vec<Kind>,
+    pub games: Vec<GameKind>,
     /// Rooms that are not loaded, because they once hung a core.
     pub set_aside: AHashSet<Address>,
     /// Unset if the relay is off.
@@ -31,7 +31,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn game(&self, name: &str) -> Option<Kind> {
+    pub fn game(&self, name: &str) -> Option<GameKind> {
         self.games.iter().find(|kind| kind.name == name).copied()
     }
 

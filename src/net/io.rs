@@ -22,7 +22,7 @@ const NEVER_PREEMPT: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
-pub enum Io {
+pub enum IoSetting {
     /// io_uring if it works here, and otherwise epoll
     #[default]
     Auto,
@@ -32,11 +32,11 @@ pub enum Io {
     Epoll,
 }
 
-/// What [`Io::choose`] found. It displays as a line for the log.
+/// What [`IoSetting::choose`] found. It displays as a line for the log.
 #[derive(Debug)]
 pub struct IoChoice {
     /// What to give [`run_core`]. If it is still `Auto`, io_uring works, and only a core with no ring takes epoll.
-    pub io: Io,
+    pub io: IoSetting,
     refusal: Option<NoIoUring>,
 }
 
@@ -75,7 +75,7 @@ impl From<io::Error> for NoIoUring {
     }
 }
 
-impl Io {
+impl IoSetting {
     /// Tries io_uring, unless this is `Epoll`. It fails only if this is `IoUring`, and that does not work.
     pub fn choose(self) -> Result<IoChoice, NetError> {
         if self == Self::Epoll {
@@ -96,7 +96,7 @@ impl fmt::Display for IoChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.refusal, self.io) {
             (Some(why), _) => write!(f, "sockets use epoll, because {why}"),
-            (None, Io::Epoll) => f.write_str("sockets use epoll, as the setting `io` asks"),
+            (None, IoSetting::Epoll) => f.write_str("sockets use epoll, as the setting `io` asks"),
             (None, _) => f.write_str("sockets use io_uring"),
         }
     }
@@ -106,7 +106,7 @@ impl fmt::Display for IoChoice {
 #[derive(Clone, Copy, Debug)]
 pub struct CoreOptions {
     /// Its driver.
-    pub io: Io,
+    pub io: IoSetting,
     /// The CPU to pin its thread to, if any.
     pub cpu: Option<usize>,
 }
@@ -118,14 +118,14 @@ pub fn run_core<T>(
     waker: Waker,
     core: impl FnOnce(Net) -> T,
 ) -> Result<T, NetError> {
-    if io != Io::Epoll {
+    if io != IoSetting::Epoll {
         match make_executor(cpu).and_then(|executor| Ok((executor, Ring::new(waker.clone())?))) {
             Ok((executor, ring)) => {
                 let net = Net::new(listener, Driver::Ring(ring))?;
                 return Ok(executor.run(async { core(net) }));
             }
             // Locked memory can be enough for some cores' rings and not for all. Cores need not have the same driver.
-            Err(why) if io == Io::Auto => tracing::warn!(cpu, "one core's sockets use epoll, because {why}"),
+            Err(why) if io == IoSetting::Auto => tracing::warn!(cpu, "one core's sockets use epoll, because {why}"),
             Err(why) => return Err(NetError::IoUring(why)),
         }
     }

@@ -32,7 +32,7 @@ use std::sync::Arc;
 pub use deflate::Inflater;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
 pub use http::{Request, Response};
-pub use io::{CoreOptions, Io, IoChoice, NoIoUring, run_core};
+pub use io::{CoreOptions, IoSetting, NoIoUring, run_core};
 pub use pipe::{Pipe, PipeState, SocketParams};
 pub use setup::{NetError, bind, crypto_provider};
 pub use transport::{ClosePolicy, Transport};

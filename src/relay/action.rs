@@ -13,6 +13,7 @@ use super::wire::Close;
 use crate::ConnId;
 use crate::limits::Permit;
 
+/// One thing that a hub asks of its host.
 pub enum Action {
     /// Call `Hub::poll_frame` until it gives nothing. If the socket falls behind first, go on once it has caught up.
     Write(ConnId),
@@ -23,15 +24,50 @@ pub enum Action {
     /// Send a WebSocket Ping with this payload.
     Probe(ConnId, [u8; 8]),
     /// Write these frames and close. The hub has forgotten the connection.
-    Close { conn: ConnId, last_frames: Vec<Rc<Frame>>, why: Close },
+    Close {
+        /// The connection.
+        conn: ConnId,
+        /// What to write first.
+        last_frames: Vec<Rc<Frame>>,
+        /// It gives the close code and reason.
+        why: Close,
+    },
     /// Take the connection to `Hub::handle_arrival` on the core of its slot. This hub has forgotten the connection.
-    Move { conn: ConnId, core: usize, peer_in_transit: Box<PeerInTransit> },
+    Move {
+        /// The connection.
+        conn: ConnId,
+        /// The core of the lobby's slot.
+        core: usize,
+        /// What the next hub must know of it.
+        peer_in_transit: Box<PeerInTransit>,
+    },
     /// Store the lobby, and answer with `Hub::handle_saved`. A lobby has one save in flight.
-    Save { lobby: Uuid, slot: u16, record: Vec<u8> },
+    Save {
+        /// The lobby's id.
+        lobby: Uuid,
+        /// The slot that it is saved under.
+        slot: u16,
+        /// Its saved form.
+        record: Vec<u8>,
+    },
     /// Remove the lobby from the store, after any save of it.
-    Delete { lobby: Uuid, slot: u16 },
+    Delete {
+        /// The lobby's id.
+        lobby: Uuid,
+        /// The slot that it is saved under.
+        slot: u16,
+    },
     /// Create an authoritative room for these players alone, and answer with `Hub::handle_reserved`.
-    Reserve { lobby: Uuid, slot: u16, room: Match, players: Vec<String> },
+    Reserve {
+        /// The id of the lobby that asks.
+        lobby: Uuid,
+        /// That lobby's slot.
+        slot: u16,
+        /// The room to create.
+        room: Match,
+        /// The players' ids in that room.
+        players: Vec<String>,
+    },
 }
 
 /// A connection's state between two cores, or two machines.

@@ -42,13 +42,17 @@ pub struct Setup {
     pub config: Arc<Config>,
     /// The same for every core.
     pub admission: Arc<Admission>,
+    /// Finds the slot of a code or an id.
     pub placement: Placement,
+    /// The number of this hub's core.
     pub core: usize,
+    /// How many cores the server has.
     pub cores: usize,
     /// Secret random bytes, from which every id, code and token is derived.
     pub seed: [u8; 32],
     /// Turns the hub's time, which never jumps, into the wall-clock time that tokens and TURN credentials use.
     pub wall_ms: fn(u64) -> u64,
+    /// Makes the tokens for a match that a lobby starts.
     pub mint_token: MintToken,
 }
 

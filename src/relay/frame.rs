@@ -7,8 +7,11 @@ use uuid::Uuid;
 
 use super::wire::Class;
 
+/// One WebSocket message.
 pub struct Frame {
+    /// Its payload.
     pub bytes: Vec<u8>,
+    /// Whether it is binary, or text.
     pub binary: bool,
     pub(super) kind: FrameKind,
     pub(super) made_ms: u64,
@@ -46,6 +49,7 @@ impl Frame {
         Rc::new(Self { bytes: json(message), binary: false, kind, made_ms })
     }
 
+    /// A message of the relay's own, which is never dropped.
     pub fn control(message: &impl Serialize, made_ms: u64) -> Rc<Self> {
         Self::text(message, FrameKind::Control, made_ms)
     }

@@ -37,6 +37,5 @@ pub use config::Config;
 pub use context::{MintToken, Setup};
 pub use frame::Frame;
 pub use hub::{Hub, Inbound};
-pub use lobby::Unreadable;
 pub use session::ReturnAddress;
 pub use wire::{Close, Version};

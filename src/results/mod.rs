@@ -8,7 +8,7 @@ mod sender;
 mod tests;
 mod webhook;
 
-pub use outbox::{BadCursor, Cursor, SLOT, record};
-pub use page::{ListedResult, MAX_PAGE_RESULTS, Page, list};
+pub use outbox::{SLOT, record};
+pub use page::list;
 pub use sender::ResultSender;
 pub use webhook::{BadWebhook, Webhook};

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::outbox::{Delivery, Prefix};
+use super::outbox::{Cursor, Delivery, Prefix};
+use super::page::{ListedResult, MAX_PAGE_RESULTS};
 use super::sender::{MAX_PARALLEL_REQUESTS, Timing};
 use super::webhook::Endpoint;
 use super::*;

@@ -11,7 +11,6 @@ mod handover;
 mod link;
 mod machine;
 pub mod names;
-pub mod note;
 mod notices;
 pub mod once;
 mod output;
@@ -24,14 +23,15 @@ mod seat;
 mod tests;
 mod timers;
 mod undo_log;
+pub mod watchdog;
 mod wire;
 
 pub use api::*;
 pub use handover::Move;
-pub use machine::{Connect, Eyes, Finished, Input, Inspection, Parked, Room, Save, Sight, Start, Tally};
-pub use output::{Fault, Outbox, Output};
+pub use machine::{Connect, Input, Inspection, Parked, Room, Save, Shown, Start, Tally, Viewpoint};
+pub use output::{Fault, Output};
 pub use record::{LoadError, SaveError};
-pub use rules::Kind;
+pub use rules::GameKind;
 pub use wire::Close;
 
 #[cfg(panic = "abort")]

@@ -16,6 +16,7 @@ pub enum Output {
     Message(Box<Message>),
     /// Run it elsewhere, and answer with [`Input::TaskDone`](super::Input::TaskDone).
     Task(u64, Task),
+    /// For the log and the dashboard.
     Fault(Fault),
     /// The kick is saved; or, with false, there was no such player.
     Kicked(bool),

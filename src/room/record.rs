@@ -115,12 +115,20 @@ pub(super) struct Record<State, Rest> {
 /// Why a saved room cannot be brought back. Its save must be left as it is.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
+    /// The record has this format, which is from a later release.
     #[error("it was saved in room format {0}, by a newer tickshard")]
     Format(u32),
+    /// The record is malformed, for this reason.
     #[error("its record cannot be decoded: {0}")]
     Record(String),
+    /// The game cannot read its state.
     #[error("its state, saved as version {version}, cannot be read: {cause}")]
-    State { version: u32, cause: String },
+    State {
+        /// The game's version when it saved.
+        version: u32,
+        /// What deserialising or `migrate` said.
+        cause: String,
+    },
 }
 
 /// Why a game's state cannot be saved.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use simd_json::{Deserializer, ErrorType};
 
 use super::guard::guard;
-use super::{Ask, Cx, Data, DataError, Effect, Game, Player, Resume, See, Settings, TaskResult, note};
+use super::{Ask, Cx, Data, DataError, Effect, Game, Player, Resume, See, Settings, TaskResult, watchdog};
 use crate::sync::{View, ViewError, Views};
 
 const MAX_DETAIL_BYTES: usize = 100;
@@ -77,26 +77,29 @@ type Loaded = Result<Box<dyn Rules>, DataError>;
 
 /// A game as the server keeps it: its name, and how to make and load its state.
 #[derive(Clone, Copy)]
-pub struct Kind {
+pub struct GameKind {
+    /// The first part of its rooms' addresses.
     pub name: &'static str,
+    /// Its [`Game::SETTINGS`].
     pub settings: Settings,
     pub(super) version: u32,
     pub(super) create: fn() -> Box<dyn Rules>,
     pub(super) load: fn(u32, &Data) -> Loaded,
 }
 
-impl Kind {
+impl GameKind {
+    /// The game `G`, under this name.
     pub fn of<G: Game>(name: &'static str) -> Self {
         Self {
             name,
             settings: G::SETTINGS,
             version: G::VERSION,
             create: || {
-                let _noted = note::hook("default");
+                let _running = watchdog::hook("default");
                 Typed::boxed(G::default())
             },
             load: |version, saved| {
-                let _noted = note::hook(if version == G::VERSION { "deserialize" } else { "migrate" });
+                let _running = watchdog::hook(if version == G::VERSION { "deserialize" } else { "migrate" });
                 guard(|| {
                     if version == G::VERSION { saved.read() } else { G::migrate(version, saved) }.map(Typed::boxed)
                 })?
@@ -126,7 +129,7 @@ impl<G> Drop for Typed<G> {
 
 impl<G: Game> Rules for Typed<G> {
     fn run(&mut self, hook: Hook, mut cx: Cx) {
-        let _noted = note::hook(hook.name());
+        let _running = watchdog::hook(hook.name());
         let game = &mut self.game;
         let seats = &cx.meta.seats;
         let who = |seat: usize| &seats[seat].player;
@@ -150,37 +153,37 @@ impl<G: Game> Rules for Typed<G> {
     }
 
     fn mark(&mut self) {
-        let _noted = note::hook("clone");
+        let _running = watchdog::hook("clone");
         self.marked.iter_mut().for_each(|marked| marked.clone_from(&self.game));
     }
 
     fn rewind(&mut self) {
-        let _noted = note::hook("clone");
+        let _running = watchdog::hook("clone");
         self.marked.iter().for_each(|marked| self.game = marked.clone());
     }
 
     fn view(&self, who: &Player, views: &mut Views) -> Result<View, ViewError> {
-        let _noted = note::hook("view");
+        let _running = watchdog::hook("view");
         views.capture(&G::view(See::new(&self.game), who))
     }
 
     fn spectator_view(&self, views: &mut Views) -> Option<Result<View, ViewError>> {
-        let _noted = note::hook("spectator_view");
+        let _running = watchdog::hook("spectator_view");
         G::spectator_view(See::new(&self.game)).map(|view| views.capture(&view))
     }
 
     fn should_tick(&self) -> bool {
-        let _noted = note::hook("should_tick");
+        let _running = watchdog::hook("should_tick");
         self.game.should_tick()
     }
 
     fn ticks_while_empty(&self) -> bool {
-        let _noted = note::hook("ticks_while_empty");
+        let _running = watchdog::hook("ticks_while_empty");
         self.game.ticks_while_empty()
     }
 
     fn save(&self, size_bytes: usize) -> Result<Data, DataError> {
-        let _noted = note::hook("serialize");
+        let _running = watchdog::hook("serialize");
         Data::with_size_hint(&self.game, size_bytes)
     }
 

@@ -12,7 +12,7 @@ use super::source::{Source, check_path, exposure};
 use super::{Error, Server, cluster, tls};
 use crate::limits::{Limits, Network};
 use crate::log;
-use crate::net::Io;
+use crate::net::IoSetting;
 use crate::placement::SLOTS;
 use crate::results::{BadWebhook, Webhook};
 use crate::token::Tokens;
@@ -29,7 +29,7 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// By default, one for each CPU that the process may use, within its cgroup's quota.
     pub cores: Option<NonZeroUsize>,
-    pub io: Io,
+    pub io: IoSetting,
     /// If these two are unset, [`super::exposure`] decides.
     pub demos: Option<bool>,
     pub guests: Option<bool>,
@@ -56,7 +56,7 @@ impl Default for Config {
             admin_token: None,
             data_dir: "data".into(),
             cores: None,
-            io: Io::Auto,
+            io: IoSetting::Auto,
             demos: None,
             guests: None,
             token_secret: None,
@@ -93,7 +93,7 @@ pub struct Options {
     cores: Option<NonZeroUsize>,
     /// How sockets are driven [default: auto]
     #[arg(long, value_name = "DRIVER")]
-    io: Option<Io>,
+    io: Option<IoSetting>,
     /// Joins the cluster on this PostgreSQL database
     #[arg(long, value_name = "URL")]
     cluster: Option<String>,

@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 use crate::front::pages::Pages;
 use crate::room::names::is_word;
-use crate::room::{Game, Kind};
+use crate::room::{Game, GameKind};
 
 /// Any failure, with a message for the operator.
 type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -29,7 +29,7 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Default)]
 #[must_use = "call `run`"]
 pub struct Server {
-    games: Vec<Kind>,
+    games: Vec<GameKind>,
     pages: Pages,
     is_demo: bool,
 }
@@ -47,7 +47,7 @@ impl Server {
     pub fn game<G: Game>(mut self, name: &'static str) -> Self {
         assert!(is_word(name), "a game's name is 1 to 64 ASCII letters, digits, _ or -, and {name:?} is not");
         assert!(self.games.iter().all(|kind| kind.name != name), "two games are named {name:?}");
-        self.games.push(Kind::of::<G>(name));
+        self.games.push(GameKind::of::<G>(name));
         self
     }
 

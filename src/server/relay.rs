@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use crate::relay::Config;
 use crate::relay::config::Game;
-use crate::room::Kind;
+use crate::room::GameKind;
 
 /// For trying things out with no config file: any app may connect, and a lobby named after a game starts that game.
-pub fn trial(games: &[Kind]) -> Config {
-    let bind = |kind: &Kind| (kind.name.into(), Game { starts: Some(kind.name.into()), ..Game::default() });
+pub fn trial(games: &[GameKind]) -> Config {
+    let bind = |kind: &GameKind| (kind.name.into(), Game { starts: Some(kind.name.into()), ..Game::default() });
     Config { open: true, games: games.iter().map(bind).collect(), ..Config::default() }
 }
 
-pub fn check(config: &Config, games: &[Kind]) -> Result<(), String> {
+pub fn check(config: &Config, games: &[GameKind]) -> Result<(), String> {
     config.validate()?;
     for (name, game) in &config.games {
         if let Some(starts) = game.starts.as_ref().filter(|starts| games.iter().all(|kind| kind.name != *starts)) {

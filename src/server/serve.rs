@@ -70,7 +70,7 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         setup,
         tls: certificate.clone().map(Certificate::server_config),
         mailboxes,
-        notes: (0..cores).map(|_| Arc::default()).collect(),
+        activities: (0..cores).map(|_| Arc::default()).collect(),
         result_sender: ResultSender::start(&store, config.webhook),
         store,
         cluster,

@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 use super::Error;
 use super::tls::Certificate;
 use crate::limits::LimitReached;
-use crate::room::note::Note;
+use crate::room::watchdog::Activity;
 use crate::shard::mail::Mail;
 use crate::shard::node::Node;
 use crate::{set_aside, store};
@@ -56,7 +56,7 @@ pub struct Supervisor {
 }
 
 struct Watched {
-    note: Arc<Note>,
+    activity: Arc<Activity>,
     steps: u64,
     idle_rounds: u32,
 }
@@ -67,8 +67,8 @@ impl Supervisor {
         let by_systemd = sd_notify::watchdog_enabled().map_or(Duration::MAX, |timeout| timeout / 2);
         let stuck_after =
             by_systemd.min(Duration::from_millis(node.setup.admission.limits.stuck_after_ms.get().into()));
-        let watch = |note: &Arc<Note>| Some(Watched { note: note.clone(), steps: 0, idle_rounds: 0 });
-        let (shards, round) = (node.notes.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
+        let watch = |activity: &Arc<Activity>| Some(Watched { activity: activity.clone(), steps: 0, idle_rounds: 0 });
+        let (shards, round) = (node.activities.iter().map(watch).collect(), LONGEST_ROUND.min(stuck_after / 4));
         let in_terminal = io::stderr().is_terminal();
         node.setup.admission.watch_store(node.store.full_flag());
         let mut supervisor = Self {
@@ -157,7 +157,7 @@ impl Supervisor {
         let mut all_moved = true;
         for index in 0..self.shards.len() {
             let Some(shard) = &mut self.shards[index] else { continue };
-            let steps = shard.note.steps();
+            let steps = shard.activity.steps();
             if std::mem::replace(&mut shard.steps, steps) == steps {
                 all_moved = false;
                 shard.idle_rounds += u32::from(!is_late && !is_traced());
@@ -176,9 +176,11 @@ impl Supervisor {
     }
 
     fn blame(&self, shard: usize) {
-        let note = &self.node.notes[shard];
-        let Some((game, id)) = note.room() else { return tracing::error!(shard, "a shard is stuck, outside any room") };
-        let (room, hook) = (format!("{game}/{id}"), note.hook().unwrap_or_else(|| "none".into()));
+        let activity = &self.node.activities[shard];
+        let Some((game, id)) = activity.room() else {
+            return tracing::error!(shard, "a shard is stuck, outside any room");
+        };
+        let (room, hook) = (format!("{game}/{id}"), activity.hook().unwrap_or_else(|| "none".into()));
         match set_aside::add(&self.data_dir, &game, &id, &hook) {
             Ok(file) => tracing::error!(%room, %hook, file = %file.display(), "a hook is stuck; its room is set aside"),
             Err(error) => tracing::error!(%room, %hook, %error, "a hook is stuck, and its room cannot be set aside"),

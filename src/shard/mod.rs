@@ -29,7 +29,7 @@ use crate::front::PendingHandshakes;
 use crate::host::{Event, Host};
 use crate::limits::SlowTurns;
 use crate::net::{CoreOptions, Net, NetError, run_core};
-use crate::room::note;
+use crate::room::watchdog;
 
 /// How much mail one turn takes, so that sockets and ticks get their share.
 const MAIL_PER_TURN: usize = 256;
@@ -55,7 +55,7 @@ pub fn run(
     listener: TcpListener,
     inbox: Inbox,
 ) -> Result<(), ShardError> {
-    node.notes[index].clone().adopt();
+    node.activities[index].clone().adopt();
     run_core(options, listener, inbox.waker.clone(), |net| Shard::new(index, node, net, inbox).run())?
 }
 
@@ -131,7 +131,7 @@ impl Shard {
     }
 
     fn turn(&mut self) {
-        note::step();
+        watchdog::step();
         self.now_ms = self.host.begin_turn();
         self.check_lease();
         self.host.io_mut().net.poll(self.now_ms);

@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::front::{Front, Health};
 use crate::host::Setup;
 use crate::results::ResultSender;
-use crate::room::note::Note;
+use crate::room::watchdog::Activity;
 use crate::store::Store;
 
 /// It is fixed at start-up, but for a few atomics.
@@ -20,7 +20,7 @@ pub struct Node {
     pub tls: Option<Arc<rustls::ServerConfig>>,
     pub mailboxes: Vec<Mailbox>,
     /// What each core is running.
-    pub notes: Vec<Arc<Note>>,
+    pub activities: Vec<Arc<Activity>>,
     pub store: Store,
     /// Unset on a single server.
     pub cluster: Option<Arc<dyn Cluster>>,

@@ -11,14 +11,14 @@ use super::Shard;
 use super::io::ShardIo;
 use crate::host::{Found, HostReport, Listing};
 use crate::net::Counters;
-use crate::room::Eyes;
+use crate::room::Viewpoint;
 use crate::room::names::Address;
 use crate::store::Key;
 
 pub enum Query {
     Report(Answer<Report>),
     List(usize, Answer<Listing>),
-    Inspect(Address, Eyes, Answer<Found>),
+    Inspect(Address, Viewpoint, Answer<Found>),
     /// Answered once it is saved, with whether there was such a player.
     Kick(Address, String, Answer<bool>),
     /// Answered once the save is erased. A room of a game that this binary lacks has no address.
@@ -62,7 +62,7 @@ impl Shard {
         match query {
             Query::Report(answer) => answer.send(self.report()),
             Query::List(from, answer) => answer.send(host.list_rooms(from)),
-            Query::Inspect(room, eyes, answer) => answer.send(host.inspect_room(&room, &eyes)),
+            Query::Inspect(room, viewpoint, answer) => answer.send(host.inspect_room(&room, &viewpoint)),
             Query::Kick(room, player, answer) if answer.is_awaited() => {
                 host.kick(room, player, Box::new(|was_there| answer.send(was_there)));
             }

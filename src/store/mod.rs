@@ -38,7 +38,7 @@ use std::time::{Duration, Instant};
 
 pub use archive::ArchiveReader;
 pub use backup::{Contents, restore, verify};
-pub use client::{Client, MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
+pub use client::Client;
 pub use error::{LoadError, StoreError};
 pub use group::{Backend, BackendError, Changes, Written};
 pub use request::{Change, Key, Loaded, Reply, Request, Space};

@@ -7,7 +7,9 @@ use super::spike::Spike;
 /// The payload of one WebSocket message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Frame<'a> {
+    /// Whether it is binary, or text.
     pub binary: bool,
+    /// The message, with no WebSocket header.
     pub payload: &'a [u8],
 }
 
@@ -36,6 +38,7 @@ impl Frames {
         self.write(false, write)
     }
 
+    /// Adds a copy of a payload.
     pub fn push(&mut self, binary: bool, payload: &[u8]) -> FrameId {
         self.write(binary, |out| out.extend_from_slice(payload))
     }
@@ -47,6 +50,7 @@ impl Frames {
         id
     }
 
+    /// A frame that was added since the last [`Self::clear`].
     pub fn get(&self, id: FrameId) -> Frame<'_> {
         let (binary, range) = self.frames[id.index()].clone();
         Frame { binary, payload: &self.bytes[range] }

@@ -33,7 +33,7 @@ mod wire;
 
 pub use frames::{Frame, FrameId, Frames};
 pub use json::write_json;
-pub use replica::{Replica, ReplicaError};
+pub use replica::Replica;
 pub use shared::Shared;
 pub use viewer::{Encoding, Head, Viewer};
 pub use views::{View, Views};

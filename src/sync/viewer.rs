@@ -6,10 +6,15 @@ use super::views::View;
 /// How a connection takes its patches. `V1` is protocol version 1, which has no array patches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Encoding {
+    /// JSON, with arrays sent whole.
     JsonV1,
+    /// JSON.
     Json,
+    /// Tickflare's binary format, with arrays sent whole.
     B1V1,
+    /// Tickflare's binary format.
     B1,
+    /// Our own binary format, which is shorter.
     B2,
 }
 
@@ -33,9 +38,13 @@ impl Encoding {
 /// The fields of a `patch` or `state` frame besides the view. `from` goes only in patches.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Head {
+    /// How many changes the room's state has had.
     pub seq: u64,
+    /// The last tick that has run.
     pub tick: u64,
+    /// Outside a simulation, the `seq` of the view that the patch applies to.
     pub from: Option<u64>,
+    /// The last of this player's commands that the view shows.
     pub c: Option<u64>,
 }
 
@@ -48,6 +57,7 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// A viewer that holds no view yet.
     pub fn new(encoding: Encoding) -> Viewer {
         Viewer { encoding, baseline: None, known: KnownKeys::None }
     }

@@ -43,7 +43,7 @@ use uuid::Uuid;
 use self::peer::Peer;
 use crate::ConnId;
 use crate::room::once::{Action, Message, Owner, Step};
-use crate::room::{Connect, Data, Game, Input, Kind, Output, Parked, Room, Start};
+use crate::room::{Connect, Data, Game, GameKind, Input, Output, Parked, Room, Start};
 use crate::sync::Encoding;
 
 /// 1 January 2030, where virtual time begins.
@@ -324,7 +324,7 @@ impl<G: Game> TestRoom<G> {
 }
 
 fn start<G: Game>(record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
-    let (kind, id) = (Kind::of::<G>("test"), "test".parse().expect("a valid id"));
+    let (kind, id) = (GameKind::of::<G>("test"), "test".parse().expect("a valid id"));
     let start = Start { kind, id, record, parked: Parked::default(), seed: seed.into(), boot_ms: now_ms, now_ms };
     Room::start(start).unwrap_or_else(|error| panic!("the room does not load: {error}"))
 }

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use async_tungstenite::tungstenite::Message;
 use fastrand::Rng;
-use tickshard::sync::Frame;
+use tickshard::internals::sync::Frame;
 use tokio::time::{sleep_until, timeout_at};
 
 use super::seat::{Role, Seat};

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tickshard::sync::Frame;
+use tickshard::internals::sync::Frame;
 
 use super::bot::{Dialect, Heard};
 use super::seat::{Debt, Role, Seat};

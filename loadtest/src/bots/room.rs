@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Deserialize;
-use tickshard::sync::{Frame, Replica};
+use tickshard::internals::sync::{Frame, Replica};
 
 use super::bot::{Dialect, Heard};
 use super::seat::{Debt, Role, Seat};

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::de::{Error, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use tickshard::room::names::is_word;
+use tickshard::internals::room::is_word;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Number<const MIN: u32, const MAX: u32>(pub f64);

@@ -5,10 +5,11 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use super::{Postgres, put, until};
+use crate::cluster::member::ClusterError;
 use crate::cluster::member::identity::Identity;
 use crate::cluster::member::links::{Purpose, connect};
 use crate::cluster::member::registry::{LiveNode, NodeInfo, SlotMap};
-use crate::cluster::{Cluster, ClusterError, JoinOptions, Member, Order};
+use crate::cluster::{Cluster, JoinOptions, Member, Order};
 use crate::placement::SLOTS;
 use crate::store::{Change, Key, Reply, Request, Space, Store, StoreError};
 

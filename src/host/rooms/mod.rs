@@ -29,7 +29,7 @@ use crate::ConnId;
 use crate::limits::Permit;
 use crate::room::guard::guard;
 use crate::room::names::Address;
-use crate::room::{Input, Kind, Parked, Room, note};
+use crate::room::{GameKind, Input, Parked, Room, watchdog};
 use crate::store::{Key, Space};
 
 /// With this many inputs and joins waiting, a room takes no more joins or messages.
@@ -66,7 +66,7 @@ struct Entries {
 /// A room, and all that the host knows of it besides.
 struct Entry {
     me: RoomRef,
-    kind: Kind,
+    kind: GameKind,
     /// The place of `kind` among the games.
     game: usize,
     address: Address,
@@ -186,7 +186,7 @@ impl Entry {
 
 /// Runs what may run a game's code, so that a panic is caught, and the watchdog can name the room if it hangs.
 fn run_game_code<T>(address: &Address, code: impl FnOnce() -> T) -> Result<T, String> {
-    let _noted = note::room(address);
+    let _running = watchdog::room(address);
     guard(code)
 }
 

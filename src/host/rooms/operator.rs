@@ -4,7 +4,7 @@ use super::{Entry, Rooms, State};
 use crate::host::core::Core;
 use crate::host::operator::{Found, LIST_STEP, Listed, Listing, RoomCounts};
 use crate::room::names::Address;
-use crate::room::{Close, Eyes, Input, Parked, note};
+use crate::room::{Close, Input, Parked, Viewpoint, watchdog};
 
 impl Rooms {
     pub fn count(&self, games: usize) -> Vec<RoomCounts> {
@@ -38,12 +38,12 @@ impl Rooms {
         (listed.collect(), (next < self.entries.slab.capacity()).then_some(next))
     }
 
-    pub fn inspect(&self, address: &Address, eyes: &Eyes) -> Found {
+    pub fn inspect(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
         let Some(entry) = self.entries.find(address) else { return Found::Asleep(Parked::default()) };
         match (&entry.state, entry.status()) {
             (State::Awake(machine), Some(status)) => {
-                let _noted = note::room(address);
-                Found::Awake(status, machine.inspect(eyes))
+                let _running = watchdog::room(address);
+                Found::Awake(status, machine.inspect(viewpoint))
             }
             (State::Awake(_), None) => Found::Asleep(Parked::default()),
             (State::Asleep(parked) | State::Loading(parked), _) => Found::Asleep(parked.stand_ins()),

@@ -14,7 +14,7 @@ use crate::host::{Event, Host, Setup};
 use crate::limits::{Admission, Limits};
 use crate::placement::Placement;
 use crate::relay;
-use crate::room::Kind;
+use crate::room::GameKind;
 use crate::store::{LoadError, Reply, Request, Space};
 use crate::token::Tokens;
 
@@ -40,8 +40,8 @@ pub struct Core {
     pub events: Vec<Event>,
 }
 
-pub fn kinds() -> [Kind; 2] {
-    [Kind::of::<Bank>("bank"), Kind::of::<Duel>("duel")]
+pub fn kinds() -> [GameKind; 2] {
+    [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel")]
 }
 
 fn relay_config() -> relay::Config {

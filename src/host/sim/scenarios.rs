@@ -11,7 +11,7 @@ use super::machine;
 use crate::host::{Event, Host, JoinRequest, Setup};
 use crate::prelude::*;
 use crate::room::once::{Action, Message, Owner, Step};
-use crate::room::{Connect, Kind};
+use crate::room::{Connect, GameKind};
 use crate::sync::Encoding;
 
 /// A command sets a timer. Dropping a state whose timer has fired panics.
@@ -53,7 +53,7 @@ struct Single {
 impl Single {
     fn new(rooms_in_memory: u32) -> Self {
         let setup = machine::setup(1, rooms_in_memory, 1_000_000);
-        let setup = Setup { games: vec![Kind::of::<Fragile>("fragile")], ..setup };
+        let setup = Setup { games: vec![GameKind::of::<Fragile>("fragile")], ..setup };
         Self { host: Host::new(Arc::new(setup), 0, 1, SimIo::new(1_000_000)), disk: Disk::default() }
     }
 

@@ -84,17 +84,17 @@ struct Rig {
 }
 
 /// Runs `test` on each driver. A failed test's output says which it was.
-fn on_each_driver(test: impl Fn(Io) + Sync) {
-    for io in [Io::IoUring, Io::Epoll] {
+fn on_each_driver(test: impl Fn(IoSetting) + Sync) {
+    for io in [IoSetting::IoUring, IoSetting::Epoll] {
         println!("on {io:?}");
         // The kernel interrupts a thread's sleep when it frees a ring that the thread once had.
         std::thread::scope(|scope| drop(scope.spawn(|| test(io))));
     }
 }
 
-fn with_net(io: Io, listener: TcpListener, waker: Waker, test: impl FnOnce(Net)) {
+fn with_net(io: IoSetting, listener: TcpListener, waker: Waker, test: impl FnOnce(Net)) {
     let checked = |net: Net| {
-        assert_eq!(matches!(net.driver, Driver::Epoll(_)), io == Io::Epoll);
+        assert_eq!(matches!(net.driver, Driver::Epoll(_)), io == IoSetting::Epoll);
         test(net);
     };
     run_core(CoreOptions { io, cpu: None }, listener, waker, checked).unwrap();

@@ -30,10 +30,10 @@ impl Echo {
     fn run(tls: Option<Arc<ServerConfig>>, test: impl Fn(&Self) + Sync) {
         on_each_driver(|io| test(&Self::start([io, io], tls.clone())));
         println!("on both");
-        test(&Self::start([Io::IoUring, Io::Epoll], tls));
+        test(&Self::start([IoSetting::IoUring, IoSetting::Epoll], tls));
     }
 
-    fn start(drivers: [Io; 2], tls: Option<Arc<ServerConfig>>) -> Self {
+    fn start(drivers: [IoSetting; 2], tls: Option<Arc<ServerConfig>>) -> Self {
         let (listener, stop) = (loopback(), Arc::new(AtomicBool::new(false)));
         let wakers = [(); 2].map(|()| Waker::new().unwrap());
         let [(to_first, first), (to_second, second)] = [(); 2].map(|()| mpsc::channel());

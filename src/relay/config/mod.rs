@@ -22,6 +22,7 @@ pub struct Config {
     pub allowed_origins: Option<Vec<String>>,
     /// The Ed25519 public key that verifies connect tokens, in base64.
     pub connect_token_key: Option<String>,
+    /// Whether a client must show a connect token, unless its app says otherwise.
     pub require_connect_token: bool,
     /// The formats of binary game data.
     pub binary_formats: Vec<Encoding>,
@@ -29,13 +30,20 @@ pub struct Config {
     pub topology: Topology,
     /// A label that clients are told.
     pub relay_type: String,
+    /// The characters in a code that the server makes.
     pub room_code_length: usize,
+    /// The seats of a room whose creator names no number.
     #[serde(deserialize_with = "from_one::<NonZeroU8, _, _>")]
     pub default_max_players: u8,
+    /// What the names of players and spectators may be.
     pub names: NameRules,
+    /// The most that there may be of each thing.
     pub limits: Limits,
+    /// What a connection or a room may use in a window of time.
     pub budgets: Budgets,
+    /// Timeouts and intervals.
     pub timing: Timing,
+    /// What players are told for connecting to each other.
     pub p2p: PeerToPeer,
     /// The apps that may connect, by app id.
     pub apps: BTreeMap<String, App>,

@@ -7,6 +7,7 @@ use super::Hub;
 use crate::relay::timers::Timer;
 
 impl Hub {
+    /// How many connections this core's relay has.
     pub fn connections(&self) -> usize {
         self.cx.peers.len()
     }
@@ -16,6 +17,7 @@ impl Hub {
         self.lobbies.all().skip(from).map(|lobby| (lobby.meta.id, lobby.name(), lobby.connections()))
     }
 
+    /// A lobby as the admin API shows it.
     pub fn describe(&self, lobby: Uuid) -> Option<Value> {
         self.lobbies.get(lobby).map(|lobby| lobby.describe())
     }

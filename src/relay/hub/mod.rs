@@ -30,11 +30,15 @@ const LAST_FRAMES_BYTES: usize = 256 << 10;
 
 /// What a connection sent.
 pub enum Inbound<'a> {
+    /// A text message.
     Text(&'a str),
+    /// A binary message.
     Binary(&'a [u8]),
     /// A message over `limits.message_bytes`, which was discarded.
     TooLarge,
+    /// A WebSocket ping, which has been answered.
     Ping,
+    /// A WebSocket pong, and its payload.
     Pong(&'a [u8]),
 }
 
@@ -56,6 +60,7 @@ pub struct Hub {
 }
 
 impl Hub {
+    /// A hub with no lobbies and no connections.
     pub fn new(setup: Setup) -> Self {
         let slots = Slots { core: setup.core, cores: setup.cores, given: None };
         Self {
@@ -67,6 +72,7 @@ impl Hub {
         }
     }
 
+    /// Brings back a lobby from its saved form.
     pub fn handle_stored(&mut self, slot: u16, record: &[u8], now_ms: u64) -> Result<(), Unreadable> {
         self.step(now_ms, |hub| {
             let lobby = Lobby::restore(&hub.cx, slot, record)?;
@@ -120,6 +126,7 @@ impl Hub {
         })
     }
 
+    /// Something that a connection has sent.
     pub fn handle_message(&mut self, conn: ConnId, message: Inbound, now_ms: u64) {
         self.step(now_ms, |hub| hub.receive(conn, message));
     }
@@ -129,14 +136,17 @@ impl Hub {
         self.step(now_ms, |hub| drop(hub.remove(conn)));
     }
 
+    /// The lobby's [`Action::Save`] is durable.
     pub fn handle_saved(&mut self, lobby: Uuid, now_ms: u64) {
         self.step(now_ms, |hub| hub.with_lobby(lobby, Lobby::saved));
     }
 
+    /// The lobby's [`Action::Reserve`] is durable, or has been given up.
     pub fn handle_reserved(&mut self, lobby: Uuid, succeeded: bool, now_ms: u64) {
         self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.continue_start(cx, succeeded)));
     }
 
+    /// The next thing to do, if there is any.
     pub fn poll_action(&mut self) -> Option<Action> {
         self.cx.actions.pop_front()
     }

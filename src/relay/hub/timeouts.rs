@@ -14,10 +14,12 @@ use crate::relay::wire::{Close, Notice};
 const DRAIN_POLL_MS: u64 = 50;
 
 impl Hub {
+    /// When [`Self::handle_timeout`] next has work to do.
     pub fn poll_timeout(&self) -> Option<u64> {
         self.cx.timers.next_ms()
     }
 
+    /// Does all that is due.
     pub fn handle_timeout(&mut self, now_ms: u64) {
         while let Some(timer) = self.cx.timers.pop_due(now_ms) {
             self.step(now_ms, |hub| match timer {

@@ -5,7 +5,7 @@ use crate::relay::asyncapi;
 #[test]
 fn the_asyncapi_document_has_not_drifted() {
     let committed: Value = serde_json::from_str(include_str!("../../../docs/asyncapi.json")).unwrap();
-    let fix = "cargo run --example asyncapi > docs/asyncapi.json";
+    let fix = "cargo run --features internals --example asyncapi > docs/asyncapi.json";
     assert!(committed == asyncapi::document(), "the wire types have changed. Run: {fix}");
 }
 

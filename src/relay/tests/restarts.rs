@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::sim::{Sim, claim, has};
-use crate::relay::Unreadable;
+use crate::relay::lobby::Unreadable;
 
 const WINDOW_MS: u64 = 300_000;
 

@@ -25,8 +25,10 @@ pub enum Request {
     /// Finalizes the room. Everyone must be ready, and nobody else may hold authority.
     StartGame,
     /// Goes to every other player and every spectator.
+    #[expect(dead_code, reason = "game data is parsed on a path of its own, and is here for the AsyncAPI document")]
     GameData(GameData<Value>),
     /// Claims or releases authority.
+    #[expect(clippy::enum_variant_names, reason = "it is the name on the wire")]
     AuthorityRequest { become_authority: bool },
     /// Says how this player can be reached outside the relay.
     ProvideConnectionInfo { connection_info: ConnectionInfo },

@@ -7,7 +7,9 @@ use serde_json::Value;
 /// A negotiated protocol version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Version {
+    /// Signal Fish protocol 2.
     V2,
+    /// Signal Fish protocol 3.
     V3,
 }
 

@@ -39,6 +39,7 @@ pub enum Notice {
         r#match: Option<MatchTicket>,
     },
     /// Another player's game data. `epoch`, `seq`, `class` and `key` are v3.
+    #[allow(dead_code, reason = "game data is written on a path of its own, and is here for the AsyncAPI document")]
     GameData {
         from_player: Uuid,
         data: Value,

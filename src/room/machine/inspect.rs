@@ -52,16 +52,16 @@ impl AddAssign for Tally {
     }
 }
 
-/// Whose eyes to look through.
+/// Whose view of a room to show.
 #[derive(Clone)]
-pub enum Eyes {
+pub enum Viewpoint {
     /// The whole state, secrets included.
     Operator,
     Player(String),
     Spectator,
 }
 
-pub enum Sight {
+pub enum Shown {
     /// In MessagePack, as it is saved.
     State(Vec<u8>),
     /// In JSON, as it is sent.
@@ -75,7 +75,7 @@ pub struct Inspection {
     pub seats: Vec<Occupant>,
     pub spectators: Vec<String>,
     #[serde(skip)]
-    pub sight: Result<Sight, String>,
+    pub shown: Result<Shown, String>,
 }
 
 #[derive(Serialize)]
@@ -86,37 +86,38 @@ pub struct Occupant {
 }
 
 impl Room {
+    /// Gives the counts of commands, and starts them again from zero.
     pub fn take_tally(&mut self) -> Tally {
         std::mem::take(&mut self.tally)
     }
 
     /// It changes nothing, and costs what one save or one welcome does.
-    pub fn inspect(&self, eyes: &Eyes) -> Inspection {
+    pub fn inspect(&self, viewpoint: &Viewpoint) -> Inspection {
         let players = self.meta.seats.values().map(|seat| seat.player.clone());
         Inspection {
             tick: self.meta.tick,
             seq: self.meta.seq,
             seats: players.map(|who| Occupant { id: who.id, name: who.name, connected: who.connected }).collect(),
             spectators: self.conns.spectators.values().map(|spectator| spectator.id.clone()).collect(),
-            sight: self.look(eyes),
+            shown: self.look(viewpoint),
         }
     }
 
-    fn look(&self, eyes: &Eyes) -> Result<Sight, String> {
-        let who = match eyes {
-            Eyes::Operator => {
+    fn look(&self, viewpoint: &Viewpoint) -> Result<Shown, String> {
+        let who = match viewpoint {
+            Viewpoint::Operator => {
                 let state = self.encode_state().map_err(|error| error.to_string())?;
-                return Ok(Sight::State(state.into_bytes()));
+                return Ok(Shown::State(state.into_bytes()));
             }
-            Eyes::Player(id) => Some(&self.meta.seats.get(id).ok_or("this player has no seat")?.player),
-            Eyes::Spectator if self.kind.settings.max_spectators == 0 => return Err("it has no spectators".into()),
-            Eyes::Spectator => None,
+            Viewpoint::Player(id) => Some(&self.meta.seats.get(id).ok_or("this player has no seat")?.player),
+            Viewpoint::Spectator if self.kind.settings.max_spectators == 0 => return Err("it has no spectators".into()),
+            Viewpoint::Spectator => None,
         };
         let (mut views, mut json) = (Views::default(), Vec::new());
         views.begin_welcome();
         let view = capture(&*self.game.rules, who, &mut views)?;
         views.welcome(&mut Viewer::new(Encoding::Json), view, &mut json);
-        Ok(Sight::View(json))
+        Ok(Shown::View(json))
     }
 
     pub(super) fn kick(&mut self, id: &str) {

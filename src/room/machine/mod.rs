@@ -16,7 +16,7 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use self::admission::{Connections, Spectators};
-pub use self::inspect::{Eyes, Inspection, Sight, Tally};
+pub use self::inspect::{Inspection, Shown, Tally, Viewpoint};
 use self::saving::Saves;
 pub use self::saving::{Finished, Parked, Save, Start};
 use self::sending::Sends;
@@ -31,7 +31,7 @@ use super::names::Address;
 use super::once::Message;
 use super::output::Outbox;
 use super::record::RoomMeta;
-use super::rules::{Hook, Kind};
+use super::rules::{GameKind, Hook};
 use super::seat::Seats;
 use super::wire::Close;
 use crate::ConnId;
@@ -45,30 +45,39 @@ const MAX_HELD_BYTES_FOR_JOINS: usize = 512 << 10;
 /// Someone who has shown a valid token.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Connect {
+    /// The player's id.
     pub player: String,
+    /// Their display name, if the token has one.
     pub name: Option<String>,
+    /// The version of the room protocol that the connection speaks.
     pub version: u8,
+    /// How it takes its patches.
     pub encoding: Encoding,
     /// The client's own name for itself, which turns on exactly-once commands.
     pub client: Option<String>,
+    /// Whether they want to watch, rather than have a seat.
     pub spectate: bool,
 }
 
 /// Something that happens to a room.
 pub enum Input<'a> {
+    /// A new connection. It gets a welcome or a close.
     Connect(ConnId, Connect),
     /// A text message, in UTF-8.
     Text(ConnId, Cow<'a, [u8]>),
     /// A message that was not kept, and the reason to give.
     Unreadable(ConnId, &'static str),
+    /// A connection has ended, whoever ended it.
     Disconnect(ConnId),
     /// The connection has too much to write, and gets no views until it has `Drained`.
     Stalled(ConnId),
+    /// A connection that had stalled has written everything.
     Drained(ConnId),
     /// [`Room::deadline_ms`] has come.
     Timeout,
     /// A step of a handover or a reservation.
     Message(Box<Message>),
+    /// The result of the deferred work with this number.
     TaskDone(u64, TaskResult),
     /// An operator removes this player or spectator. Answered with a receipt.
     Kick(String),
@@ -79,6 +88,7 @@ pub enum Input<'a> {
 }
 
 impl Input<'_> {
+    /// Copies what it borrows, so that it can wait in a queue.
     pub fn into_owned(self) -> Input<'static> {
         match self {
             Self::Text(conn, text) => Input::Text(conn, text.into_owned().into()),
@@ -103,7 +113,7 @@ impl Input<'_> {
 /// then [`poll_save`](Self::poll_save), and set a timer for [`deadline_ms`](Self::deadline_ms). Hold input back while it
 /// [`is_congested`](Self::is_congested). If a call panics or fails, drop the room and load its last save.
 pub struct Room {
-    kind: Kind,
+    kind: GameKind,
     address: Address,
     now_ms: u64,
     /// What is saved beside the game's state.
@@ -124,6 +134,7 @@ pub struct Room {
 }
 
 impl Room {
+    /// Takes one input. `now_ms` is Unix time, and goes back only with [`Input::ClockStep`].
     pub fn handle(&mut self, input: Input, now_ms: u64) {
         self.now_ms = now_ms;
         if self.shut_down {
@@ -185,6 +196,7 @@ impl Room {
         self.gate.held_bytes() <= MAX_HELD_BYTES_FOR_JOINS
     }
 
+    /// How many players and spectators are connected.
     pub fn connections(&self) -> usize {
         self.conns.seated.len() + self.conns.spectators.len()
     }

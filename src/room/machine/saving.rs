@@ -10,7 +10,7 @@ use crate::room::guard::guard;
 use crate::room::link::Link;
 use crate::room::names::{Address, RoomId};
 use crate::room::record::{self, Rollback, RoomMeta};
-use crate::room::{Close, Data, Dice, Kind, LoadError, SaveError};
+use crate::room::{Close, Data, Dice, GameKind, LoadError, SaveError};
 use crate::sync::Encoding;
 
 /// Encoding takes about 2 ms a megabyte. A ticking room lets twenty times that pass between two saves that only some of
@@ -19,7 +19,9 @@ const SAVE_PAUSE_MS_PER_MB: u64 = 40;
 
 /// What a room is brought into memory with.
 pub struct Start {
-    pub kind: Kind,
+    /// The game that it runs.
+    pub kind: GameKind,
+    /// Its id within that game.
     pub id: RoomId,
     /// Its last save; `None` for a new room.
     pub record: Option<Vec<u8>>,
@@ -29,6 +31,7 @@ pub struct Start {
     pub seed: u128,
     /// When the server started. Away players get their whole timeout from then.
     pub boot_ms: u64,
+    /// Unix time.
     pub now_ms: u64,
 }
 
@@ -174,6 +177,7 @@ impl Room {
         if bytes > limit { Err(SaveError::TooLarge { bytes, limit }) } else { Ok(state) }
     }
 
+    /// Whether [`Self::poll_save`] would give a save.
     pub fn wants_save(&self) -> bool {
         self.gate.can_start_save(self.saves.not_before_ms <= self.now_ms)
     }
@@ -201,6 +205,7 @@ impl Room {
         Ok(Some(save))
     }
 
+    /// The save that was in flight is durable.
     pub fn confirm_save(&mut self) {
         self.gate.confirm_save();
     }

@@ -44,15 +44,21 @@ pub struct Message {
     pub step: Step,
 }
 
+/// What a message says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     /// A node of release 0.1 knows no nonces. Its requests have none, and are taken at once.
     Request {
+        /// What is to be done.
         action: Action,
+        /// The nonce of the challenge that this answers.
         nonce: Option<u64>,
     },
+    /// The request is taken only if it comes again with this nonce.
     Challenge(u64),
+    /// The request is done and saved.
     Receipt,
+    /// The request will never be sent again.
     Forget,
 }
 

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::game::{Do, Lab};
 use crate::ConnId;
-use crate::room::{Connect, Game, Input, Kind, LoadError, Output, Parked, Room, Save, Start};
+use crate::room::{Connect, Game, GameKind, Input, LoadError, Output, Parked, Room, Save, Start};
 use crate::sync::Encoding;
 
 pub const T0: u64 = 1_000_000;
@@ -16,7 +16,7 @@ pub fn connect(player: &str, encoding: Encoding) -> Connect {
 }
 
 pub fn start<G: Game>(id: &str, record: Option<Vec<u8>>, parked: Parked, now_ms: u64) -> Result<Room, LoadError> {
-    let (kind, seed) = (Kind::of::<G>("lab"), u128::from(now_ms) << 8 | u128::from(id.as_bytes()[0]));
+    let (kind, seed) = (GameKind::of::<G>("lab"), u128::from(now_ms) << 8 | u128::from(id.as_bytes()[0]));
     Room::start(Start { kind, id: id.parse().unwrap(), record, parked, seed, boot_ms: now_ms, now_ms })
 }
 

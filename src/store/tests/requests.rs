@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::store::client::{MAX_BYTES_IN_FLIGHT, MAX_REQUESTS_IN_FLIGHT};
 use crate::store::layout::PIECE_BYTES;
 
 /// What a store should hold: each key's value and wake time.

@@ -1,6 +1,6 @@
 use std::cell::RefCell;
 
-use tickshard::net::{Decoded, Decoder, Incoming, Inflater, Request, Upgrade, Violation};
+use tickshard::internals::net::{Decoded, Decoder, Incoming, Inflater, Request, Upgrade, Violation};
 
 const MAX_MESSAGE_BYTES: usize = 300;
 const MAX_SKIPPED_BYTES: usize = 2_000;

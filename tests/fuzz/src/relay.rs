@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tickshard::ConnId;
-use tickshard::placement::Placement;
-use tickshard::relay::{Action, Config, Frame, Hub, Inbound, Setup, Version};
+use tickshard::internals::ConnId;
+use tickshard::internals::relay::Placement;
+use tickshard::internals::relay::{Action, Config, Frame, Hub, Inbound, Setup, Version};
 
 use crate::script::{CLIENTS, START_MS, Step, steps};
 

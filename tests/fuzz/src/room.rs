@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tickshard::ConnId;
+use tickshard::internals::ConnId;
+use tickshard::internals::room::MessageStep;
+use tickshard::internals::room::{Connect, GameKind, Input, LoadError, Output, Parked, Room, Start};
+use tickshard::internals::sync::{Encoding, Replica};
 use tickshard::prelude::*;
-use tickshard::room::once;
-use tickshard::room::{Connect, Input, Kind, LoadError, Output, Parked, Room, Start};
-use tickshard::sync::{Encoding, Replica};
 
 use crate::script::{CLIENTS, START_MS, Step, steps};
 
@@ -89,7 +89,7 @@ struct Table {
 
 impl Table {
     fn load(record: Option<Vec<u8>>, now_ms: u64) -> Result<Self, LoadError> {
-        let (kind, id, parked) = (Kind::of::<Board>("board"), "one".parse().unwrap(), Parked::default());
+        let (kind, id, parked) = (GameKind::of::<Board>("board"), "one".parse().unwrap(), Parked::default());
         let room = Room::start(Start { kind, id, record: record.clone(), parked, seed: 1, boot_ms: now_ms, now_ms })?;
         let mut table = Self { room, now_ms, record, clients: Default::default(), connections: 0 };
         table.handle(Input::Timeout);
@@ -152,8 +152,8 @@ impl Table {
                         self.clients.iter_mut().for_each(|client| _ = client.take_if(|(conn, _)| *conn == closed));
                         follow_ups.push(Input::Disconnect(closed));
                     }
-                    Output::Message(message) if matches!(message.step, once::Step::Request { .. }) => {
-                        follow_ups.push(Input::Message(Box::new(message.answer(once::Step::Receipt))));
+                    Output::Message(message) if matches!(message.step, MessageStep::Request { .. }) => {
+                        follow_ups.push(Input::Message(Box::new(message.answer(MessageStep::Receipt))));
                     }
                     Output::Fault(fault) => panic!("{fault:?}"),
                     _ => {}

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use tickshard::store::archive::{ArchiveReader, ArchiveWriter, BackupKeys, record_frame};
-use tickshard::store::layout::{Head, Record, SUMMARY_KEY, Summary, head_key, key_of_head, seal};
-use tickshard::store::{Key, StoreError};
+use tickshard::internals::store::Key;
+use tickshard::internals::store::archive::{ArchiveReader, ArchiveWriter, BackupKeys, record_frame};
+use tickshard::internals::store::layout::{Head, Record, SUMMARY_KEY, Summary, head_key, key_of_head, seal};
 
 /// A sled key's length in a byte, the key, and its value. What is written reads back the same.
 pub fn store_record(input: &[u8]) {
@@ -35,11 +35,11 @@ pub fn backup(input: &[u8]) {
         frames.extend(body);
     }
     for archive in [input, &[b"tickshard backup", &frames[..]].concat(), &write(&frames)] {
-        let Ok(records) = read(archive) else { continue };
+        let Some(records) = read(archive) else { continue };
         let frames: Vec<u8> = records.iter().flat_map(|(key, record)| record_frame(key, record.as_ref())).collect();
         let again = write(&frames);
         assert_eq!(read(&again).unwrap(), records);
-        assert!(read(&again[..input.len() % again.len()]).is_err(), "a backup that is cut short is refused");
+        assert!(read(&again[..input.len() % again.len()]).is_none(), "a backup that is cut short is refused");
     }
 }
 
@@ -51,7 +51,7 @@ fn write(frames: &[u8]) -> Vec<u8> {
     archive
 }
 
-fn read(archive: &[u8]) -> Result<Vec<(Key, Option<Record>)>, StoreError> {
-    let (mut reader, _) = ArchiveReader::start(archive)?;
-    std::iter::from_fn(|| reader.next_record().transpose()).collect()
+fn read(archive: &[u8]) -> Option<Vec<(Key, Option<Record>)>> {
+    let (mut reader, _) = ArchiveReader::start(archive).ok()?;
+    std::iter::from_fn(|| reader.next_record().transpose()).collect::<Result<_, _>>().ok()
 }

@@ -54,7 +54,7 @@ impl Game for Swarm {
     fn view(see: See<Self>, who: &Player) -> impl Serialize {
         let number = who.id.strip_prefix('p').and_then(|number| number.parse().ok()).unwrap_or(0);
         let (x, y) = (wrap(number, 173), wrap(number, 61));
-        // A million of these a tick, so each axis is one subtraction from the edge of sight.
+        // A million of these a tick, so each axis is one subtraction from the edge of shown.
         let (left, top) = (x.wrapping_sub(SIGHT - 1), y.wrapping_sub(SIGHT - 1));
         let in_sight = move |unit: &Unit| unit.x.wrapping_sub(left).max(unit.y.wrapping_sub(top)) < 2 * SIGHT - 1;
         let units = see.game.units.iter().enumerate().filter(move |(_, unit)| in_sight(unit));

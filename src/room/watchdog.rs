@@ -1,6 +1,6 @@
-//! Which room and hook a thread is running, for another thread to read if it never comes back.
+//! Which room and hook a thread is running, so that the watchdog can name them if it never comes back.
 //!
-//! Writing a note is a few plain stores to memory that only this thread changes. A reader could see half of one, but
+//! Recording that takes a few plain stores to memory that only this thread changes. A reader could see half of a name, but
 //! not once the thread is stuck.
 
 use std::cell::OnceCell;
@@ -11,25 +11,26 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 use super::names::Address;
 
 thread_local! {
-    static NOTE: OnceCell<Arc<Note>> = const { OnceCell::new() };
+    static ACTIVITY: OnceCell<Arc<Activity>> = const { OnceCell::new() };
 }
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Note {
+pub struct Activity {
     steps: AtomicU64,
     game: Word,
     room: Word,
     hook: Word,
 }
 
-impl Note {
-    /// Makes this the calling thread's note. A thread with none notes nothing.
+impl Activity {
+    /// Makes this the calling thread's activity. A thread with none records nothing.
     pub fn adopt(self: Arc<Self>) {
-        NOTE.with(|note| _ = note.set(self));
+        ACTIVITY.with(|activity| _ = activity.set(self));
     }
 
     /// Stays the same only while the thread makes no progress.
+    /// Shows that the thread has made progress.
     pub fn steps(&self) -> u64 {
         self.steps.load(Relaxed)
     }
@@ -44,36 +45,37 @@ impl Note {
     }
 }
 
-/// Takes its word off the note when it is dropped.
+/// Clears the name of the room or the hook when it is dropped.
 #[must_use]
-pub struct Noted(fn(&Note) -> &Word);
+pub struct Running(fn(&Activity) -> &Word);
 
-impl Drop for Noted {
+impl Drop for Running {
     fn drop(&mut self) {
-        with(|note| self.0(note).write(""));
+        with(|activity| self.0(activity).write(""));
     }
 }
 
+/// Shows that the thread has made progress.
 pub fn step() {
-    with(|note| note.steps.store(note.steps() + 1, Relaxed));
+    with(|activity| activity.steps.store(activity.steps() + 1, Relaxed));
 }
 
-pub fn room(address: &Address) -> Noted {
+pub fn room(address: &Address) -> Running {
     step();
-    with(|note| {
-        note.game.write(address.game);
-        note.room.write(&address.id);
+    with(|activity| {
+        activity.game.write(address.game);
+        activity.room.write(&address.id);
     });
-    Noted(|note| &note.room)
+    Running(|activity| &activity.room)
 }
 
-pub fn hook(name: &str) -> Noted {
-    with(|note| note.hook.write(name));
-    Noted(|note| &note.hook)
+pub fn hook(name: &str) -> Running {
+    with(|activity| activity.hook.write(name));
+    Running(|activity| &activity.hook)
 }
 
-fn with(write: impl FnOnce(&Note)) {
-    NOTE.with(|note| note.get().map(|note| write(note)));
+fn with(write: impl FnOnce(&Activity)) {
+    ACTIVITY.with(|activity| activity.get().map(|activity| write(activity)));
 }
 
 /// Up to 64 ASCII characters, and then a zero.
