@@ -22,7 +22,7 @@ impl<I: Io + 'static> Host<I> {
         }
         tracing::info!(core = core.index, step_ms, "the system clock was corrected, and rooms follow it");
         core.correction_ms += step_ms;
-        core.slots.restart(wall_ms);
+        core.slots.serve_anew(wall_ms);
         rooms.follow_clock(core, step_ms);
     }
 }

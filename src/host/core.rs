@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::rooms::{Player, RoomRef};
+use super::rooms::{PlayerSession, RoomRef};
 use super::slots::OwnedSlots;
 use super::stats::Stats;
 use super::wheel::{TimerId, Wheel};
@@ -35,7 +35,7 @@ pub(super) struct Core<I: ?Sized = dyn Io> {
 }
 
 pub(super) enum Session {
-    Player(Player),
+    Player(PlayerSession),
     /// A relay connection's other state is in the hub.
     Relay,
 }

@@ -33,7 +33,7 @@ impl OwnedSlots {
     }
 
     /// Counts every slot as served only from now on. For a sleeping room, a step of the clock is then like a restart.
-    pub fn restart(&mut self, now_ms: u64) {
+    pub fn serve_anew(&mut self, now_ms: u64) {
         self.since_ms.iter_mut().flatten().for_each(|since_ms| *since_ms = now_ms);
     }
 

@@ -29,7 +29,7 @@ pub(super) struct Gate {
     copies: Vec<Option<(u64, FrameId)>>,
     /// The last save that is wanted at once, and the last that is wanted when the room can spare the time.
     wanted: u64,
-    wanted_soon: u64,
+    wanted_lazily: u64,
     started: u64,
     confirmed: u64,
 }
@@ -46,8 +46,8 @@ impl Gate {
     }
 
     /// The same, but a large room may put it off.
-    pub fn want_save_soon(&mut self) {
-        self.wanted_soon = self.started + 1;
+    pub fn want_save_lazily(&mut self) {
+        self.wanted_lazily = self.started + 1;
     }
 
     /// Asks for a save, and holds all output from here on until it is confirmed.
@@ -62,9 +62,10 @@ impl Gate {
         self.waits.insert(conn, self.started + 1);
     }
 
-    /// Whether a save is wanted and none is in flight. One that is only wanted soon counts if the room `has_time`.
+    /// Whether a save is wanted and none is in flight. One that is only wanted lazily counts if the room `has_time`.
     pub fn can_start_save(&self, has_time: bool) -> bool {
-        self.started == self.confirmed && (self.wanted > self.started || (has_time && self.wanted_soon > self.started))
+        self.started == self.confirmed
+            && (self.wanted > self.started || (has_time && self.wanted_lazily > self.started))
     }
 
     pub fn start_save(&mut self) {
@@ -77,7 +78,7 @@ impl Gate {
     }
 
     pub fn is_saved(&self) -> bool {
-        self.wanted.max(self.wanted_soon) <= self.confirmed
+        self.wanted.max(self.wanted_lazily) <= self.confirmed
     }
 
     /// How much output waits for the disk.
@@ -130,7 +131,7 @@ impl Gate {
             let place = self.delayed.partition_point(|batch| batch.save < save);
             if self.delayed.get(place).is_none_or(|batch| batch.save != save) {
                 self.delayed.insert(place, Batch { save, outbox: self.spare.pop().unwrap_or_default() });
-                self.wanted_soon = self.wanted_soon.max(save);
+                self.wanted_lazily = self.wanted_lazily.max(save);
             }
             let delayed = &mut self.delayed[place].outbox;
             match item {

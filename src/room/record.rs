@@ -74,7 +74,7 @@ impl RoomMeta {
         }
     }
 
-    /// Whether the game has put anything into the room. One that is only reserved exists, but has not begun.
+    /// Whether anyone has had a seat. One that is only reserved exists, but has not begun.
     pub fn has_begun(&self) -> bool {
         self.exists && (self.seq > 0 || !self.seats.is_empty() || !self.timers.is_empty())
     }

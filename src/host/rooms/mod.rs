@@ -21,7 +21,7 @@ use slab::Slab;
 use self::joins::Joins;
 use self::output::FaultLog;
 pub use self::output::TaskId;
-pub(super) use self::players::Player;
+pub(super) use self::players::PlayerSession;
 use self::quotas::StorageBill;
 use self::saves::{SaveProgress, StoreQueues};
 use super::core::{Core, Deadline, Timer};

@@ -17,7 +17,7 @@ const PING_AFTER_MS: u64 = 25_000;
 const MAX_PATCHES_BYTES: usize = 2 << 20;
 
 /// The session of a connection that is with its room.
-pub(in crate::host) struct Player {
+pub(in crate::host) struct PlayerSession {
     room: RoomRef,
     client: Client,
     /// When the client last sent something, or was pinged.
@@ -32,7 +32,7 @@ pub(in crate::host) struct Player {
     stalled: bool,
 }
 
-impl Player {
+impl PlayerSession {
     /// Follows a frame that has left the connection behind. Returns whether the room should now skip its views.
     ///
     /// Skipping them ends with a whole view, so it pays only once the patches behind the last whole view outweigh one.
@@ -55,7 +55,7 @@ impl Rooms {
         entry.conns.insert(conn);
         entry.bill.add_sender(client, 1);
         let timer = core.wheel.set(ping_ms(now_ms).min(silent_ms(&entry.kind.settings, now_ms)), Timer::Quiet(conn));
-        let player = Player {
+        let player = PlayerSession {
             room,
             client,
             quiet_since_ms: now_ms,
@@ -76,7 +76,7 @@ impl Rooms {
     }
 
     pub fn read(&mut self, core: &mut Core, conn: ConnId) {
-        let Some(&mut Session::Player(Player { room, client, .. })) = core.sessions.get(conn) else { return };
+        let Some(&mut Session::Player(PlayerSession { room, client, .. })) = core.sessions.get(conn) else { return };
         let (mut payload, mut sent_bytes, mut heard) = (std::mem::take(&mut self.payload), 0, false);
         while let Some(incoming) = core.io.read(conn, &mut payload) {
             heard |= incoming != Incoming::Pong;
@@ -125,7 +125,7 @@ impl Rooms {
         }
     }
 
-    pub fn on_closed(&mut self, core: &mut Core, conn: ConnId, player: &Player) {
+    pub fn on_closed(&mut self, core: &mut Core, conn: ConnId, player: &PlayerSession) {
         core.wheel.cancel(player.timer);
         self.disconnect(core, player.room, conn);
     }

@@ -38,11 +38,15 @@ impl Effect {
 
 impl Effects {
     /// Whether the hook must be saved before anyone hears of it, even while the simulation runs.
-    pub fn hold_everyone(&self) -> bool {
+    pub fn must_hold_everyone(&self) -> bool {
         self.list.iter().any(|effect| !matches!(effect, Effect::Defer(..) | Effect::Remove { .. }))
     }
 
-    pub fn change_seats(&self) -> bool {
+    pub fn has_deferred_work(&self) -> bool {
+        self.list.iter().any(|effect| matches!(effect, Effect::Defer(..)))
+    }
+
+    pub fn has_removal(&self) -> bool {
         self.list.iter().any(|effect| matches!(effect, Effect::Remove { .. }))
     }
 

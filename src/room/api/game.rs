@@ -79,7 +79,8 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
     /// The room is back after a restart or a crash. Its players are away until they return, and no `disconnect` has run
     /// for them, so this is the place to let go of the keys that they held.
     ///
-    /// It also runs after a correction of the system clock, since both move the due times of uptime timers.
+    /// In a room with uptime timers it also runs after a correction of the system clock, which moves their due times
+    /// too. Players may be connected then, so look at [`Player::connected`].
     fn restore(&mut self, cx: &mut Cx) {}
 
     /// One step of the simulation. `dt` is always one second divided by the tick rate.

@@ -124,7 +124,7 @@ impl Room {
             conn.inspect(|conn| _ = self.conns.seated.remove(conn));
             return Err(Close::refused(rejection.reason));
         }
-        self.meta.exists = true;
+        (self.meta.exists, self.meta.seq) = (true, self.meta.seq.max(1));
         self.meta.handovers.arrived(id);
         self.meta.handovers.forget_redirect(id);
         // The hook may have removed the player again.
@@ -141,7 +141,7 @@ impl Room {
     /// Has a change of seats saved. In a running simulation, the other players do not wait for that.
     pub(super) fn save_seats(&mut self) {
         self.saves.unsaved = true;
-        if self.ticker.clock.is_some() { self.gate.want_save_soon() } else { self.gate.hold() }
+        if self.ticker.clock.is_some() { self.gate.want_save_lazily() } else { self.gate.hold() }
     }
 
     /// Tells this player nothing more until all that has happened so far is saved. In event mode that holds for everyone.

@@ -6,10 +6,10 @@ use crate::room::Close;
 use crate::room::handover::Move;
 use crate::room::link::Flow;
 use crate::room::names::Address;
-use crate::room::once::{Action, Handling, Message, Owner};
+use crate::room::once::{Action, Handling, Message, Owner, QUICK_REPEAT_MS, QUICK_REPEATS};
 
 /// How long a connection is held open in silence for a move, before its client is told to try again.
-const HOLD_MS: u64 = 30_000;
+const HOLD_MS: u64 = QUICK_REPEATS as u64 * QUICK_REPEAT_MS;
 
 impl Room {
     pub(super) fn begin_move(&mut self, departure: Move) {
@@ -85,6 +85,11 @@ impl Room {
         if handovers.repeat_ms().is_none_or(|due_ms| due_ms > self.now_ms) {
             return;
         }
+        // A hold ends at the last repeat before its time is up, since the next may be a minute away.
+        let is_over = |since_ms: u64| since_ms + HOLD_MS <= self.now_ms + QUICK_REPEAT_MS;
+        for (_, (conn, _)) in self.conns.departing.extract_if(.., |_, &mut (_, since_ms)| is_over(since_ms)) {
+            self.gate.out().close(conn, Close::OVERLOADED);
+        }
         // The saved wake time must follow, or the room could sleep through the next repeat.
         self.saves.unsaved = true;
         let out = self.gate.out();
@@ -92,10 +97,6 @@ impl Room {
             out.post(request(&self.address, departure));
         }
         handovers.receiver.run_due(&Owner::from(&self.address), self.now_ms).into_iter().for_each(|one| out.post(one));
-        for (_, (conn, _)) in self.conns.departing.extract_if(.., |_, (_, since_ms)| *since_ms + HOLD_MS <= self.now_ms)
-        {
-            out.close(conn, Close::OVERLOADED);
-        }
     }
 }
 

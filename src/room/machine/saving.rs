@@ -62,7 +62,7 @@ pub(super) struct Saves {
     pub phase: u64,
     /// The next periodic save may come from the first of these ticks on, and is due at the last.
     pub ticks: (u64, u64),
-    /// Until this time, a save that is only wanted soon is put off.
+    /// Until this time, a save that is not urgent is put off.
     pub not_before_ms: u64,
     /// The sizes of the last save's state and of its whole record.
     pub state_bytes: usize,
@@ -179,7 +179,8 @@ impl Room {
 
     /// Whether [`Self::poll_save`] would give a save.
     pub fn wants_save(&self) -> bool {
-        self.gate.can_start_save(self.saves.not_before_ms <= self.now_ms)
+        // A congested room gets no input, so its time stands still until it has saved.
+        self.gate.can_start_save(self.saves.not_before_ms <= self.now_ms || self.is_congested())
     }
 
     /// The next save, if one is wanted and none is in flight. Answer with [`Self::confirm_save`] once it is durable.

@@ -69,7 +69,7 @@ impl Room {
         self.meta.away.shift(step_ms);
         self.meta.shift_uptime_timers(step_ms);
         self.saves.not_before_ms = 0;
-        if self.meta.has_begun() {
+        if !self.meta.uptime_timers.is_empty() {
             self.needs_restore = true;
             self.run_due();
         }

@@ -72,8 +72,13 @@ impl Room {
         if let Some(reason) = self.game.effects.refusal.take() {
             return Err(Rejection { reason, undone: false });
         }
-        let holds_everyone = self.ticker.clock.is_none() || is_timed || self.game.effects.hold_everyone();
-        let is_saved_at_once = holds_everyone || changes_seats || self.game.effects.change_seats();
+        let effects = &self.game.effects;
+        let changes_seats = changes_seats || effects.has_removal();
+        // Work such as paying a player who leaves must not start while a crash could still bring their seat back.
+        let defers_seat_work = changes_seats && effects.has_deferred_work();
+        let holds_everyone =
+            self.ticker.clock.is_none() || is_timed || effects.must_hold_everyone() || defers_seat_work;
+        let is_saved_at_once = holds_everyone || changes_seats;
         let encoded = ran.and_then(|()| self.check_limits(is_saved_at_once)).map_err(|Failure(reason, message)| {
             self.game.undo_log.undo(&mut *self.game.rules, &self.address, &self.meta);
             match timers {
@@ -95,7 +100,7 @@ impl Room {
         if holds_everyone {
             self.gate.hold();
         } else if is_saved_at_once {
-            self.gate.want_save_soon();
+            self.gate.want_save_lazily();
         }
         self.game.encoded = encoded;
         self.apply_effects(matches!(entry, Some(Entry::Command { .. })));

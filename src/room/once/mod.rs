@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub(super) use self::receiver::{Handling, Receiver};
+pub(super) use self::repeats::{QUICK_REPEAT_MS, QUICK_REPEATS};
 pub use self::sender::{Pending, Sender};
 use super::Data;
 use super::names::{Address, RoomId};

@@ -1,6 +1,6 @@
 /// Notices are repeated every second at first.
-const QUICK_MS: u64 = 1_000;
-const QUICK_REPEATS: u32 = 30;
+pub const QUICK_REPEAT_MS: u64 = 1_000;
+pub const QUICK_REPEATS: u32 = 30;
 /// After that the other side is likely to be away for long. The pause lets a room sleep, and so give up its place in
 /// memory, which may be just what the other side is waiting for.
 const SLOW_MS: u64 = 60_000;
@@ -15,7 +15,7 @@ pub struct Repeats {
 impl Repeats {
     /// Goes back to repeating quickly. `is_first` says that nothing else is waiting for an answer.
     pub fn hurry(&mut self, is_first: bool, now_ms: u64) {
-        let due_ms = if is_first { now_ms + QUICK_MS } else { self.due_ms.min(now_ms + QUICK_MS) };
+        let due_ms = if is_first { now_ms + QUICK_REPEAT_MS } else { self.due_ms.min(now_ms + QUICK_REPEAT_MS) };
         *self = Self { due_ms, count: 0 };
     }
 
@@ -24,7 +24,7 @@ impl Repeats {
         let is_due = self.due_ms <= now_ms;
         if is_due {
             self.count = self.count.saturating_add(1);
-            self.due_ms = now_ms + if self.count < QUICK_REPEATS { QUICK_MS } else { SLOW_MS };
+            self.due_ms = now_ms + if self.count < QUICK_REPEATS { QUICK_REPEAT_MS } else { SLOW_MS };
         }
         is_due
     }

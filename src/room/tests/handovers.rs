@@ -125,6 +125,10 @@ fn a_player_is_not_held_in_silence_for_good() {
     rig.save_and_read(0);
     rig.wake_after(30_000);
     assert_eq!(outline(&rig.save_and_read(0)), ["close overloaded"]);
+    rig.now_ms += 700;
+    rig.join(0);
+    (0..300).for_each(|_| rig.wake_after(100));
+    assert_eq!(outline(&rig.save_and_read(0)), ["close overloaded"], "the same when they come back");
 }
 
 #[test]

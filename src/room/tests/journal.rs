@@ -5,7 +5,7 @@ use serde_json::json;
 use super::game::{Do, Lab, note};
 use super::rig::{Rig, conn, outline, start};
 use crate::prelude::*;
-use crate::room::{Input, Parked};
+use crate::room::{Input, Output, Parked};
 use crate::testing::TestRoom;
 
 /// What has been released for each of the first three players, but for readings of the clock.
@@ -152,4 +152,50 @@ fn a_crash_takes_back_no_ack_and_half_a_second_at_most_unless_the_game_opts_out(
     let (with, without) = (play::<Counter<true>>(), play::<Counter<false>>());
     assert!(with.state().commands == 1 && (91..=100).contains(&with.state().ticks));
     assert_eq!((without.state().commands, without.state().ticks), (0, 0));
+}
+
+#[test]
+fn a_room_that_is_congested_does_not_put_its_save_off() {
+    let mut rig = Rig::running(1);
+    rig.command(0, Do::Fill(1_000_000));
+    tick(&mut rig);
+    confirm(&mut rig);
+    for player in 1..=5 {
+        assert!(!rig.room.wants_save());
+        rig.join(player);
+        released(&mut rig);
+    }
+    assert!(rig.room.is_congested() && rig.room.wants_save());
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Payout {}
+
+impl Game for Payout {
+    type Command = ();
+    const SETTINGS: Settings = Settings::ticking(20);
+
+    fn command(room: Ask<Self>, _: &Player, (): ()) -> Verdict {
+        room.refuse("no")
+    }
+
+    fn leave(&mut self, cx: &mut Cx, _: &Player) {
+        cx.defer(|| (), |_: &mut Self, _, _| {});
+    }
+
+    fn view(see: See<Self>, _: &Player) -> impl Serialize {
+        see.share(see.game)
+    }
+}
+
+#[test]
+fn work_that_a_change_of_seats_defers_waits_for_its_save() {
+    let mut rig = Rig::of::<Payout>(2);
+    rig.text(0, r#"{"t":"leave","id":1}"#);
+    let tasks = |rig: &mut Rig| {
+        let mut count = 0;
+        rig.room.release(|outbox| count += outbox.items.iter().filter(|item| matches!(item, Output::Task(..))).count());
+        count
+    };
+    assert_eq!((tasks(&mut rig), rig.save(), tasks(&mut rig)), (0, true, 1));
 }
