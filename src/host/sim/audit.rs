@@ -10,7 +10,7 @@ use super::disk::Disk;
 use super::games::{Bank, Do};
 use super::machine::{Machine, kinds};
 use super::player::Player;
-use crate::room::{Eyes, Parked, Room, Start};
+use crate::room::{Parked, Room, Start, Viewpoint};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
@@ -84,7 +84,7 @@ pub fn check_saves(disk: &Disk, players: &[Player]) -> (usize, usize) {
     let mut banks = Vec::new();
     for (key, record) in disk.records(Space::Room) {
         let (name, room) = (str::from_utf8(&key.name).unwrap(), load(key, record));
-        let seats = room.inspect(&Eyes::Operator).seats.len();
+        let seats = room.inspect(&Viewpoint::Operator).seats.len();
         if name.starts_with("duel/") {
             assert_eq!(seats, 0, "{name} has kept a seat past its timeout");
             continue;
@@ -92,6 +92,7 @@ pub fn check_saves(disk: &Disk, players: &[Player]) -> (usize, usize) {
         let state_bytes = crate::Data::new(bank(&room)).unwrap().size_bytes();
         let allowed_bytes = state_bytes + MAX_RECORD_BYTES + seats * MAX_SEAT_BYTES + players.len() * 64;
         assert!(record.len() <= allowed_bytes, "{name} has grown to {} bytes", record.len());
+        assert_eq!(remembered_requests(record), 0, "{name} still remembers requests");
         banks.push(room);
     }
     let result =
@@ -142,6 +143,10 @@ fn load(key: &Key, record: &[u8]) -> Room {
     let (kind, id) = (kinds().into_iter().find(|kind| kind.name == game).unwrap(), id.parse().unwrap());
     let (record, parked) = (Some(record.into()), Parked::default());
     Room::start(Start { kind, id, record, parked, seed: 0, boot_ms: 0, now_ms: 0 }).unwrap()
+}
+
+fn remembered_requests(mut record: &[u8]) -> usize {
+    rmpv::decode::read_value(&mut record).unwrap()["ledger"]["handovers"]["received"].as_array().unwrap().len()
 }
 
 fn bank(room: &Room) -> &Bank {
