@@ -10,6 +10,8 @@ const { values: options, positionals } = parseArgs({
 
 const COMPARISONS = {
   rooms: { peers: ["colyseus"] },
+  // The floor reads nothing, so it says nothing about this one.
+  inputs: { peers: ["colyseus"], floor: [] },
   crowd: { peers: ["colyseus"] },
   near: { peers: ["colyseus"] },
   swarm: { peers: [] },
@@ -55,8 +57,8 @@ function ratio(rounds, target) {
 
 const rows = [];
 for (const workload of positionals.length > 0 ? positionals : Object.keys(COMPARISONS)) {
-  const { peers, extra = [] } = COMPARISONS[workload] ?? { peers: [] };
-  const targets = ["tickshard", "floor", ...peers];
+  const { peers, floor = ["floor"], extra = [] } = COMPARISONS[workload] ?? { peers: [] };
+  const targets = ["tickshard", ...floor, ...peers];
   const rounds = Array.from({ length: Number(options.rounds) }, () => round(workload, targets, extra));
   for (const target of targets) {
     const of = (field) => median(rounds.map((runs) => runs[target]?.[field])) ?? "";

@@ -8,7 +8,7 @@ const { TICKSHARD_BIN } = process.env;
 const SECRET = randomBytes(16).toString("hex");
 const PATCH = Buffer.from('"t":"patch"');
 
-export const workloads = ["rooms", "crowd", "near", "swarm", "relay"];
+export const workloads = ["rooms", "inputs", "crowd", "near", "swarm", "relay"];
 
 // The server inherits this process's environment, so TICKSHARD_IO chooses its driver.
 export const server = ({ options, dir }) => ({
