@@ -4,54 +4,17 @@ import { rmSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Bot } from '../crash/bot.js';
+import { startLoad } from '../crash/load.js';
 import { join } from '../crash/probe.js';
-import { add, range } from '../rooms/harness.mjs';
+import { add } from '../rooms/harness.mjs';
 import { until } from '../support/until.js';
 import { readiness, startBalancer, startCluster, startForwarder } from './cluster.js';
 import { startPostgres, urlOf } from './postgres.js';
 
-const ROOMS = 18;
-const SEATS = 2;
-const PATIENT = { keepCommandsMs: 120_000 };
 const PROBE = 'examples/probe';
 
-/** Keeps commands going in event-mode rooms on every node. */
-async function play(t, cluster) {
-  const { url } = await startBalancer(t, cluster);
-  const bots = range(ROOMS).flatMap((room) => range(SEATS).map((seat) => new Bot(url, room, seat, PATIENT)));
-  let over = false;
-  t.after(() => {
-    over = true;
-    bots.forEach((bot) => bot.client.close());
-  });
-  const playing = Promise.all(bots.map((bot) => bot.play(() => over)));
-  const load = {
-    acked: () => bots.reduce((sum, bot) => sum + bot.acked, 0),
-
-    /** Resolves once every player has had further commands acked. */
-    async flows() {
-      const before = bots.map((bot) => bot.acked);
-      await until(() => bots.every((bot, i) => bot.acked >= before[i] + 8));
-    },
-
-    /** Every acked command has run once, and so has at most each one whose fate its client could not learn. */
-    async audit() {
-      await load.flows();
-      over = true;
-      await playing;
-      for (const bot of bots) {
-        await until(() => bot.client.send(add(0)).then(() => true, () => false));
-        assert.deepEqual(bot.faults, []);
-        const { applied, acked, unknown } = bot;
-        assert.ok(applied >= acked && applied <= acked + unknown, `${applied} ran, of ${acked} + ${unknown}`);
-      }
-      t.diagnostic(`${load.acked()} acked, ${bots.reduce((sum, bot) => sum + bot.unknown, 0)} unknown`);
-    },
-  };
-  await load.flows();
-  return load;
-}
+/** Keeps commands going in rooms of both modes on every node. */
+const play = async (t, cluster) => startLoad(t, (await startBalancer(t, cluster)).url, { rooms: 18, seats: 2, ticking: 6 });
 
 /** A player who is connected straight to `node`, in a room of that node whose count is 1. */
 async function seatOn(t, cluster, node) {

@@ -3,6 +3,7 @@ import WebSocket from 'ws';
 import { RoomClient } from '../../client/src/index.js';
 import { range } from '../rooms/harness.mjs';
 import { signToken } from '../rooms/server.mjs';
+import { until } from '../support/until.js';
 
 /** Each seat adds its own power of this to the room's count, so the count says how often each one's commands ran. */
 const BASE = 100_000;
@@ -12,18 +13,32 @@ export class Bot {
   acked = 0;
   unknown = 0;
   faults = [];
+  #shown = 0;
+  #lastClose;
 
   constructor(url, room, seat, options) {
     Object.assign(this, { seat, secret: `secret-${room}-${seat}` });
     const token = signToken({ p: `p${seat}` });
     this.client = new RoomClient(`${url}rooms/probe/r${room}`, { token, WebSocket, binary: seat > 0, ...options });
+    this.client.on('status', (_, cause) => cause && (this.#lastClose = `${cause.code} ${cause.reason}`));
     this.client.on('state', (view) => {
       if (JSON.stringify(view).replace(this.secret, '').includes('secret-')) this.faults.push('saw another secret');
+      if (this.applied < this.#shown) this.faults.push(`saw ${this.#shown} of its commands, and then ${this.applied}`);
+      this.#shown = this.applied;
     });
   }
 
   get applied() {
     return Math.floor(this.client.state.count / BASE ** this.seat) % BASE;
+  }
+
+  toString() {
+    return `${this.secret}: ${this.client.status}, ${this.acked} acked, last closed with ${this.#lastClose} ${this.faults}`;
+  }
+
+  /** Sends a command that may run twice, until it is acked. */
+  insist(command) {
+    return until(() => this.client.send(command).then(() => true, () => false));
   }
 
   async play(isOver) {

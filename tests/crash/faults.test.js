@@ -1,17 +1,14 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { connect as connectTcp } from 'node:net';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PANIC, add, later, run, say, set } from '../rooms/harness.mjs';
+import { PANIC, add, run, say, set } from '../rooms/harness.mjs';
 import { until } from '../support/until.js';
 import { join, startProbe } from './probe.js';
 
 const readiness = async (server) => (await fetch(`${server.url}readyz`)).status;
 const limitFileSize = (server, bytes) => execFileSync('prlimit', ['--pid', `${server.pid}`, `--fsize=${bytes}:`]);
 
-// Most of these wait for a clock.
 describe('a server', { concurrency: true }, () => {
   test('confirms nothing while its disk is full, and then carries on', async (t) => {
     const server = await startProbe(t);
@@ -56,43 +53,6 @@ describe('a server', { concurrency: true }, () => {
     await sleep(3000);
     const { ticks } = (await join(t, server, 'a', 'bob')).view;
     assert.ok(ticks > ann.tick + 10, `tick ${ticks}, after ${ann.tick} before the crash`);
-  });
-
-  for (const crash of [false, true]) {
-    test(`fires the timer of a room that nobody is in, ${crash ? 'after a crash' : 'once it has left memory'}`, async (t) => {
-      const server = await startProbe(t);
-      const ann = await join(t, server, 'a', 'ann');
-      // Beyond what a shard keeps on its wheel, so only the store knows of it.
-      await ann.does(later('far', 30_000));
-      await ann.leave();
-      if (crash) await server.restart('SIGKILL');
-      await sleep(15_000);
-      // Joining would load the room and fire the timer, so wait for the save that firing makes.
-      const syncs = async () => (await (await fetch(`http://${server.admin}/metrics`)).text()).match(/^\w+_syncs_total.*/m)[0];
-      const before = await syncs();
-      await until(async () => (await syncs()) !== before);
-      const bob = await join(t, server, 'a', 'bob');
-      assert.deepEqual(bob.view.log, ['join:ann', 'leave:ann', 'timer:far', 'join:bob']);
-    });
-  }
-
-  test('brings a room back that slept with its connections open', async (t) => {
-    const server = await startProbe(t);
-    const [ann, bob] = [await join(t, server, 'a', 'ann'), await join(t, server, 'a', 'bob')];
-    await ann.does(add(1));
-    await sleep(64_000);
-    await ann.ping();
-    await ann.does(add(1));
-    await bob.sees({ count: 2, log: ['join:ann', 'join:bob'] });
-    assert.equal(bob.updates().at(-1).t, 'state', 'a room that stayed in memory would have sent a patch');
-  });
-
-  test('ends a handshake that is never finished', async (t) => {
-    const server = await startProbe(t);
-    const socket = connectTcp(server.port, '127.0.0.1').on('error', () => {});
-    socket.resume().write('GET /rooms/probe/a HTTP/1.1\r\nUpgrade: webs');
-    await once(socket, 'close', { signal: AbortSignal.timeout(30_000) }).catch((error) => assert.equal(error.code, 'ECONNRESET'));
-    assert.equal(socket.bytesRead, 0);
   });
 
   test('lets a player who stopped reading skip to a fresh view', async (t) => {

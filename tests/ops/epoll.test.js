@@ -7,9 +7,10 @@ import { CHECKOUT } from '../support/commands.js';
 import { BINARIES } from '../support/server.js';
 import { PROBE, Site } from './site.js';
 
+const TEST_KILLS = '10';
 const DRIVERS = ['epoll', 'seccomp'];
 /** It sleeps for over a minute, so it runs beside the others. Those measure time or use all the CPU, and take turns. */
-const WAITING = 'crash/faults.test.js';
+const WAITING = 'crash/timeouts.test.js';
 const crashTests = readdirSync(join(CHECKOUT, 'tests/crash')).map((name) => `crash/${name}`);
 const BUSY = [
   ...crashTests.filter((file) => file.endsWith('.test.js') && file !== WAITING).map((file) => [file]),
@@ -18,7 +19,7 @@ const BUSY = [
 ];
 
 function suite(TEST_IO, [file, ...args]) {
-  test(`${file} with TEST_IO=${TEST_IO}`, (t) => new Site(t).passes([join(CHECKOUT, 'tests', file), ...args], { TEST_IO }));
+  test(`${file} with TEST_IO=${TEST_IO}`, (t) => new Site(t).passes([join(CHECKOUT, 'tests', file), ...args], { TEST_IO, TEST_KILLS }));
 }
 
 describe('without io_uring', { concurrency: true }, () => {

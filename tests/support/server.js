@@ -17,7 +17,7 @@ process.on('exit', () => directories.forEach(remove));
 
 /**
  * Runs a real server on loopback, with a data directory of its own, until the test `t` ends. Each start takes a new
- * port: a proxy gives clients an address that stays.
+ * port: a proxy gives clients an address that stays. `binary` and `cores` may be changed for the next start.
  *
  * `env` is added to its environment, and `args` to `serve`. `config` is the text of its config file. `certificate`, from
  * `makeCertificate`, turns TLS on.
@@ -63,7 +63,7 @@ export async function startServer(t, program = 'tickshard', { env, args = [], co
       if (!directories.has(directory)) throw new Error('the test is over');
       const addresses = ['--listen', `127.0.0.1:${server.port}`, '--admin-listen', server.admin];
       const options = [...addresses, '--data-dir', 'data', '--cores', server.cores, ...DRIVER.args, ...args];
-      running = startProcess([...DRIVER.wrap, binary, 'serve', ...options], { cwd: directory, env });
+      running = startProcess([...DRIVER.wrap, server.binary, 'serve', ...options], { cwd: directory, env });
       server.pid = running.pid;
       isWanted = true;
       const isReady = async () => (await statusOf(`${server.url}readyz`, { ca: certificate?.pem }).catch(() => 0)) === 200;
