@@ -60,6 +60,12 @@ groups:
         annotations:
           summary: 'Hooks or loads of {{ $labels.game }} fail on {{ $labels.instance }}. The dashboard shows the messages.'
 
+      - alert: TickshardTimerLost
+        expr: sum by (instance, game) (increase(tickshard_lost_timers_total[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'A timer hook of {{ $labels.game }} failed on {{ $labels.instance }}, so a match may never end. The dashboard names the room.'
+
       - alert: TickshardLimitReached
         expr: sum by (instance, limit) (rate(tickshard_limit_refusals_total[5m])) > 0.1
         for: 10m

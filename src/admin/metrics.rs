@@ -98,6 +98,7 @@ fn of_game(out: &mut Exposition, core: &str, game: &str, stats: &GameStats, coun
         out.counter("tickshard_refusals_total", "Commands refused.", &with("cause", cause), count as f64);
     }
     out.counter("tickshard_faults_total", "Hooks, loads and saves that failed.", &labels, stats.faults as f64);
+    out.counter("tickshard_lost_timers_total", "Timers whose hooks failed.", &labels, stats.lost_timers as f64);
 }
 
 fn of_dropped_messages(out: &mut Exposition, core: &str, count: u64) {

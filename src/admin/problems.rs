@@ -5,11 +5,15 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::stuck::StuckHook;
+use crate::host::stats::RecentFault;
 use crate::placement::SLOTS;
 use crate::shard::node::Node;
 
 /// A sync that hangs gives no error, so only the time that it takes shows it.
 const SLOW_STORE: Duration = Duration::from_secs(2);
+/// A room may wait for ever for a timer that is lost, so that stays a problem for longer than other faults do.
+const LOST_TIMER_MS: u64 = 24 * 3_600_000;
+const MAX_LOST_TIMERS: usize = 10;
 
 #[derive(Serialize)]
 pub(super) struct Problem {
@@ -19,7 +23,11 @@ pub(super) struct Problem {
 }
 
 /// The gravest is first. `silent` has each core that did not answer, with the hook that it is stuck in.
-pub(super) fn list(node: &Node, silent: &[(usize, Option<StuckHook>)]) -> Vec<Problem> {
+pub(super) fn list(
+    node: &Node,
+    silent: &[(usize, Option<StuckHook>)],
+    mut lost_timers: Vec<&RecentFault>,
+) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut add = |room, message| problems.push(Problem { room, message });
     if let Some(why) = node.health().unready {
@@ -49,6 +57,17 @@ pub(super) fn list(node: &Node, silent: &[(usize, Option<StuckHook>)]) -> Vec<Pr
     }
     if node.result_sender.is_failing() {
         add(None, "The webhook did not take the last match result. The log says why.".into());
+    }
+    lost_timers.retain(|fault| node.clock.now_ms() < fault.last_ms + LOST_TIMER_MS);
+    lost_timers.sort_by_key(|fault| std::cmp::Reverse(fault.last_ms));
+    for fault in lost_timers.iter().take(MAX_LOST_TIMERS) {
+        add(
+            Some(fault.room.clone()),
+            format!("It may wait for ever, because its timer hook failed: {}.", fault.message),
+        );
+    }
+    if lost_timers.len() > MAX_LOST_TIMERS {
+        add(None, "More timers were lost than are shown here. The log names them.".into());
     }
     let mut set_aside: Vec<_> = node.setup.set_aside.iter().map(ToString::to_string).collect();
     set_aside.sort_unstable();

@@ -60,10 +60,9 @@ impl Location {
 /// In a cluster, a node deals with its own rooms only.
 pub fn check_served(node: &Node, slot: u16) -> Result<(), ApiError> {
     node.cluster.iter().try_for_each(|cluster| cluster.check_served(slot)).map_err(|owner| match owner {
-        Some(owner) => ApiError::new(
-            StatusCode::MISDIRECTED_REQUEST,
-            format!("this room belongs to the node at {owner}; ask that one"),
-        ),
+        Some(owner) => {
+            ApiError::new(StatusCode::MISDIRECTED_REQUEST, format!("this belongs to the node at {owner}; ask that one"))
+        }
         None => ApiError::unavailable("this room is between two nodes; try again in a moment"),
     })
 }

@@ -44,6 +44,7 @@ async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<
             let (before, limit) = (given.get("before")?, limit()?);
             admin.run_job(move |node| Ok(reply::json(&results::list(&node.store, before, limit)?))).await
         }
+        ("DELETE", ["api", "results", name]) => delete_result(admin, name).await,
         ("GET", ["api", "rooms"]) => {
             let search: String = given.get("search")?.unwrap_or_default();
             room_list::list(admin, &search, given.get("offset")?.unwrap_or(0), limit()?).await
@@ -59,6 +60,16 @@ async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<
         ("DELETE", ["api", "relay-rooms", id]) => relay_rooms::delete(admin, id).await,
         _ => Err(ApiError::not_found(format!("the API has no {method} at this path"))),
     }
+}
+
+async fn delete_result(admin: &Admin, name: &str) -> ApiResult {
+    let cursor: results::Cursor = name.parse().map_err(|_| ApiError::bad_request("name the result as ENDEDAT_ID"))?;
+    rooms::check_served(&admin.node, results::SLOT)?;
+    if !admin.run_job(move |node| Ok(results::delete(&node.store, cursor)?)).await? {
+        return Err(ApiError::not_found("there is no such result"));
+    }
+    tracing::info!(id = %cursor.id, "an operator deleted a match result");
+    Ok(reply::json(&serde_json::json!({ "deleted": cursor.id })))
 }
 
 fn file(name: &str) -> ApiResult {

@@ -61,13 +61,14 @@ pub(super) async fn get(admin: &Admin) -> Response {
     let silent = (0..cores.len()).filter(|&core| cores[core].is_none());
     let silent: Vec<_> = silent.map(|core| (core, progress.stuck_hook(node, core))).collect();
     let games = history.reports.iter().flatten().flat_map(|report| &report.host.stats.games);
+    let lost_timers = history.reports.iter().flatten().flat_map(|report| &report.host.stats.lost_timers);
     let stuck_hooks = silent.iter().filter(|(_, stuck)| stuck.is_some()).count() as u64;
     let answer = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "startedAt": node.clock.boot_ms,
         "now": node.clock.now_ms(),
         "unready": node.health().unready,
-        "problems": problems::list(node, &silent),
+        "problems": problems::list(node, &silent, lost_timers.collect()),
         "memoryBytes": resident_bytes(),
         "cores": cores,
         "cluster": node.cluster.as_ref().map(|cluster| json!({ "nodes": cluster.nodes() })),

@@ -24,7 +24,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 #[cfg(feature = "cluster")]
-pub use self::database::{Target, restore};
+pub use self::database::{Target, restore, visit_rooms};
 pub use self::lease::Lease;
 #[cfg(feature = "cluster")]
 pub use self::member::{JoinOptions, Member};

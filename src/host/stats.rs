@@ -24,6 +24,8 @@ pub struct Stats {
     pub dropped_messages: u64,
     /// The newest is last.
     pub faults: VecDeque<RecentFault>,
+    /// The faults that lost a timer, kept apart so that no other fault pushes them out. The newest is last.
+    pub lost_timers: VecDeque<RecentFault>,
 }
 
 #[derive(Clone, Default)]
@@ -36,6 +38,7 @@ pub struct GameStats {
     pub bytes_out: u64,
     pub commands: Tally,
     pub faults: u64,
+    pub lost_timers: u64,
 }
 
 #[derive(Clone, Serialize)]
@@ -56,14 +59,23 @@ impl Stats {
     /// A fault that repeats keeps one entry, so that it does not push the others out.
     pub fn record_fault(&mut self, game: usize, room: &Address, hook: &'static str, message: &str, now_ms: u64) {
         self.games[game].faults += 1;
-        let room = room.to_string();
-        let same = self.faults.iter().position(|old| old.room == room && old.hook == hook && old.message == message);
-        let earlier = same.and_then(|index| self.faults.remove(index)).map_or(0, |old| old.count);
-        if self.faults.len() == MAX_RECENT_FAULTS {
-            self.faults.pop_front();
+        let fault = RecentFault { last_ms: now_ms, room: room.to_string(), hook, message: message.into(), count: 1 };
+        // A timer is not set again when its hook fails.
+        if hook == "timer" && message.ends_with(" is lost") {
+            self.games[game].lost_timers += 1;
+            keep_recent(&mut self.lost_timers, fault.clone());
         }
-        self.faults.push_back(RecentFault { last_ms: now_ms, room, hook, message: message.into(), count: earlier + 1 });
+        keep_recent(&mut self.faults, fault);
     }
+}
+
+fn keep_recent(faults: &mut VecDeque<RecentFault>, mut new: RecentFault) {
+    let same = faults.iter().position(|old| old.room == new.room && old.hook == new.hook && old.message == new.message);
+    new.count += same.and_then(|index| faults.remove(index)).map_or(0, |old| old.count);
+    if faults.len() == MAX_RECENT_FAULTS {
+        faults.pop_front();
+    }
+    faults.push_back(new);
 }
 
 #[derive(Clone, Copy, Default)]

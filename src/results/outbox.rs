@@ -108,6 +108,12 @@ impl StoredResult {
         })
     }
 
+    /// Whether the result is in the store, damaged or not.
+    pub fn exists(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
+        let has = |prefix: Prefix| store.call(Request::Load(prefix.key(&cursor.to_bytes())));
+        Ok(has(Prefix::New)? != Reply::Loaded(Ok(None)) || has(Prefix::Tried)? != Reply::Loaded(Ok(None)))
+    }
+
     fn encode(&self) -> Vec<u8> {
         [&[self.delivered.into()][..], &self.attempts.to_be_bytes(), &self.json].concat()
     }
@@ -150,7 +156,8 @@ impl Delivery {
         changes
     }
 
-    fn key(self) -> Key {
+    /// The record that says that it is to be made.
+    pub fn key(self) -> Key {
         match self.retry_at_ms {
             None => Prefix::New.key(&self.cursor.to_bytes()),
             Some(at_ms) => Prefix::Retry.key(&[&at_ms.to_be_bytes()[..], &self.cursor.to_bytes()].concat()),

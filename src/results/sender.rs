@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
+use super::deletion;
 use super::outbox::{Delivery, StoredResult};
 use super::webhook::{Endpoint, Webhook};
 use crate::log::Throttle;
@@ -133,7 +134,8 @@ struct Dispatcher {
     under_way: HashSet<Delivery>,
     /// These stay in the store untouched, and are passed over.
     damaged: HashSet<Delivery>,
-    unsaved: Vec<Change>,
+    /// Attempts that have ended, each with the changes that record it.
+    unsaved: Vec<(Delivery, Vec<Change>)>,
     failure_log: Throttle,
 }
 
@@ -146,7 +148,7 @@ impl Dispatcher {
                     Event::Wake => self.is_woken.store(false, Ordering::SeqCst),
                     Event::Attempted { delivery, outcome, failure } => {
                         self.under_way.remove(&delivery);
-                        self.unsaved.extend(outcome);
+                        self.unsaved.push((delivery, outcome));
                         self.failing.store(failure.is_some(), Ordering::Relaxed);
                         failure.inspect(|failure| self.log_failure(delivery, failure));
                     }
@@ -171,7 +173,13 @@ impl Dispatcher {
 
     fn save(&mut self) -> Result<(), StoreError> {
         if !self.unsaved.is_empty() {
-            self.store.call(Request::Commit(self.unsaved.clone()))?;
+            let (_lock, mut changes) = (deletion::lock(), Vec::new());
+            for (delivery, outcome) in &self.unsaved {
+                if StoredResult::exists(&self.store, delivery.cursor)? {
+                    changes.extend_from_slice(outcome);
+                }
+            }
+            self.store.call(Request::Commit(changes))?;
             self.unsaved.clear();
         }
         Ok(())
@@ -197,6 +205,12 @@ impl Dispatcher {
     /// Returns how soon to look at the outbox again.
     fn start_request(&mut self, delivery: Delivery) -> Result<Duration, StoreError> {
         let Ok(stored) = StoredResult::load(&self.store, delivery.cursor)? else {
+            if !StoredResult::exists(&self.store, delivery.cursor)? {
+                self.store.call(Request::Commit(vec![Change::Delete { key: delivery.key() }]))?;
+                // It may have been the result that the webhook kept refusing.
+                self.failing.store(false, Ordering::Relaxed);
+                return Ok(Duration::ZERO);
+            }
             tracing::error!(id = %delivery.cursor.id, "a match result is damaged, and cannot be delivered");
             self.damaged.insert(delivery);
             return Ok(Duration::ZERO);

@@ -18,10 +18,7 @@ pub fn backup(file: &Path, config @ Config { data_dir, cluster, .. }: &Config) -
     if cluster.url.is_some() {
         return Err(StoreError::Remote.into());
     }
-    if !Store::exists_in(data_dir)? {
-        let dir = data_dir.display();
-        return Err(format!("there is no store in {dir}. Give the --config or --data-dir that the server has").into());
-    }
+    require_store(data_dir)?;
     let cannot_write = |error: io::Error| format!("cannot write {}: {error}", file.display());
     if fs::symlink_metadata(file).is_ok_and(|old| !old.is_file()) {
         return Err(format!("{} is not a plain file. Give the name of the file to write", file.display()).into());
@@ -49,7 +46,16 @@ pub fn backup(file: &Path, config @ Config { data_dir, cluster, .. }: &Config) -
     Ok(())
 }
 
-fn download(data_dir: &Path, out: &mut impl Write) -> Result<(), Error> {
+pub(super) fn require_store(data_dir: &Path) -> Result<(), Error> {
+    if !Store::exists_in(data_dir)? {
+        let dir = data_dir.display();
+        return Err(format!("there is no store in {dir}. Give the --config or --data-dir that the server has").into());
+    }
+    Ok(())
+}
+
+/// Asks the server that runs in `data_dir` for a backup.
+pub(super) fn download(data_dir: &Path, out: &mut impl Write) -> Result<(), Error> {
     let Contact { address, key } = Contact::read(data_dir)
         .map_err(|error| format!("cannot find the server that uses {}: {error}", data_dir.display()))?;
     let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::config::{Config, Options};
-use super::{Error, Server, backup, import, preflight, serve, supervisor};
+use super::{Error, Server, backup, check_saves, import, preflight, serve, supervisor};
 use crate::room::names::{is_display_name, is_player_id, is_word};
 use crate::shard::node::wall_time;
 use crate::store::{self, Store};
@@ -35,6 +35,8 @@ enum Command {
     Token(TokenOptions),
     /// Checks a config file, and names the key and the cause of any fault
     CheckConfig { file: PathBuf },
+    /// Loads every saved room with this binary's games, changing nothing, and names those that fail
+    CheckSaves(Options),
     /// Prints the TOML that matches a Signal Fish Server JSON config
     ImportConfig { file: PathBuf },
     /// Writes all of a running or stopped server's data to one file
@@ -80,6 +82,7 @@ pub fn run(server: Server) -> Result<(), Error> {
         Command::Restore(options) => {
             backup::restore(&options.file, &Config::only(STORE_KEYS, options.server, &server)?)
         }
+        Command::CheckSaves(options) => check_saves::run(&Config::only(STORE_KEYS, options, &server)?, &server),
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
         Command::CheckConfig { file } => preflight::check_config(&file, &server),

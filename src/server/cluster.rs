@@ -7,12 +7,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Error;
+use super::check_saves::Visit;
 use super::config::Config;
 use crate::cluster::Cluster;
 use crate::shard::mail::Mailbox;
 use crate::store::Store;
 
-pub use self::built::{join, restore};
+pub use self::built::{join, restore, visit_rooms};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -77,6 +78,10 @@ mod built {
         Ok((Some(Arc::new(member)), store))
     }
 
+    pub fn visit_rooms(url: &str, visit: Visit) -> Result<(), Error> {
+        Ok(cluster::visit_rooms(url, visit)?)
+    }
+
     pub fn restore(url: &str, backup: File) -> Result<(), Error> {
         let secret = cluster::restore(url, backup)?;
         println!("restored the backup to the cluster's database");
@@ -102,6 +107,10 @@ mod built {
     }
 
     pub fn join(_: &str, _: &Config, _: &[Mailbox]) -> Result<Opened, Error> {
+        Err(MISSING.into())
+    }
+
+    pub fn visit_rooms(_: &str, _: Visit) -> Result<(), Error> {
         Err(MISSING.into())
     }
 

@@ -41,6 +41,8 @@ pub struct Config {
     pub limits: Limits,
     pub cluster: cluster::Settings,
     pub webhook: Option<Webhook>,
+    /// Unset, match results are kept for ever.
+    pub keep_results_days: Option<std::num::NonZeroU32>,
     pub relay: Option<relay::Config>,
     #[serde(skip)]
     pub has_file: bool,
@@ -67,6 +69,7 @@ impl Default for Config {
             limits: Limits::default(),
             cluster: cluster::Settings::default(),
             webhook: None,
+            keep_results_days: None,
             relay: None,
             has_file: false,
             warnings: Vec::new(),

@@ -1,6 +1,7 @@
 //! A game's binary: the command line, the configuration, and the life of the process.
 
 mod backup;
+mod check_saves;
 mod cli;
 mod cluster;
 mod config;

@@ -26,7 +26,7 @@ use crate::store::Store;
 use crate::{admin, net, shard};
 
 /// Hooks and serde recurse on a shard's stack. Only the pages that they touch cost memory.
-const STACK_BYTES: usize = 64 << 20;
+pub(super) const STACK_BYTES: usize = 64 << 20;
 
 pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     // This changes the environment, so it comes before any thread.
@@ -52,6 +52,10 @@ pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
         Some(url) => cluster::join(url, &config, &mailboxes)?,
         None => (None, Store::open(&config.data_dir)?),
     };
+    if let Some(days) = config.keep_results_days {
+        let age = std::time::Duration::from_hours(24) * days.get();
+        crate::results::expire(store.clone(), age, config.webhook.is_some())?;
+    }
     let clock = Clock::start();
     let setup = Arc::new(Setup {
         set_aside: set_aside::read(&config.data_dir, &server.games)?,

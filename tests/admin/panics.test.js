@@ -6,7 +6,7 @@ import { SECRET } from '../rooms/server.mjs';
 import { startOn } from '../stores/support.js';
 import { shows } from '../support/browser.js';
 import { openDashboard } from './browser.js';
-import { connect, play, start, succeed } from './support.js';
+import { connect, play, scrape, start, succeed } from './support.js';
 
 const PANICS = 'examples/panics';
 
@@ -59,4 +59,25 @@ test('a panic in each hook is listed with its room, message and place in the sou
   const next = await startOn(t, join(server.directory, 'saved.backup'), PANICS, { env });
   connect(t, next, 'panics/migrate', 'ann');
   await isListed(await openDashboard(t, next), 'migrate');
+});
+
+test('a lost timer stays at the top, however many other faults follow', async (t) => {
+  const server = await start(t, PANICS);
+  server.cores = 1;
+  await server.restart('SIGTERM');
+  const ann = await play(t, server, 'panics/final', 'ann');
+  await ann.send({ panicIn: 'timer' });
+  await ann.send('setTimer');
+  const page = await openDashboard(t, server);
+  await shows(page, '#faults li', 'is lost');
+  const others = Array.from({ length: 50 }, async (_, number) => {
+    const bob = await play(t, server, `panics/other-${number}`, 'bob');
+    await bob.send({ panicIn: 'command' });
+    await assert.rejects(bob.send('setTimer'));
+  });
+  await Promise.all(others);
+  await shows(page, '#problems li', '51 panics or faults');
+  assert.doesNotMatch(await page.innerText('#faults'), /is lost/);
+  await shows(page, '#problems .problem', /^panics\/final: It may wait for ever.*the timer "soon" is lost/);
+  assert.equal((await scrape(server))('tickshard_lost_timers_total', 'game="panics"'), 1);
 });

@@ -1,6 +1,6 @@
 // Changes what the C library tells a server. Each function gives `env`, to be added to the server's environment.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -23,4 +23,15 @@ export function stallingDisk(t) {
   const library = compile(t, 'stalled-disk.c');
   const file = `${library}.stall`;
   return { env: { LD_PRELOAD: library, STALL_FILE: file }, stall: () => writeFileSync(file, ''), resume: () => rmSync(file) };
+}
+
+/** A wall clock that is right until `setOffset` puts it that many seconds ahead. */
+export function steppingClock(t) {
+  const library = compile(t, 'clock.c');
+  const link = `${library}.step`;
+  function setOffset(seconds) {
+    symlinkSync(`${seconds}`, `${link}.next`);
+    renameSync(`${link}.next`, link);
+  }
+  return { env: { LD_PRELOAD: library, CLOCK_SHIFT_S: '0', CLOCK_STEP_LINK: link }, setOffset };
 }

@@ -5,6 +5,7 @@
 
 mod records;
 mod restore;
+mod scan;
 mod schema;
 mod trust;
 mod url;
@@ -21,6 +22,7 @@ use uuid::Uuid;
 
 pub use self::records::{Batch, Fence};
 pub use self::restore::restore;
+pub use self::scan::visit_rooms;
 pub use self::url::Target;
 use crate::log::Throttle;
 use crate::store::StoreError;
