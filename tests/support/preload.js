@@ -35,3 +35,14 @@ export function steppingClock(t) {
   }
   return { env: { LD_PRELOAD: library, CLOCK_SHIFT_S: '0', CLOCK_STEP_LINK: link }, setOffset };
 }
+
+/** A disk that gives EIO between `fail` and `mend`, on the files whose paths have `text`. Or only at the `nth` read. */
+export function failingDisk(t) {
+  const library = compile(t, 'failing-disk.c');
+  const file = `${library}.fault`;
+  return {
+    env: { LD_PRELOAD: library, FAULT_FILE: file },
+    fail: (text, nth = '') => writeFileSync(file, `${text} ${nth}`),
+    mend: () => rmSync(file),
+  };
+}

@@ -8,10 +8,10 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::store::Written;
 use crate::store::dir::{create_private_file, if_present, sync_data};
 use crate::store::error::{At, StoreError};
 use crate::store::layout::{seal, split_u64, unseal};
+use crate::store::{Written, free_bytes};
 
 const MAGIC: &[u8; 24] = b"tickshard journal\0\0\0\0\0\0\0";
 pub const HEADER_BYTES: usize = 24;
@@ -119,9 +119,10 @@ impl JournalFile {
         self.file.write_all_at(bytes, at as u64).and_then(|()| sync_data(&self.file)).at(&self.path)
     }
 
-    /// Grows the file to `needed_bytes`, and further if the disk has the space.
+    /// Grows the file to `needed_bytes`, and further if the disk has plenty of space.
     fn grow(&mut self, needed_bytes: usize, written: &mut Written) -> io::Result<()> {
-        let wanted_bytes = needed_bytes + self.size_bytes.clamp(LEAST_GROWTH_BYTES, MOST_GROWTH_BYTES);
+        let spare_bytes = usize::try_from(free_bytes(&self.path) / 16).unwrap_or(usize::MAX);
+        let wanted_bytes = needed_bytes + self.size_bytes.clamp(LEAST_GROWTH_BYTES, MOST_GROWTH_BYTES).min(spare_bytes);
         let mut size_bytes = self.size_bytes;
         // One large write would be cached as one large page, all of which each small entry then makes dirty.
         while size_bytes < wanted_bytes {

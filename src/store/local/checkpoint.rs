@@ -5,9 +5,9 @@
 use std::io;
 
 use super::{Local, STEP_BYTES, sled_growth, step_bytes};
-use crate::store::Key;
 use crate::store::error::{At, StoreError};
 use crate::store::layout::Record;
+use crate::store::{Key, reserve};
 
 /// The journal switches files somewhere between these sizes.
 const LEAST_SWITCH_BYTES: u64 = 2 << 20;
@@ -43,6 +43,7 @@ impl Local {
             (count, size_bytes) = (count + 1, size_bytes + step_bytes(record));
         }
         if count == 0 {
+            reserve::free_up(&self.dir, reserve::SMALL_WRITE_BYTES);
             self.with_records(|records, journal| records.confirm(journal.current_entries()))?;
             self.journal.release_previous();
             self.journal.shrink(self.switch_bytes())?;
@@ -66,7 +67,7 @@ impl Local {
         let moved: Vec<Key> = changes.into_iter().map(|(key, _)| key.clone()).collect();
         self.put_records(records);
         moved.iter().for_each(|key| self.journal.forget_previous(key));
-        self.resize_reserve(self.compaction.log_bytes());
+        self.resize_reserve();
         Ok(())
     }
 

@@ -11,19 +11,21 @@ use super::{Local, STEP_BYTES, sled_growth, step_bytes};
 use crate::store::error::{At, StoreError};
 use crate::store::layout::Record;
 use crate::store::records::Records;
-use crate::store::{Changes, Key, Written};
+use crate::store::{Changes, Key, Written, reserve};
 
 /// A compaction is not worth its syncs for less than this.
 const LEAST_FREED_BYTES: u64 = 1 << 20;
-/// The pause between compactions, in which a series of deletions adds up.
+/// The pause between compactions, in which a series of deletions adds up. It doubles after each that fails.
 const PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A log that is this many times the size of its records has space to give back.
 const SPARSE_LOG_RATIO: u64 = 4;
 
 pub(super) struct Compaction {
-    /// The largest size of all records since the last compaction began.
+    /// The largest size of all records since the last compaction that succeeded began.
     peak_bytes: u64,
     not_before: Instant,
+    pause: Duration,
     running: Option<NextGeneration>,
 }
 
@@ -32,12 +34,19 @@ struct NextGeneration {
     /// The keys that it has yet to get.
     from: Bound<Key>,
     log_bytes: u64,
+    /// The size of all records when it was begun.
+    size_bytes: u64,
 }
 
 impl Compaction {
     /// Takes the size of the records in sled, and of its log.
     pub fn new(size_bytes: u64, log_bytes: u64) -> Self {
-        Self { peak_bytes: size_bytes.max(log_bytes / SPARSE_LOG_RATIO), not_before: Instant::now(), running: None }
+        Self {
+            peak_bytes: size_bytes.max(log_bytes / SPARSE_LOG_RATIO),
+            not_before: Instant::now(),
+            pause: PAUSE,
+            running: None,
+        }
     }
 
     /// The disk space that a running compaction takes.
@@ -54,15 +63,15 @@ impl Compaction {
 
     /// Ends a running compaction, and leaves its files for the next opening of sled to remove.
     pub fn close_files(&mut self) {
-        if self.running.take().is_some() {
-            self.peak_bytes = u64::MAX;
-        }
+        self.running = None;
     }
 
     /// The old generation is whole, so an error in the new one costs only the space.
     fn give_up(&mut self, error: &StoreError) {
         tracing::warn!(%error, "cannot give back the disk space of deleted records");
         self.running.take().into_iter().for_each(|next| next.records.abandon());
+        self.not_before = Instant::now() + self.pause;
+        self.pause = LONGEST_PAUSE.min(self.pause * 2);
     }
 }
 
@@ -107,20 +116,22 @@ impl Local {
             return self.with_records(|_, _| Ok(true));
         }
         let page = self.read_page(from.as_ref())?;
-        self.resize_reserve(self.compaction.log_bytes() + sled_growth(page.size_bytes));
+        reserve::free_up(&self.dir, sled_growth(page.size_bytes));
+        self.measure_free_space();
         if let Err(error) = self.write_page(&page) {
             self.compaction.give_up(&error);
         } else if page.last.is_some() {
             return Ok(true);
-        } else if let Some(NextGeneration { mut records, log_bytes, .. }) = self.compaction.running.take() {
+        } else if let Some(NextGeneration { mut records, log_bytes, size_bytes, .. }) = self.compaction.running.take() {
             records.take_over(self.take_records()?)?;
             self.sled_bytes = log_bytes;
             self.put_records(records);
+            let (peak_bytes, not_before) = (size_bytes.max(self.index.size_bytes), Instant::now() + PAUSE);
+            self.compaction = Compaction { peak_bytes, not_before, pause: PAUSE, running: None };
             // The journal may hold the space of deleted records too.
             self.journal.switch();
         }
-        self.compaction.not_before = Instant::now() + PAUSE;
-        self.resize_reserve(0);
+        self.resize_reserve();
         Ok(true)
     }
 
@@ -151,9 +162,9 @@ impl Local {
 
     fn write_page(&mut self, page: &Page) -> Result<(), StoreError> {
         if let (None, Some(old)) = (&self.compaction.running, &self.records) {
-            self.compaction.peak_bytes = self.index.size_bytes;
+            let (records, size_bytes) = (old.begin_next()?, self.index.size_bytes);
             self.compaction.running =
-                Some(NextGeneration { records: old.begin_next()?, from: Bound::Unbounded, log_bytes: 0 });
+                Some(NextGeneration { records, from: Bound::Unbounded, log_bytes: 0, size_bytes });
         }
         let Some(next) = &mut self.compaction.running else { return Ok(()) };
         if self.free.bytes < sled_growth(page.size_bytes) / 2 {

@@ -100,7 +100,7 @@ impl Local {
         let size_before = self.journal_bytes();
         if let Err(error) = self.journal.append(changes, &mut self.written) {
             if only_deletes && error.is_disk_full() {
-                reserve::resize(&self.dir, reserve::needed_for(self.sled_bytes) - 2 * reserve::LEFT_FREE_BYTES);
+                reserve::free_up(&self.dir, reserve::SMALL_WRITE_BYTES);
             }
             return Err(error);
         }
@@ -163,7 +163,8 @@ impl Local {
     }
 
     /// Sizes the reserve for a copy of sled, less the space that a compaction is using for its own.
-    fn resize_reserve(&mut self, compaction_bytes: u64) {
+    fn resize_reserve(&mut self) {
+        let compaction_bytes = self.compaction.log_bytes();
         reserve::resize(&self.dir, reserve::needed_for(self.sled_bytes).saturating_sub(compaction_bytes));
         self.measure_free_space();
     }

@@ -127,6 +127,30 @@ fn deleting_gives_space_back_while_the_store_runs() {
 }
 
 #[test]
+fn a_checkpoint_during_a_compaction_is_not_lost() {
+    let dir = tempfile::tempdir().unwrap();
+    let named = |index: u64| key(&format!("{index:02}"));
+    commit(&Store::open(dir.path()).unwrap(), (0..24).map(|index| put(named(index), noise(index, 100_000))));
+    let mut local = Local::open_or_create(dir.path()).unwrap();
+    local.commit(&mut (10..24).map(|index| (named(index), None)).collect()).unwrap();
+    local.maintain().unwrap();
+    assert_eq!(generations::list(dir.path()).unwrap().len(), 2, "no compaction is running");
+    // The compaction has copied the first two of these, and has yet to reach the others.
+    for (changed, deleted) in [("00", 1), ("08", 9)] {
+        save(&mut local, changed, "new");
+        local.commit(&mut [(named(deleted), None)].into()).unwrap();
+    }
+    local.empty_journal().unwrap();
+    while local.maintain().unwrap() == Some(Duration::ZERO) {}
+    assert_eq!(generation(dir.path()), 3);
+    drop(local);
+
+    let store = Store::open(dir.path()).unwrap();
+    assert_eq!(keys(&store, Space::Room), [0, 2, 3, 4, 5, 6, 7, 8].map(named));
+    assert!([0, 8].into_iter().all(|index| load(&store, named(index)) == Ok(Some("new".into()))));
+}
+
+#[test]
 fn results_are_not_counted_among_rooms() {
     let dir = tempfile::tempdir().unwrap();
     let result = Key { space: Space::MatchResult, ..key("r") };
