@@ -53,7 +53,9 @@ export async function call(path, query = {}, method = 'GET') {
   } catch {
     throw noAnswer();
   }
-  if (!response.ok) throw new ApiError(response.status, body.error);
+  // A proxy's own failure may be JSON of any shape.
+  const why = (typeof body?.error === 'string' && body.error) || `the answer has status ${response.status}`;
+  if (!response.ok) throw new ApiError(response.status, why);
   return body;
 }
 
@@ -74,12 +76,15 @@ export function poll(intervalMs, ask, show, complain) {
     clearTimeout(timer);
     if (document.hidden) return;
     const late = setTimeout(() => turn === latest && complain(noAnswer()), LATE_MS);
-    await ask()?.then(
-      (answer) => turn === latest && show(answer),
-      (error) => turn === latest && complain(error),
-    );
-    clearTimeout(late);
-    if (turn === latest) timer = setTimeout(refresh, intervalMs);
+    try {
+      await ask()?.then(
+        (answer) => turn === latest && show(answer),
+        (error) => turn === latest && complain(error),
+      );
+    } finally {
+      clearTimeout(late);
+      if (turn === latest) timer = setTimeout(refresh, intervalMs);
+    }
   }
   document.addEventListener('visibilitychange', refresh);
   return refresh;
