@@ -12,7 +12,7 @@ import { holdName } from './tab-lock.js';
  * @typedef {{ id: string, token: string, renewAt: number, receivedAt?: number, usedAt?: number, room?: string }} Pass
  */
 
-/** How many guests are kept for one server. The guest of any further tab lasts as long as its page. */
+/** How many guests are kept for one server. The guest of any further tab lasts as long as that tab. */
 const SLOTS = 16;
 
 /**
@@ -46,11 +46,16 @@ export class GuestStore {
     const own = await read(pageStorage('sessionStorage'), this.#name);
     const keys = Array.from({ length: SLOTS }, (_, slot) => `${this.#name} ${slot}`);
     const slots = await Promise.all(keys.map(async (key) => ({ key, pass: await read(this.#storage, key) })));
-    // Version 0.1 kept the whole guest in the tab's storage, and nowhere else.
-    const empty = slots.find(({ pass }) => !pass);
-    if (own?.token && empty && !slots.some(({ pass }) => pass?.id === own.id)) empty.pass = own;
-
     const isOwn = (/** @type {Pass | undefined} */ pass) => pass !== undefined && pass.id === own?.id;
+
+    // The tab has the whole guest if no slot could store it, or if version 0.1 left it there.
+    if (own?.token && (await holdName(`${this.#name} ${own.id}`, true))) {
+      const copy = slots.find(({ pass }) => isOwn(pass));
+      this.#heldId = own.id;
+      this.#key = copy?.key ?? (await holdEmptySlot(slots));
+      return copy?.pass?.token && (copy.pass.receivedAt ?? 0) > (own.receivedAt ?? 0) ? copy.pass : own;
+    }
+
     slots.sort(
       ({ pass: a }, { pass: b }) =>
         Number(isOwn(b)) - Number(isOwn(a)) ||
@@ -68,12 +73,21 @@ export class GuestStore {
 
   /** @param {Pass} pass */
   async save(pass) {
-    if (this.#key === undefined) return;
+    if (!this.#storage) return;
     // Nobody else knows a new id yet, so there is no answer to wait for.
     if (pass.id !== this.#heldId) holdName(`${this.#name} ${(this.#heldId = pass.id)}`);
-    await write(pageStorage('sessionStorage'), this.#name, { id: pass.id });
-    await write(this.#storage, this.#key, pass);
+    const stored = this.#key !== undefined && (await write(this.#storage, this.#key, pass));
+    await write(pageStorage('sessionStorage'), this.#name, stored ? { id: pass.id } : pass);
   }
+}
+
+/**
+ * @param {{ key: string, pass: Pass | undefined }[]} slots
+ * @returns {Promise<string | undefined>} the key of an empty slot that no other page will write
+ */
+async function holdEmptySlot(slots) {
+  for (const { key, pass } of slots) if (!pass && (await holdName(key))) return key;
+  return undefined;
 }
 
 /** @param {'localStorage' | 'sessionStorage'} name */
@@ -105,11 +119,13 @@ async function read(storage, key) {
  * @param {GuestStorage | undefined} storage
  * @param {string} key
  * @param {object} value
+ * @returns {Promise<boolean>} false if the storage is full
  */
 async function write(storage, key, value) {
   try {
     await storage?.setItem(key, JSON.stringify(value));
+    return true;
   } catch {
-    // The storage is full: the guest lasts as long as the page.
+    return false;
   }
 }

@@ -86,8 +86,8 @@ class Guest {
   async #renew(old) {
     const init = { headers: { 'content-type': 'application/json' }, body: JSON.stringify({ token: old.token }) };
     const answer = await request(this.#endpoint, { method: 'POST', ...init }).catch(() => undefined);
-    if (answer?.status === 400 || answer?.status === 401) return undefined;
-    // An outage or a rate limit must not cost players their identity.
+    if (answer?.status === 400 && answer.body?.error === 'invalid_token') return undefined;
+    // An outage, a rate limit or a proxy's refusal must not cost players their identity.
     return passFrom(answer?.body) ?? old;
   }
 

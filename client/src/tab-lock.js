@@ -1,3 +1,5 @@
+import { deadline } from './deadline.js';
+
 /** How long a page that is being reloaded gets to let go, and how long other tabs get to object. */
 const WAIT_MS = 750;
 
@@ -16,10 +18,21 @@ export async function holdName(name, wasOurs = false) {
       resolve(lock !== null);
       return lock && new Promise(() => {});
     };
-    if (wasOurs) setTimeout(() => giveUp.abort(), WAIT_MS);
+    if (wasOurs) afterWait(() => giveUp.abort());
     const options = wasOurs ? { signal: giveUp.signal } : { ifAvailable: true };
-    navigator.locks.request(name, options, hold).catch(() => resolve(false));
+    // Any other error means that the page may not use locks, as in a sandboxed frame.
+    navigator.locks
+      .request(name, options, hold)
+      .catch((error) => resolve(error.name === 'AbortError' ? false : holdByBroadcast(name)));
   });
+}
+
+/**
+ * Waits in two halves, so that a page that is busy throughout one of them reads its messages in the other.
+ * @param {() => void} then
+ */
+function afterWait(then) {
+  deadline(WAIT_MS / 2, () => deadline(WAIT_MS / 2, then));
 }
 
 /**
@@ -27,8 +40,14 @@ export async function holdName(name, wasOurs = false) {
  * @param {string} name
  * @returns {Promise<boolean>}
  */
-function holdByBroadcast(name) {
-  const channel = new BroadcastChannel(name);
+async function holdByBroadcast(name) {
+  /** @type {BroadcastChannel} */
+  let channel;
+  try {
+    channel = new BroadcastChannel(name);
+  } catch {
+    return true; // The browser forbids this too, so there is nobody to ask.
+  }
   const ours = Date.now() + Math.random();
   let held = false;
   return new Promise((resolve) => {
@@ -40,6 +59,6 @@ function holdByBroadcast(name) {
       }
     };
     channel.postMessage({ claim: ours });
-    setTimeout(() => resolve((held = true)), WAIT_MS);
+    afterWait(() => resolve((held = true)));
   });
 }

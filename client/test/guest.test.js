@@ -29,11 +29,13 @@ test('one request serves every room, and a due token is renewed', async (t) => {
 });
 
 test('only a server that refuses the token ends the identity', async (t) => {
-  serve(t, pass('a'), undefined, new Response('', { status: 429 }), new Response('', { status: 400 }), pass('new'));
+  const refusal = (status, error) => Response.json({ error }, { status });
+  const others = [undefined, refusal(429), new Response('', { status: 400 }), refusal(400, 'Bad'), refusal(401, 'No')];
+  serve(t, pass('a'), ...others, refusal(400, 'invalid_token'), pass('new'));
   const source = guest();
   const tokens = [];
-  for (const failures of [0, 1, 2, 3]) tokens.push(await source('lobby', { url, failures }));
-  assert.deepEqual(tokens, ['a', 'a', 'a', 'new']);
+  for (const failures of [0, 1, 2, 3, 4, 5, 6]) tokens.push(await source('lobby', { url, failures }));
+  assert.deepEqual(tokens, ['a', 'a', 'a', 'a', 'a', 'a', 'new']);
 });
 
 test('a server without guests is named', async (t) => {
