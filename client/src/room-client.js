@@ -92,6 +92,7 @@ export class RoomClient extends Emitter {
   #players = [];
   /** @type {{ you?: string, tickRate: number, patchRate?: number, delay?: number }} */
   #greeting = { tickRate: 0 };
+  #everGreeted = false;
   #seq = 0;
   /** The `seq` of the last view, which acks do not move. */
   #viewSeq = 0;
@@ -325,6 +326,7 @@ export class RoomClient extends Emitter {
     const { ticksLost, newerVersion } = this.#greetings.read(frame, this.#tick);
     if (ticksLost > 0) this.#timeline++;
     this.#greeting = { you, tickRate, patchRate, delay };
+    this.#everGreeted = true;
     this.#players = frame.players;
     this.#status = 'open';
     this.#clock = new TickClock();
@@ -374,7 +376,9 @@ export class RoomClient extends Emitter {
     // Connecting again would take a new seat if the leave has worked.
     if (this.#leaving) return this.#finish(isFinal(code) && !moved ? cause : LEFT);
     const nextTokenMayDo = reason.startsWith('token_') && typeof this.#options.token === 'function';
-    if (!nextTokenMayDo && reportIfLasting(cause)) return this.#finish(cause);
+    // A game that has greeted us is no typing mistake: during a deploy, one node may lack it.
+    const nextNodeMayDo = reason === 'no_such_game' && this.#everGreeted;
+    if (!nextTokenMayDo && !nextNodeMayDo && reportIfLasting(cause)) return this.#finish(cause);
     if (!moved && (isFinal(code) || this.#options.reconnect === false)) return this.#finish(cause);
 
     this.#status = 'connecting';

@@ -118,6 +118,16 @@ for (const [name, answer, options, expected] of [
   });
 }
 
+test('a client that has been in the room outlasts a node without the game', async (t) => {
+  const { room, socket, http, nextSocket, reconnect } = await fakeRoom(t);
+  const statuses = record(room, 'status');
+  http.answer = () => [404, { error: 'no_such_game' }];
+  socket.hangUp(1012);
+  (await nextSocket()).hangUp();
+  await reconnect({});
+  assert.deepEqual(reasons(statuses), ['connecting ', 'connecting no_such_game', 'open undefined']);
+});
+
 test('a relay that refuses the page fails the join', async (t) => {
   const { WebSocket, nextSocket, http } = fakeWorld(t);
   t.mock.method(console, 'error', () => {});
