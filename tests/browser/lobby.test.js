@@ -84,6 +84,20 @@ test('a reload while waiting keeps the lobby, the readiness and the host, and on
   assert.deepEqual([await bob.isVisible('#entrance'), await bob.inputValue('#code')], [true, '']);
 });
 
+test("a duplicated tab shows the entrance, and leaves the first tab's seat alone", async (t) => {
+  const { ann, code } = await twoInALobby(t);
+  const copy = await openTab(ann.context(), ann.url());
+  await copy.evaluate((state) => history.replaceState(state, ''), await ann.evaluate(() => history.state));
+  await copy.reload();
+  await until(() => copy.evaluate(() => history.state === null));
+  assert.deepEqual([await copy.isVisible('#entrance'), await copy.inputValue('#code')], [true, code]);
+
+  await ann.reload();
+  await shows(ann, '#start', 'Start the match');
+  await enter(copy, 'Cy');
+  await shows(ann, '#players', /Cy\s*not ready/);
+});
+
 test('a friend who is still reconnecting after a restart is listed, and gets into a match that starts meanwhile', async (t) => {
   const { server, ann, bob, bobsProxy } = await twoInALobby(t);
   bobsProxy.down = true;

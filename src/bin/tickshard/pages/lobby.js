@@ -1,5 +1,6 @@
 import { playArena } from './arena-play.js';
 import { RelayClient, RoomClient } from './client/index.js';
+import { holdName } from './client/tab-lock.js';
 import { byId, control, enable, guestName, keepingFocus, notify, showPlayers, showStatus } from './page.js';
 
 /** @import { Lobby, RelayError } from './client/index.js' */
@@ -15,10 +16,12 @@ const PROBLEMS = {
 
 // The seat in the lobby, and later the match, is kept with the history entry, so that a reload goes back into it.
 if (history.state?.token) play(history.state);
-else gather(history.state?.seat);
+else gather(history.state ?? {});
 
-/** @param {RelayClient['seat']} seat */
-function gather(seat) {
+/** @param {{ seat?: RelayClient['seat'], you?: string }} saved */
+async function gather({ seat, you }) {
+  /** @type {string | undefined} */
+  let heldId;
   const relay = new RelayClient('v3/ws', { game: 'arena' });
   const labelEntrance = () => (byId('enter').textContent = typedCode() ? 'Join the lobby' : 'Create a lobby');
   control('code').value = new URLSearchParams(location.search).get('code') ?? '';
@@ -38,7 +41,8 @@ function gather(seat) {
 
   /** @param {Lobby | undefined} lobby */
   function update(lobby) {
-    history.replaceState({ seat: relay.seat }, '', lobby ? inviteTo(lobby) : location.pathname);
+    if (lobby && lobby.you !== heldId) holdName(`lobby player ${(heldId = lobby.you)}`);
+    history.replaceState({ seat: relay.seat, you: lobby?.you }, '', lobby ? inviteTo(lobby) : location.pathname);
     keepingFocus(() => show(lobby));
   }
 
@@ -62,6 +66,14 @@ function gather(seat) {
 
   if (!seat) return;
   showPart('returning');
+  byId('leave').hidden = true;
+  // A duplicated tab has a copy of the history entry, but the seat belongs to the tab that is still open.
+  if (!(await holdName(`lobby player ${you}`, true))) {
+    history.replaceState(null, '');
+    return showPart('entrance');
+  }
+  heldId = you;
+  byId('leave').hidden = false;
   relay.resume(seat).catch((/** @type {RelayError} */ error) => {
     update(undefined);
     if (error.code !== 'CANCELLED') explain(error);

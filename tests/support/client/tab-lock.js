@@ -1,0 +1,2 @@
+// As index.js, for the lobby page's import.
+export * from '../../../client/src/tab-lock.js';
