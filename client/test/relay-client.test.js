@@ -1,5 +1,6 @@
 // What a correct server never does, and what is hard to time against a real one. The rest is in live/.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { encode } from '@msgpack/msgpack';
 import { RelayClient } from '../src/index.js';
@@ -260,3 +261,22 @@ test('the latest plan wins, and only the side told to makes an offer', async (t)
   await sentAfter(0, message('SessionPlan', { generation: 'g3', transport: 'relay', peers: [] }));
   assert.equal(made[1].closed, true);
 });
+
+for (const [ending, kept] of [
+  ['close', true],
+  ['leave', false],
+]) {
+  test(`the manual's listener ${kept ? 'keeps' : 'erases'} the saved seat at ${ending}()`, async (t) => {
+    const manual = readFileSync(new URL('../../docs/client.md', import.meta.url), 'utf8');
+    const [, listener] = manual.match(/const saved = history\.state;\n(.*?)\nawait /s);
+    const { relay, socket } = await seated(t);
+    const history = { replaceState: (state) => (history.state = state) };
+    new Function('relay', 'history', listener)(relay, history);
+    socket.say(message('PlayerJoined', { player: player('c') }));
+    const { seat } = relay;
+    assert.ok(seat);
+    relay[ending]();
+    socket.say(message('RoomLeft'));
+    assert.deepEqual(history.state, kept ? seat : null);
+  });
+}
