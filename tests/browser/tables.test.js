@@ -9,6 +9,12 @@ const MARKUP = '<img src=x onerror=alert(1)>';
 const SLOW_WITH_MARKUP = { names: [MARKUP, MARKUP], roundTripMs: 200 };
 const PHONE = { width: 375, height: 553 };
 
+/** Firefox fires no `change` after Playwright's `fill`, so the name is typed over the old one. */
+async function typeName(page, name) {
+  await page.locator('#name').selectText();
+  await page.locator('#name').pressSequentially(name);
+}
+
 /** Seats two players, in the order of `names`. */
 async function twoPlayers(t, path, { names = ['Ann', 'Bob'], roundTripMs = 0, ...windowOptions } = {}) {
   const server = await startServer(t);
@@ -18,7 +24,7 @@ async function twoPlayers(t, path, { names = ['Ann', 'Bob'], roundTripMs = 0, ..
   const pages = [];
   for (const name of names) {
     const page = await open();
-    await page.fill('#name', name);
+    await typeName(page, name);
     await page.press('#name', 'Enter');
     pages.push(page);
   }
@@ -230,7 +236,7 @@ test('cards: a repeated press, or two players who deal at once, is one deal and 
   release();
   // A room answers in order, so a new name that shows means that all before it has been answered.
   for (const page of pages) {
-    await page.fill('#name', 'Done');
+    await typeName(page, 'Done');
     await page.press('#name', 'Enter');
     await shows(page, '#players', 'Done (you)');
     assert.deepEqual([(await hand(page)).length, await page.evaluate(() => window.notices)], [6, '']);
