@@ -94,9 +94,11 @@ impl JournalFile {
 
     /// Writes the file's `bytes` again from the last entry on, which took `last_entry_bytes`. The process before may
     /// have been killed ahead of its sync, or the sync failed: Linux then keeps pages in its cache that no disk has.
+    ///
+    /// This also erases the header of a torn entry, which would look like damage once the file has shrunk.
     pub fn write_end_again(&self, bytes: &[u8], last_entry_bytes: usize) -> Result<(), StoreError> {
         let start = self.end - last_entry_bytes;
-        self.write(&bytes[start..self.end], start)
+        self.write(&[&bytes[start..self.end], &[0; HEADER_BYTES][..]].concat(), start)
     }
 
     /// Makes an entry durable. `entry` is [`HEADER_BYTES`] of anything, then the body. It may be repeated if it fails.

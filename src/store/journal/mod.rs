@@ -37,6 +37,8 @@ pub struct Journal {
     entries: Entries,
     /// Whether a start would still need the previous file.
     needs_previous: bool,
+    /// Whether the last append failed. Its entry may be in the current file, so its number must not go to the other.
+    has_failed_append: bool,
     buffer: Vec<u8>,
 }
 
@@ -81,7 +83,14 @@ impl Journal {
         current.file.write_end_again(&bytes, last_entry_bytes)?;
         previous.file.write_end_again(&previous_bytes, 0)?;
         current.versions.records().keys().for_each(|key| previous.versions.remove(key));
-        Ok(Self { current, previous, entries, needs_previous: entries.first > known.first, buffer: Vec::new() })
+        Ok(Self {
+            current,
+            previous,
+            entries,
+            needs_previous: entries.first > known.first,
+            has_failed_append: false,
+            buffer: Vec::new(),
+        })
     }
 
     /// The records that are newer here than in sled. No key is in both maps.
@@ -100,7 +109,9 @@ impl Journal {
         self.buffer.shrink_to(BUFFER_BYTES);
         self.buffer.resize(HEADER_BYTES, 0);
         self.current.versions.encode(changes, &mut self.buffer);
-        self.current.file.append(self.entries.next, &mut self.buffer, written)?;
+        let appended = self.current.file.append(self.entries.next, &mut self.buffer, written);
+        self.has_failed_append = appended.is_err();
+        appended?;
         self.entries.next += 1;
         Ok(())
     }
@@ -124,9 +135,9 @@ impl Journal {
         self.current.versions.memory_bytes()
     }
 
-    /// Makes the current file the previous one, unless that is still needed.
+    /// Makes the current file the previous one, unless that is still needed or an append has to be repeated.
     pub fn switch(&mut self) {
-        if !self.needs_previous && self.used_bytes() > 0 {
+        if !self.needs_previous && !self.has_failed_append && self.used_bytes() > 0 {
             std::mem::swap(&mut self.current, &mut self.previous);
             (self.entries.first, self.needs_previous) = (self.entries.next, true);
         }

@@ -14,6 +14,8 @@ const LEAST_SWITCH_BYTES: u64 = 2 << 20;
 const MOST_SWITCH_BYTES: u64 = 48 << 20;
 /// Commits wait for the checkpoint while the current file, or the memory of its records, has reached this size.
 const MAX_JOURNAL_BYTES: usize = 64 << 20;
+/// A step grows to this size while the checkpoint is behind the commits.
+const MAX_STEP_BYTES: usize = 1 << 20;
 
 impl Local {
     /// The larger of the current file's entries and the memory of its records.
@@ -36,7 +38,7 @@ impl Local {
         let Some(waiting) = self.journal.previous_records() else { return Ok(false) };
         let (mut count, mut size_bytes) = (0, 0);
         for record in waiting.values() {
-            let is_large = size_bytes + step_bytes(record) > STEP_BYTES.max(owed_bytes.min(self.switch_bytes() / 4));
+            let is_large = size_bytes + step_bytes(record) > owed_bytes.clamp(STEP_BYTES, MAX_STEP_BYTES);
             if count > 0 && is_large {
                 break;
             }
@@ -53,6 +55,7 @@ impl Local {
         if self.measure_free_space() < 2 * sled_growth(size_bytes) {
             return Ok(false);
         }
+        self.owed_bytes = owed_bytes.saturating_sub(size_bytes);
         self.move_to_sled(count).map(|()| true)
     }
 
@@ -86,10 +89,7 @@ impl Local {
     pub fn empty_journal(&mut self) -> Result<(), StoreError> {
         for _ in 0..2 {
             self.journal.switch();
-            self.owed_bytes = usize::MAX;
-            while self.step_checkpoint()? {
-                self.owed_bytes = usize::MAX;
-            }
+            while self.step_checkpoint()? {}
         }
         self.journal.shrink(0)
     }

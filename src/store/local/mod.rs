@@ -41,7 +41,7 @@ pub struct Local {
     pub written: Written,
     free: FreeSpace,
     full_below_bytes: u64,
-    /// How much the next step of a checkpoint must move, to keep ahead of the commits.
+    /// How much the next steps of a checkpoint must move, to keep ahead of the commits.
     owed_bytes: usize,
     compaction: Compaction,
 }
@@ -109,7 +109,7 @@ impl Local {
         }
         self.journal.remember(std::mem::take(changes));
         self.note_size();
-        self.owed_bytes = 4 * self.journal_bytes().saturating_sub(size_before);
+        self.owed_bytes += 4 * self.journal_bytes().saturating_sub(size_before);
         Ok(())
     }
 

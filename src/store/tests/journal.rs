@@ -189,6 +189,19 @@ fn a_torn_last_entry_is_dropped() {
 }
 
 #[test]
+fn a_torn_first_entry_is_no_damage_once_its_file_has_shrunk() {
+    let dir = tempfile::tempdir().unwrap();
+    save(&mut Local::open_or_create(dir.path()).unwrap(), "a", noise(0, 3 << 20));
+    let path = dir.path().join(FILES[0]);
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[1 << 20] ^= 1;
+    fs::write(path, bytes).unwrap();
+    for _ in 0..2 {
+        assert_eq!(load(&Store::open(dir.path()).unwrap(), key("a")), Ok(None));
+    }
+}
+
+#[test]
 fn damage_before_the_last_entry_is_refused() {
     for (entry, offset) in [(0, 0), (0, 26), (1, 11), (1, 26)] {
         let dir = killed_store(|bytes| bytes[FIRST_ENTRY + entry * ENTRY_BYTES + offset] ^= 1);
