@@ -45,9 +45,9 @@ impl Front {
             (_, "/v2/client-config" | "/v3/client-config") => self.relay_client_config(request).map(Route::Answer),
             ("POST", guests::PATH) => answer(self.guest(request, client, now_ms)),
             ("OPTIONS", guests::PATH) => answer(guests::preflight()),
-            // HAProxy checks with OPTIONS unless it is told otherwise.
+            // HAProxy checks with `OPTIONS /` unless it is told otherwise.
             ("GET" | "HEAD" | "OPTIONS", "/health" | "/v2/health") => answer(Response::text(200, "OK")),
-            ("GET" | "HEAD" | "OPTIONS", "/readyz" | "/v2/readyz") => {
+            ("GET" | "HEAD" | "OPTIONS", "/readyz" | "/v2/readyz") | ("OPTIONS", "/") => {
                 answer(health.unready.map_or_else(|| Response::text(200, "OK"), |why| Response::text(503, why)))
             }
             ("GET" | "HEAD", "/api/time") => answer(time((self.setup.wall_ms)(now_ms))),

@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { connect } from 'node:tls';
 import { fileURLToPath } from 'node:url';
 import WebSocket from 'ws';
 import { makeCertificate, startNginx } from '../support/front.js';
-import { BINARIES } from '../support/server.js';
+import { BINARIES, startServer } from '../support/server.js';
 import { PROBE, Site, range } from './site.js';
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -90,4 +92,13 @@ test("one nginx worker holds more players than Debian's default allows", async (
     sockets.push(...opened);
   }
   assert.equal(sockets.filter((socket) => socket.readyState === WebSocket.OPEN).length, 600);
+});
+
+test("HAProxy's default health check passes", async (t) => {
+  const { port } = await startServer(t);
+  for (const path of ['/', '/health', '/readyz']) {
+    const socket = createConnection(port, '127.0.0.1');
+    socket.write(`OPTIONS ${path} HTTP/1.0\r\n\r\n`);
+    assert.match(await text(socket), /^HTTP\/1\.1 200 /, path);
+  }
 });
