@@ -30,15 +30,15 @@ pub enum Incoming {
 
 /// A value for each of some connections of one core. It is found by index, with no hashing.
 #[cfg(feature = "server")]
-pub struct ConnMap<T>(Vec<Option<(ConnId, T)>>);
+pub(crate) struct ConnMap<T>(Vec<Option<(ConnId, T)>>);
 
 #[cfg(feature = "server")]
 impl<T> ConnMap<T> {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(Vec::new())
     }
 
-    pub fn insert(&mut self, conn: ConnId, value: T) {
+    pub(crate) fn insert(&mut self, conn: ConnId, value: T) {
         let index = conn.index as usize;
         if index >= self.0.len() {
             self.0.resize_with(index + 1, || None);
@@ -46,16 +46,16 @@ impl<T> ConnMap<T> {
         self.0[index] = Some((conn, value));
     }
 
-    pub fn get(&mut self, conn: ConnId) -> Option<&mut T> {
+    pub(crate) fn get(&mut self, conn: ConnId) -> Option<&mut T> {
         let (id, value) = self.0.get_mut(conn.index as usize)?.as_mut()?;
         (*id == conn).then_some(value)
     }
 
-    pub fn remove(&mut self, conn: ConnId) -> Option<T> {
+    pub(crate) fn remove(&mut self, conn: ConnId) -> Option<T> {
         self.0.get_mut(conn.index as usize)?.take_if(|(id, _)| *id == conn).map(|(_, value)| value)
     }
 
-    pub fn conns(&self) -> impl Iterator<Item = ConnId> {
+    pub(crate) fn conns(&self) -> impl Iterator<Item = ConnId> {
         self.0.iter().flatten().map(|&(conn, _)| conn)
     }
 }

@@ -44,9 +44,9 @@
 //!
 //! Without the default `server` feature, the crate has only the room API and the test kit, and builds anywhere.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, unreachable_pub)]
 // What only the server or `internals` uses is still compiled in a build without them.
-#![cfg_attr(not(all(feature = "server", feature = "internals")), allow(dead_code, unused_imports))]
+#![cfg_attr(not(all(feature = "server", feature = "internals")), allow(dead_code, unreachable_pub, unused_imports))]
 
 #[cfg(feature = "server")]
 mod admin;

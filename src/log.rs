@@ -35,7 +35,7 @@ thread_local! {
 /// The `[log]` table.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub(crate) struct Config {
     level: Threshold,
     format: Format,
 }
@@ -65,11 +65,11 @@ enum Entry {
 }
 
 /// Dropping it waits until every line is written.
-pub struct Log(());
+pub(crate) struct Log(());
 
 impl Log {
     /// A game's `main` may have set up its own subscriber, which then stays.
-    pub fn start(config: Config) -> io::Result<Self> {
+    pub(crate) fn start(config: Config) -> io::Result<Self> {
         let (sender, entries) = mpsc::sync_channel(MAX_WAITING_LINES);
         thread::Builder::new().name("log".into()).spawn(move || write_all(&entries))?;
 
@@ -110,31 +110,31 @@ fn flush() {
 }
 
 /// Ends the process with status 1. The reason goes straight to stderr, because the log's queue may be full.
-pub fn exit(reason: impl std::fmt::Display) -> ! {
+pub(crate) fn exit(reason: impl std::fmt::Display) -> ! {
     flush();
     _ = writeln!(io::stderr(), "tickshard: {reason}");
     std::process::exit(1)
 }
 
 /// Runs the body of a thread that the server cannot do without, and ends the process if it panics.
-pub fn exit_on_panic<T>(thread: &str, body: impl FnOnce() -> T) -> T {
+pub(crate) fn exit_on_panic<T>(thread: &str, body: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| exit(format_args!("{thread} panicked")))
 }
 
 /// Keeps a failure that repeats from flooding the log.
-pub struct Throttle {
+pub(crate) struct Throttle {
     interval: Duration,
     last: Option<Instant>,
 }
 
 impl Throttle {
     /// Allows one line in each `interval`.
-    pub fn new(interval: Duration) -> Self {
+    pub(crate) fn new(interval: Duration) -> Self {
         Self { interval, last: None }
     }
 
     /// Whether to log now. If so, the next interval begins.
-    pub fn allows(&mut self) -> bool {
+    pub(crate) fn allows(&mut self) -> bool {
         let is_due = self.last.is_none_or(|last| last.elapsed() >= self.interval);
         if is_due {
             self.last = Some(Instant::now());
@@ -144,7 +144,7 @@ impl Throttle {
 }
 
 /// Lines that found the queue full, since the start.
-pub fn dropped_lines() -> u64 {
+pub(crate) fn dropped_lines() -> u64 {
     DROPPED.load(Relaxed)
 }
 

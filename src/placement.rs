@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use siphasher::sip::SipHasher13;
 
 /// How many slots there are. Saved keys begin with the slot, so this never changes.
-pub const SLOTS: u16 = 4096;
+pub(crate) const SLOTS: u16 = 4096;
 
 /// The keyed hash of one deployment. Without the key, nobody can aim rooms at one core.
 #[derive(Clone)]
@@ -31,6 +31,6 @@ impl Placement {
 }
 
 /// The core that owns `slot`.
-pub fn core_of(slot: u16, cores: usize) -> usize {
+pub(crate) fn core_of(slot: u16, cores: usize) -> usize {
     usize::from(slot) % cores
 }

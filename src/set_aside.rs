@@ -14,12 +14,12 @@ use crate::room::names::Address;
 const FOLDER: &str = "set-aside";
 
 /// The file whose presence sets this room aside.
-pub fn file(data_dir: &Path, game: &str, room: &str) -> PathBuf {
+pub(crate) fn file(data_dir: &Path, game: &str, room: &str) -> PathBuf {
     data_dir.join(FOLDER).join(format!("{game}.{room}"))
 }
 
 /// Sets a room aside from the next start on, and gives its file.
-pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
+pub(crate) fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
     let file = file(data_dir, game, room);
     fs::create_dir_all(data_dir.join(FOLDER))?;
     fs::write(&file, format!("Stuck in `{hook}`. To let the room back, delete this file and restart the server.\n"))?;
@@ -27,14 +27,14 @@ pub fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<Pa
 }
 
 /// The hook that a room was stuck in, and when it was set aside, in Unix milliseconds.
-pub fn cause(data_dir: &Path, room: &Address) -> Option<(String, u64)> {
+pub(crate) fn cause(data_dir: &Path, room: &Address) -> Option<(String, u64)> {
     let file = file(data_dir, room.game, &room.id);
     let written = fs::metadata(&file).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
     Some((fs::read_to_string(file).ok()?.split('`').nth(1)?.into(), written.as_millis() as u64))
 }
 
 /// The rooms of these games that are set aside. It logs how to let each one back.
-pub fn read(data_dir: &Path, games: &[GameKind]) -> Result<AHashSet<Address>, String> {
+pub(crate) fn read(data_dir: &Path, games: &[GameKind]) -> Result<AHashSet<Address>, String> {
     let folder = data_dir.join(FOLDER);
     let files = match fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),

@@ -16,13 +16,13 @@ use crate::front::FORWARDING_HEADERS;
 const MIN_TOKEN_CHARS: usize = 16;
 
 /// Secrets are kept as digests, which compare in the same time whatever their lengths.
-pub struct Access {
+pub(crate) struct Access {
     token: Option<[u8; 32]>,
     backup_key: [u8; 32],
 }
 
 /// Refuses a configuration that would leave the admin address open to strangers.
-pub fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<(), String> {
+pub(crate) fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<(), String> {
     let advice = "such as the output of `openssl rand -hex 32`";
     match token {
         Some(token) if token.len() < MIN_TOKEN_CHARS || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
@@ -37,12 +37,12 @@ pub fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<(), Strin
 }
 
 impl Access {
-    pub fn new(token: Option<&str>, backup_key: &str) -> Self {
+    pub(crate) fn new(token: Option<&str>, backup_key: &str) -> Self {
         Self { token: token.map(digest), backup_key: digest(backup_key) }
     }
 
     /// For every request. A site can point its own name at 127.0.0.1, and the browser then takes us for that site.
-    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+    pub(crate) fn check_host(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         let is_forwarded = FORWARDING_HEADERS.iter().any(|&name| headers.contains_key(name));
         if self.token.is_some() || (text(headers, "host").is_some_and(is_loopback) && !is_forwarded) {
             return Ok(());
@@ -52,7 +52,7 @@ impl Access {
     }
 
     /// For all but the dashboard's own files, which are the same on every server.
-    pub fn check_api(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+    pub(crate) fn check_api(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         check_site(headers)?;
         if self.token.is_none_or(|token| has_bearer_token(headers, &token)) {
             return Ok(());
@@ -61,7 +61,7 @@ impl Access {
     }
 
     /// A backup holds the secret that signs tokens, which other users of this machine must not have.
-    pub fn check_backup(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+    pub(crate) fn check_backup(&self, headers: &HeaderMap) -> Result<(), ApiError> {
         check_site(headers)?;
         if self.token.iter().chain([&self.backup_key]).any(|secret| has_bearer_token(headers, secret)) {
             return Ok(());

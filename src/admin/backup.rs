@@ -24,7 +24,7 @@ const CHUNKS_AHEAD: usize = 4;
 /// Where a running server takes requests for a backup, and the key to show. Whoever can read this file could read
 /// the data beside it.
 #[derive(Serialize, Deserialize)]
-pub struct Contact {
+pub(crate) struct Contact {
     /// The admin address.
     pub address: SocketAddr,
     /// A bearer token that is good for backups only.
@@ -46,7 +46,7 @@ impl Contact {
     }
 
     /// Reads what the last server to run in `data_dir` published there.
-    pub fn read(data_dir: &Path) -> io::Result<Self> {
+    pub(crate) fn read(data_dir: &Path) -> io::Result<Self> {
         Ok(serde_json::from_slice(&fs::read(data_dir.join(CONTACT_FILE))?)?)
     }
 }

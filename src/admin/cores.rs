@@ -16,11 +16,11 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(2);
 const CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A client for each core, by index.
-pub struct Cores(Vec<CoreClient>);
+pub(crate) struct Cores(Vec<CoreClient>);
 
 /// Sends queries to one core.
 #[derive(Clone)]
-pub struct CoreClient {
+pub(crate) struct CoreClient {
     core: usize,
     mailbox: Mailbox,
     queries: Arc<Semaphore>,
@@ -28,18 +28,18 @@ pub struct CoreClient {
 }
 
 impl Cores {
-    pub fn new(mailboxes: &[Mailbox]) -> Self {
+    pub(crate) fn new(mailboxes: &[Mailbox]) -> Self {
         let permits = || Arc::new(Semaphore::new(MAX_QUERIES));
         let client = |(core, mailbox)| CoreClient { core, mailbox, queries: permits(), changes: permits() };
         Self(mailboxes.iter().cloned().enumerate().map(client).collect())
     }
 
-    pub fn client(&self, core: usize) -> &CoreClient {
+    pub(crate) fn client(&self, core: usize) -> &CoreClient {
         &self.0[core]
     }
 
     /// Asks all cores at once. One that does not answer has `None`.
-    pub async fn each<T, Asking>(&self, ask: impl Fn(CoreClient) -> Asking) -> Vec<Option<T>>
+    pub(crate) async fn each<T, Asking>(&self, ask: impl Fn(CoreClient) -> Asking) -> Vec<Option<T>>
     where
         T: Send + 'static,
         Asking: Future<Output = Result<T, ApiError>> + Send + 'static,
@@ -52,19 +52,19 @@ impl Cores {
         answers
     }
 
-    pub async fn reports(&self) -> Vec<Option<Report>> {
+    pub(crate) async fn reports(&self) -> Vec<Option<Report>> {
         self.each(|client| async move { client.ask(Query::Report).await }).await
     }
 }
 
 impl CoreClient {
-    pub async fn ask<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
+    pub(crate) async fn ask<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
         let answer = timeout(QUERY_TIMEOUT, self.post(&self.queries, query)).await;
         answer.ok().flatten().ok_or_else(|| ApiError::unavailable(format!("core {} does not answer", self.core)))
     }
 
     /// For a query that changes something, and is answered once that is saved.
-    pub async fn change<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
+    pub(crate) async fn change<T>(&self, query: impl FnOnce(Answer<T>) -> Query) -> Result<T, ApiError> {
         let why = match timeout(CHANGE_TIMEOUT, self.post(&self.changes, query)).await {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => "could not do it: the room does not load, or the server is overloaded or stopping",

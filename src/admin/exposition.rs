@@ -14,23 +14,23 @@ const BUCKETS_US: [u64; 14] =
 type Labels<'a> = &'a [(&'static str, &'a str)];
 
 #[derive(Default)]
-pub struct Exposition(BTreeMap<&'static str, MetricFamily>);
+pub(crate) struct Exposition(BTreeMap<&'static str, MetricFamily>);
 
 impl Exposition {
-    pub fn gauge(&mut self, name: &'static str, help: &str, labels: Labels, value: f64) {
+    pub(crate) fn gauge(&mut self, name: &'static str, help: &str, labels: Labels, value: f64) {
         let mut gauge = Gauge::default();
         gauge.set_value(value);
         self.sample(name, help, MetricType::GAUGE, labels).set_gauge(gauge);
     }
 
-    pub fn counter(&mut self, name: &'static str, help: &str, labels: Labels, value: f64) {
+    pub(crate) fn counter(&mut self, name: &'static str, help: &str, labels: Labels, value: f64) {
         let mut counter = Counter::default();
         counter.set_value(value);
         self.sample(name, help, MetricType::COUNTER, labels).set_counter(counter);
     }
 
     /// One that is empty is left out, as most games never tick on most servers.
-    pub fn histogram(&mut self, name: &'static str, help: &str, labels: Labels, timings: &Timings) {
+    pub(crate) fn histogram(&mut self, name: &'static str, help: &str, labels: Labels, timings: &Timings) {
         let Timings { histogram_us, total_us } = timings;
         if histogram_us.is_empty() {
             return;
@@ -65,7 +65,7 @@ impl Exposition {
         family.mut_metric().push_mut(Metric::from_label(labels.iter().map(pair).collect()))
     }
 
-    pub fn into_text(self) -> String {
+    pub(crate) fn into_text(self) -> String {
         let families: Vec<_> = self.0.into_values().collect();
         TextEncoder::new().encode_to_string(&families).expect("every family has a name and a sample")
     }

@@ -149,7 +149,7 @@ fn of_process(out: &mut Exposition, node: &Node) {
     }
 }
 
-pub fn resident_bytes() -> Option<u64> {
+pub(crate) fn resident_bytes() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let kib = status.split_whitespace().skip_while(|&word| word != "VmRSS:").nth(1)?;
     kib.parse::<u64>().ok().map(|kib| kib << 10)

@@ -29,8 +29,8 @@ use hyper::StatusCode;
 use tokio::sync::{Mutex, Semaphore};
 
 use self::access::Access;
-pub use self::access::check_config;
-pub use self::backup::Contact;
+pub(crate) use self::access::check_config;
+pub(crate) use self::backup::Contact;
 use self::cores::Cores;
 use self::reply::ApiError;
 use self::room_list::RoomList;
@@ -54,7 +54,7 @@ struct Admin {
 }
 
 /// Serves on `listener` until the process ends.
-pub fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_dir: &Path) -> io::Result<()> {
+pub(crate) fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_dir: &Path) -> io::Result<()> {
     let contact = Contact::new(listener.local_addr()?);
     if !node.store.is_remote()
         && let Err(error) = contact.publish(data_dir)

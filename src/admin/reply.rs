@@ -11,38 +11,38 @@ use serde_json::json;
 
 use crate::store::StoreError;
 
-pub type Body = Either<Full<Bytes>, Channel<Bytes, io::Error>>;
-pub type Response = hyper::Response<Body>;
-pub type ApiResult = Result<Response, ApiError>;
+pub(crate) type Body = Either<Full<Bytes>, Channel<Bytes, io::Error>>;
+pub(crate) type Response = hyper::Response<Body>;
+pub(crate) type ApiResult = Result<Response, ApiError>;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 /// Why a request was not carried out, in words for the operator.
 #[derive(Debug)]
-pub struct ApiError {
+pub(crate) struct ApiError {
     pub status: StatusCode,
     message: String,
 }
 
 impl ApiError {
-    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+    pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
 
-    pub fn bad_request(message: impl Into<String>) -> Self {
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub fn not_found(message: impl Into<String>) -> Self {
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
-    pub fn unavailable(message: impl Into<String>) -> Self {
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
     }
 
-    pub fn into_response(self) -> Response {
+    pub(crate) fn into_response(self) -> Response {
         let mut response = json(&json!({ "error": self.message }));
         *response.status_mut() = self.status;
         if self.status == StatusCode::UNAUTHORIZED {
@@ -59,15 +59,15 @@ impl From<StoreError> for ApiError {
     }
 }
 
-pub fn json(value: &impl Serialize) -> Response {
+pub(crate) fn json(value: &impl Serialize) -> Response {
     whole("application/json", serde_json::to_vec(value).expect("answers have only strings as keys"))
 }
 
-pub fn whole(media_type: &str, bytes: impl Into<Bytes>) -> Response {
+pub(crate) fn whole(media_type: &str, bytes: impl Into<Bytes>) -> Response {
     respond(media_type, Either::Left(Full::new(bytes.into())))
 }
 
-pub fn respond(media_type: &str, body: Body) -> Response {
+pub(crate) fn respond(media_type: &str, body: Body) -> Response {
     let response = hyper::Response::builder()
         .header("content-type", media_type)
         .header("cache-control", "no-store")

@@ -33,7 +33,7 @@ const MIN_ID_SEARCH_BYTES: usize = 8;
 
 /// The names that were last read from the store, for as long as they are fresh.
 #[derive(Default)]
-pub struct RoomList(Arc<Mutex<Weak<Names>>>);
+pub(crate) struct RoomList(Arc<Mutex<Weak<Names>>>);
 
 struct Names {
     /// Each with its slot.
@@ -44,7 +44,7 @@ struct Names {
 
 impl RoomList {
     /// Takes a room that the operator has deleted off the list at once.
-    pub async fn forget(&self, room: String) {
+    pub(crate) async fn forget(&self, room: String) {
         if let Some(names) = self.0.lock().await.upgrade() {
             names.deleted.lock().expect("only this thread uses it").insert(room);
         }

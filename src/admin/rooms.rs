@@ -58,7 +58,7 @@ impl Location {
 }
 
 /// In a cluster, a node deals with its own rooms only.
-pub fn check_served(node: &Node, slot: u16) -> Result<(), ApiError> {
+pub(crate) fn check_served(node: &Node, slot: u16) -> Result<(), ApiError> {
     node.cluster.iter().try_for_each(|cluster| cluster.check_served(slot)).map_err(|owner| match owner {
         Some(owner) => {
             ApiError::new(StatusCode::MISDIRECTED_REQUEST, format!("this belongs to the node at {owner}; ask that one"))
@@ -68,18 +68,18 @@ pub fn check_served(node: &Node, slot: u16) -> Result<(), ApiError> {
 }
 
 /// Refuses if nothing is saved under `key`.
-pub fn load(node: &Node, key: Key) -> Result<Result<Vec<u8>, LoadError>, ApiError> {
+pub(crate) fn load(node: &Node, key: Key) -> Result<Result<Vec<u8>, LoadError>, ApiError> {
     match node.store.call(Request::Load(key))? {
         store::Reply::Loaded(loaded) => loaded.transpose().ok_or_else(no_room),
         _ => Err(ApiError::unavailable("the store does not give this room")),
     }
 }
 
-pub fn no_player() -> ApiError {
+pub(crate) fn no_player() -> ApiError {
     ApiError::not_found("there is no such player in this room")
 }
 
-pub fn no_room() -> ApiError {
+pub(crate) fn no_room() -> ApiError {
     ApiError::not_found("there is no such room")
 }
 
@@ -147,7 +147,7 @@ impl Details {
     }
 }
 
-pub fn state_as_json(mut message_pack: &[u8]) -> Result<Box<RawValue>, String> {
+pub(crate) fn state_as_json(mut message_pack: &[u8]) -> Result<Box<RawValue>, String> {
     let state = rmpv::decode::read_value(&mut message_pack).map_err(|error| error.to_string())?;
     to_raw_value(&AsJson(&state)).map_err(|error| error.to_string())
 }

@@ -15,7 +15,7 @@ use crate::room::Viewpoint;
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/admin/page");
 const DEFAULT_PAGE_ITEMS: usize = 50;
 
-pub async fn answer(admin: &Arc<Admin>, head: &Parts) -> ApiResult {
+pub(crate) async fn answer(admin: &Arc<Admin>, head: &Parts) -> ApiResult {
     admin.access.check_host(&head.headers)?;
     let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
     let path: Vec<_> = head.uri.path().split('/').skip(1).collect();

@@ -8,39 +8,39 @@ const OVER: u64 = 0;
 ///
 /// It counts from before the database was asked, so it ends before the database would give the node's slots away.
 /// Once any thread has found it over, it stays over.
-pub struct Lease {
+pub(crate) struct Lease {
     began: Instant,
     until_ms: AtomicU64,
 }
 
 impl Lease {
     /// How long the database keeps a node that it does not hear from.
-    pub const GRANTED: Duration = Duration::from_secs(6);
+    pub(crate) const GRANTED: Duration = Duration::from_secs(6);
     /// The rest allows for clocks that run at different speeds.
     const TRUSTED: Duration = Duration::from_millis(5_500);
 
-    pub fn new(asked: Instant) -> Self {
+    pub(crate) fn new(asked: Instant) -> Self {
         Self { began: asked, until_ms: (Self::TRUSTED.as_millis() as u64).into() }
     }
 
     /// `None` once it is over.
-    pub fn left(&self) -> Option<Duration> {
+    pub(crate) fn left(&self) -> Option<Duration> {
         let now_ms = self.ms_at(Instant::now());
         let until_ms = self.until_ms.try_update(SeqCst, SeqCst, |until_ms| (until_ms <= now_ms).then_some(OVER));
         until_ms.err().map(|until_ms| Duration::from_millis(until_ms - now_ms))
     }
 
-    pub fn holds(&self) -> bool {
+    pub(crate) fn holds(&self) -> bool {
         self.left().is_some()
     }
 
     /// The database has granted a renewal that was `asked` for then. Returns false if the answer came too late.
-    pub fn extend(&self, asked: Instant) -> bool {
+    pub(crate) fn extend(&self, asked: Instant) -> bool {
         let (now_ms, new_ms) = (self.ms_at(Instant::now()), self.ms_at(asked + Self::TRUSTED));
         self.until_ms.try_update(SeqCst, SeqCst, |until_ms| (until_ms > now_ms).then_some(new_ms)).is_ok()
     }
 
-    pub fn end(&self) {
+    pub(crate) fn end(&self) {
         self.until_ms.store(OVER, SeqCst);
     }
 

@@ -24,20 +24,20 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 #[cfg(feature = "cluster")]
-pub use self::database::{Target, restore, visit_rooms};
-pub use self::lease::Lease;
+pub(crate) use self::database::{Target, restore, visit_rooms};
+pub(crate) use self::lease::Lease;
 #[cfg(feature = "cluster")]
-pub use self::member::{JoinOptions, Member};
-pub use self::wire::{decode_message, encode_message};
+pub(crate) use self::member::{JoinOptions, Member};
+pub(crate) use self::wire::{decode_message, encode_message};
 use crate::ConnId;
 use crate::net::Transport;
 use crate::store::Key;
 
 /// Names one node for the length of one lease, and is never used again.
-pub type NodeId = i64;
+pub(crate) type NodeId = i64;
 
 /// What a node's shards and operators can ask of the cluster.
-pub trait Cluster: Send + Sync {
+pub(crate) trait Cluster: Send + Sync {
     /// Finds whoever serves `slot`, and answers with [`Order::Reached`] to that slot's core.
     fn reach(&self, conn: ConnId, slot: u16);
 
@@ -58,10 +58,10 @@ pub trait Cluster: Send + Sync {
 }
 
 /// Hands an order to a core, or gives it back if the core's mailbox is full.
-pub type Post = Box<dyn Fn(usize, Order) -> Result<(), Order> + Send + Sync>;
+pub(crate) type Post = Box<dyn Fn(usize, Order) -> Result<(), Order> + Send + Sync>;
 
 /// What the cluster asks of a shard. It names only slots of that shard's core.
-pub enum Order {
+pub(crate) enum Order {
     /// Serve these slots for as long as the lease lasts.
     Start {
         lease: Arc<Lease>,
@@ -85,9 +85,9 @@ pub enum Order {
 }
 
 /// Drop it once the order is carried out.
-pub type Done = mpsc::Sender<()>;
+pub(crate) type Done = mpsc::Sender<()>;
 
-pub enum Reached {
+pub(crate) enum Reached {
     /// This node serves the slot by now.
     Here,
     /// The owner waits for an [`envelope`] on this link.
@@ -96,25 +96,25 @@ pub enum Reached {
 }
 
 /// A message between nodes, as it is written to a link.
-pub fn envelope(message: &impl Serialize) -> Vec<u8> {
+pub(crate) fn envelope(message: &impl Serialize) -> Vec<u8> {
     let body = encode(message);
     [&(body.len() as u32).to_be_bytes()[..], &body].concat()
 }
 
 /// Fields are named, so that the nodes of two releases can understand each other during a deploy.
-pub fn encode(message: &impl Serialize) -> Vec<u8> {
+pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut serializer = rmp_serde::Serializer::new(&mut bytes).with_struct_map().with_human_readable();
     message.serialize(&mut serializer).expect("a Vec takes every write");
     bytes
 }
 
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     T::deserialize(&mut rmp_serde::Deserializer::from_read_ref(bytes).with_human_readable()).ok()
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct NodeReport {
+pub(crate) struct NodeReport {
     pub address: SocketAddr,
     pub slots: usize,
     /// Whether it is the node that reports.

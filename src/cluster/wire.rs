@@ -31,12 +31,12 @@ struct Reservation {
 }
 
 /// The bytes that a link carries.
-pub fn encode_message(message: &Message) -> Vec<u8> {
+pub(crate) fn encode_message(message: &Message) -> Vec<u8> {
     [encode(&Released::of(message.clone())), encode(message)].concat()
 }
 
 /// `None` if it is from a later release, and means nothing to this one.
-pub fn decode_message(mut bytes: &[u8]) -> Option<Message> {
+pub(crate) fn decode_message(mut bytes: &[u8]) -> Option<Message> {
     let released = Option::<Released>::deserialize(&mut rmp_serde::Deserializer::new(&mut bytes).with_human_readable());
     if bytes.is_empty() { released.ok()?.map(Released::into_message) } else { super::decode(bytes) }
 }

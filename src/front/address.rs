@@ -8,7 +8,7 @@ use crate::limits::{Admission, Client, LimitReached, Network, is_among};
 use crate::net::Request;
 
 /// A request with one of these has come through a proxy or a tunnel.
-pub const FORWARDING_HEADERS: [&str; 8] = [
+pub(crate) const FORWARDING_HEADERS: [&str; 8] = [
     "forwarded",
     "via",
     "x-forwarded-for",
@@ -20,13 +20,13 @@ pub const FORWARDING_HEADERS: [&str; 8] = [
 ];
 
 /// The proxies that are believed when they name their clients.
-pub struct Proxies {
+pub(crate) struct Proxies {
     trusted: Vec<Network>,
     has_warned: AtomicBool,
 }
 
 impl Proxies {
-    pub fn new(trusted: Vec<Network>) -> Self {
+    pub(crate) fn new(trusted: Vec<Network>) -> Self {
         Self { trusted, has_warned: false.into() }
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Denial(Reason, String);
 pub(super) struct DenialLog([LogThrottle; Reason::NotAnUpgrade as usize + 1]);
 
 impl Reason {
-    pub fn because(self, message: impl ToString) -> Denial {
+    pub(crate) fn because(self, message: impl ToString) -> Denial {
         Denial(self, message.to_string())
     }
 
@@ -56,13 +56,13 @@ impl Reason {
 }
 
 impl Denial {
-    pub fn not_an_upgrade() -> Self {
+    pub(crate) fn not_an_upgrade() -> Self {
         Reason::NotAnUpgrade.because("this address is reached by WebSocket")
     }
 }
 
 impl DenialLog {
-    pub fn answer(&self, request: &Request, Denial(reason, message): Denial, now_ms: u64) -> Response {
+    pub(crate) fn answer(&self, request: &Request, Denial(reason, message): Denial, now_ms: u64) -> Response {
         let (status, code) = reason.status_and_code();
         if request.is_upgrade() && self.0[reason as usize].allows(now_ms) {
             let path = &request.path[..request.path.floor_char_boundary(200)];

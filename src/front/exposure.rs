@@ -4,7 +4,7 @@ use super::address;
 use crate::net::Request;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
+pub(crate) enum Audience {
     Nobody,
     /// The server listens on loopback, and no proxy has handled the request.
     ThisMachine,
@@ -18,7 +18,7 @@ impl Audience {
 }
 
 /// The audience of each such feature.
-pub struct Exposure {
+pub(crate) struct Exposure {
     /// The binary's own games and pages.
     pub games: Audience,
     pub guests: Audience,

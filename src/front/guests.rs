@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::net::Response;
 use crate::token::{Claims, GUEST_PREFIX, Tokens};
 
-pub const PATH: &str = "/api/accounts/guest";
+pub(crate) const PATH: &str = "/api/accounts/guest";
 const LIFETIME_S: u64 = 30 * 24 * 3_600;
 
 #[derive(Default, Deserialize)]
@@ -15,7 +15,7 @@ struct Body {
     token: Option<String>,
 }
 
-pub fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Response {
+pub(crate) fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Response {
     match grant(body, tokens, now_s) {
         Ok(claims) => reply(
             200,
@@ -30,7 +30,7 @@ pub fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Response {
     }
 }
 
-pub fn refusal(status: u16, error: &str, message: &str) -> Response {
+pub(crate) fn refusal(status: u16, error: &str, message: &str) -> Response {
     reply(status, &json!({ "error": error, "message": message }))
 }
 
@@ -41,7 +41,7 @@ fn reply(status: u16, body: &serde_json::Value) -> Response {
 }
 
 /// Pages of any origin may ask: anyone can be a guest, and no cookie is involved.
-pub fn preflight() -> Response {
+pub(crate) fn preflight() -> Response {
     reply(200, &json!({})).header("Access-Control-Allow-Headers", "Content-Type")
 }
 

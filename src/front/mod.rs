@@ -5,27 +5,27 @@ mod denial;
 mod exposure;
 mod guests;
 mod handshakes;
-pub mod pages;
+pub(crate) mod pages;
 mod relay;
 mod rooms;
 mod routes;
 
 use std::sync::Arc;
 
-pub use self::address::{FORWARDING_HEADERS, Proxies};
+pub(crate) use self::address::{FORWARDING_HEADERS, Proxies};
 use self::denial::DenialLog;
-pub use self::exposure::{Audience, Exposure};
-pub use self::handshakes::PendingHandshakes;
+pub(crate) use self::exposure::{Audience, Exposure};
+pub(crate) use self::handshakes::PendingHandshakes;
 use self::pages::Pages;
-pub use self::relay::close_policy as relay_close_policy;
-pub use self::routes::{Health, Route, refuse_at_limit};
+pub(crate) use self::relay::close_policy as relay_close_policy;
+pub(crate) use self::routes::{Health, Route, refuse_at_limit};
 use crate::ConnId;
 use crate::host::Setup;
 use crate::limits::{Client, LimitReached, Permit};
 use crate::net::Net;
 
 /// The players' address. A server has one, for all its cores.
-pub struct Front {
+pub(crate) struct Front {
     setup: Arc<Setup>,
     pages: Pages,
     exposure: Exposure,
@@ -40,12 +40,12 @@ struct Admitted {
 }
 
 impl Front {
-    pub fn new(setup: Arc<Setup>, pages: Pages, exposure: Exposure, proxies: Proxies) -> Self {
+    pub(crate) fn new(setup: Arc<Setup>, pages: Pages, exposure: Exposure, proxies: Proxies) -> Self {
         Self { setup, pages, exposure, proxies, denials: DenialLog::default() }
     }
 
     /// Counts a socket as one of this client's WebSockets, until it closes.
-    pub fn admit(&self, net: &mut Net, conn: ConnId, client: Client, now_ms: u64) -> Result<(), LimitReached> {
+    pub(crate) fn admit(&self, net: &mut Net, conn: ConnId, client: Client, now_ms: u64) -> Result<(), LimitReached> {
         let permit = self.setup.admission.connection(client, now_ms)?;
         net.set_tag(conn, Admitted { client, _permit: permit });
         Ok(())
@@ -53,6 +53,6 @@ impl Front {
 }
 
 /// Whose limits a WebSocket counts against.
-pub fn client_of(net: &Net, conn: ConnId) -> Client {
+pub(crate) fn client_of(net: &Net, conn: ConnId) -> Client {
     net.tag::<Admitted>(conn)?.client
 }

@@ -5,10 +5,10 @@ use include_dir::{Dir, include_dir};
 
 use crate::net::Response;
 
-pub static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/src");
+pub(crate) static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/src");
 
 /// By path, without the leading slash.
-pub struct Pages(AHashMap<String, &'static [u8]>);
+pub(crate) struct Pages(AHashMap<String, &'static [u8]>);
 
 impl Default for Pages {
     fn default() -> Self {
@@ -19,16 +19,16 @@ impl Default for Pages {
 }
 
 impl Pages {
-    pub fn add(&mut self, path: &str, contents: &'static [u8]) {
+    pub(crate) fn add(&mut self, path: &str, contents: &'static [u8]) {
         self.0.insert(path.trim_start_matches('/').to_owned(), contents);
     }
 
-    pub fn add_folder(&mut self, prefix: &str, folder: &Dir<'static>) {
+    pub(crate) fn add_folder(&mut self, prefix: &str, folder: &Dir<'static>) {
         folder.files().for_each(|file| self.add(&format!("{prefix}{}", file.path().display()), file.contents()));
         folder.dirs().for_each(|inner| self.add_folder(prefix, inner));
     }
 
-    pub fn get(&self, path: &str) -> Option<Response> {
+    pub(crate) fn get(&self, path: &str) -> Option<Response> {
         let index = if path.ends_with('/') { "index.html" } else { "" };
         let path = format!("{}{index}", path.strip_prefix('/')?);
         let media_type = mime_guess::from_path(&path).first_or_octet_stream();

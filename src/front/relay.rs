@@ -51,7 +51,7 @@ impl Front {
 }
 
 /// When and how the socket of a relay connection is closed without the relay asking.
-pub fn close_policy(config: &Config) -> ClosePolicy {
+pub(crate) fn close_policy(config: &Config) -> ClosePolicy {
     ClosePolicy {
         stall_ms: config.timing.queue_age_ms,
         slow_reader: Close::SlowConsumer.frame(),

@@ -13,7 +13,7 @@ pub(super) const DEMOS_ARE_OFF: &str =
     "not found: the demos are off here; --demos, or `demos = true` in the config, turns them on";
 
 /// What is to be done with a request.
-pub enum Route {
+pub(crate) enum Route {
     Answer(Response),
     /// Make it a WebSocket, and take it to its room.
     Room(Upgrade, JoinRequest),
@@ -23,7 +23,7 @@ pub enum Route {
 
 /// How the server is doing, as far as a request cares.
 #[derive(Clone, Copy)]
-pub struct Health {
+pub(crate) struct Health {
     /// Why newcomers should go elsewhere, if they should.
     pub unready: Option<&'static str>,
     /// Why no WebSocket can be opened, if none can.
@@ -32,11 +32,11 @@ pub struct Health {
 
 impl Front {
     /// Whose request this is.
-    pub fn identify(&self, request: &Request, peer: IpAddr, now_ms: u64) -> Result<Client, LimitReached> {
+    pub(crate) fn identify(&self, request: &Request, peer: IpAddr, now_ms: u64) -> Result<Client, LimitReached> {
         self.proxies.client_of_request(&self.setup.admission, request, peer, now_ms)
     }
 
-    pub fn route(&self, request: &Request, client: Client, health: Health, now_ms: u64) -> Route {
+    pub(crate) fn route(&self, request: &Request, client: Client, health: Health, now_ms: u64) -> Route {
         let answer = |response| Ok(Route::Answer(response));
         let route = match (request.method.as_str(), request.path.as_str()) {
             (_, path) if let Some(room) = path.strip_prefix("/rooms/") => self.join_room(request, room, health, now_ms),
@@ -86,7 +86,7 @@ impl Health {
 }
 
 /// The answer to a request that a limit has kept out.
-pub fn refuse_at_limit(reached: LimitReached) -> Response {
+pub(crate) fn refuse_at_limit(reached: LimitReached) -> Response {
     Response::text(reached.status(), reached.message()).header("Retry-After", "5")
 }
 

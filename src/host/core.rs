@@ -51,7 +51,7 @@ pub(super) enum Timer {
 }
 
 /// Says what a request to the store was for. Only the host can read it.
-pub struct StoreTag(pub(super) Purpose);
+pub(crate) struct StoreTag(pub(super) Purpose);
 
 pub(super) enum Purpose {
     LoadRoom(RoomRef),
@@ -62,10 +62,10 @@ pub(super) enum Purpose {
 }
 
 /// Called once an order's changes are saved. If they never will be, it is dropped.
-pub type OnSaved = Box<dyn FnOnce()>;
+pub(crate) type OnSaved = Box<dyn FnOnce()>;
 
 impl<I: Io> Core<I> {
-    pub fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
+    pub(crate) fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
         let now_ms = io.now_us() / 1_000;
         Self {
             index,
@@ -84,30 +84,30 @@ impl<I: Io> Core<I> {
 }
 
 impl Core {
-    pub fn read_clock(&mut self) -> u64 {
+    pub(crate) fn read_clock(&mut self) -> u64 {
         self.now_ms = self.io.now_us() / 1_000;
         self.now_ms
     }
 
     /// A time of the host's, as rooms and their saves have it.
-    pub fn to_room_ms(&self, host_ms: u64) -> u64 {
+    pub(crate) fn to_room_ms(&self, host_ms: u64) -> u64 {
         host_ms.saturating_add_signed(self.correction_ms)
     }
 
-    pub fn to_host_ms(&self, room_ms: u64) -> u64 {
+    pub(crate) fn to_host_ms(&self, room_ms: u64) -> u64 {
         room_ms.saturating_add_signed(-self.correction_ms)
     }
 
-    pub fn store(&mut self, purpose: Purpose, request: Request) {
+    pub(crate) fn store(&mut self, purpose: Purpose, request: Request) {
         self.io.store(StoreTag(purpose), request);
     }
 
-    pub fn post(&mut self, message: Message) {
+    pub(crate) fn post(&mut self, message: Message) {
         self.stats.dropped_messages += u64::from(!self.io.post(message));
     }
 
     /// Closes a connection of the room protocol. The host hears no more of it.
-    pub fn close(&mut self, conn: ConnId, close: &Close) {
+    pub(crate) fn close(&mut self, conn: ConnId, close: &Close) {
         if let Some(Session::Player(player)) = self.sessions.remove(conn) {
             self.wheel.cancel(player.timer);
         }
@@ -122,19 +122,19 @@ pub(super) struct Deadline(Option<(u64, TimerId)>);
 impl Deadline {
     /// Makes sure that the timer fires by `due_ms`. One that fires too early finds nothing to do and sets the next, which
     /// is cheaper than moving it each time.
-    pub fn set(&mut self, wheel: &mut Wheel<Timer>, due_ms: u64, timer: Timer) {
+    pub(crate) fn set(&mut self, wheel: &mut Wheel<Timer>, due_ms: u64, timer: Timer) {
         if self.0.is_none_or(|(set_ms, _)| due_ms < set_ms) {
             self.clear(wheel);
             self.0 = Some((due_ms, wheel.set(due_ms, timer)));
         }
     }
 
-    pub fn is_set(&self) -> bool {
+    pub(crate) fn is_set(&self) -> bool {
         self.0.is_some()
     }
 
     /// Call this when the timer has fired, too.
-    pub fn clear(&mut self, wheel: &mut Wheel<Timer>) {
+    pub(crate) fn clear(&mut self, wheel: &mut Wheel<Timer>) {
         if let Some((_, timer)) = self.0.take() {
             wheel.cancel(timer);
         }

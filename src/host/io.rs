@@ -10,7 +10,7 @@ use crate::store::Request;
 
 /// A host's clock, sockets, store and neighbours. No call waits, and answers come back as [`Event`](super::Event)s.
 /// A call about a connection that has ended does nothing.
-pub trait Io {
+pub(crate) trait Io {
     /// Unix time in microseconds. It never goes back.
     fn now_us(&self) -> u64;
 

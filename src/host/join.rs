@@ -10,7 +10,7 @@ use crate::{ConnId, relay};
 /// What a connection wants. It travels with the connection between cores and between nodes, so the nodes of two
 /// releases must agree on the names of its fields.
 #[derive(Serialize, Deserialize)]
-pub enum JoinRequest {
+pub(crate) enum JoinRequest {
     /// Its token has been checked.
     Player {
         game: String,
@@ -21,7 +21,7 @@ pub enum JoinRequest {
 }
 
 impl JoinRequest {
-    pub fn slot(&self, setup: &Setup) -> u16 {
+    pub(crate) fn slot(&self, setup: &Setup) -> u16 {
         match self {
             Self::Player { game, id, .. } => setup.room_slot(game, id),
             Self::Relay(peer_in_transit) => peer_in_transit.slot(),
@@ -29,7 +29,7 @@ impl JoinRequest {
     }
 
     /// Closes the connection with a code on which clients of its protocol come back. A player is told `why`.
-    pub fn turn_away(&self, io: &mut dyn Io, conn: ConnId, why: &Close) {
+    pub(crate) fn turn_away(&self, io: &mut dyn Io, conn: ConnId, why: &Close) {
         let (code, reason) = match self {
             Self::Player { .. } => (why.code, &*why.reason),
             Self::Relay(peer_in_transit) => {

@@ -5,7 +5,7 @@ use crate::room::Input;
 use crate::room::once::{Message, Owner};
 
 impl Setup {
-    pub fn slot_of(&self, owner: &Owner) -> u16 {
+    pub(crate) fn slot_of(&self, owner: &Owner) -> u16 {
         match owner {
             Owner::Room { game, id } => self.room_slot(game, id),
             &Owner::Lobbies(slot) => slot,

@@ -15,21 +15,21 @@ mod setup;
 #[cfg(test)]
 mod sim;
 mod slots;
-pub mod stats;
+pub(crate) mod stats;
 mod wheel;
 
 use std::sync::Arc;
 
 use self::core::{Core, Purpose, Session, Timer};
-pub use self::core::{OnSaved, StoreTag};
-pub use self::io::Io;
-pub use self::join::JoinRequest;
+pub(crate) use self::core::{OnSaved, StoreTag};
+pub(crate) use self::io::Io;
+pub(crate) use self::join::JoinRequest;
 use self::lobbies::Lobbies;
-pub use self::lobbies::lobby_key;
-pub use self::operator::{Found, HostReport, Listed, Listing, RoomCounts};
+pub(crate) use self::lobbies::lobby_key;
+pub(crate) use self::operator::{Found, HostReport, Listed, Listing, RoomCounts};
 use self::rooms::Rooms;
-pub use self::rooms::{TaskId, room_key};
-pub use self::setup::Setup;
+pub(crate) use self::rooms::{TaskId, room_key};
+pub(crate) use self::setup::Setup;
 use crate::ConnId;
 use crate::relay::Version;
 use crate::room::TaskResult;
@@ -37,7 +37,7 @@ use crate::room::once::Message;
 use crate::store::{Key, Reply};
 
 /// Something that happens to a host. An event about a connection that it does not have is ignored.
-pub enum Event {
+pub(crate) enum Event {
     /// A WebSocket wants a room or a lobby. If that is elsewhere, the host [hands it off](Io::hand_off).
     Join(ConnId, JoinRequest),
     /// A new WebSocket to the relay, which has not named a lobby yet.
@@ -66,7 +66,7 @@ pub enum Event {
 ///
 /// Its driver repeats a turn: [`begin_turn`](Self::begin_turn), [`handle`](Self::handle) for all that has happened,
 /// and [`end_turn`](Self::end_turn). It then waits until something happens, or until [`deadline_ms`](Self::deadline_ms).
-pub struct Host<I> {
+pub(crate) struct Host<I> {
     rooms: Rooms,
     lobbies: Lobbies,
     /// The timers that are due. Every turn uses the same buffer.
@@ -78,7 +78,7 @@ pub struct Host<I> {
 
 impl<I: Io + 'static> Host<I> {
     /// The host of core number `index`. Dice, ids, codes and relay tokens are as secret as `seed`.
-    pub fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
+    pub(crate) fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
         let mut core = Core::new(setup, index, seed, io);
         Self {
             rooms: Rooms::new(&mut core),
@@ -89,22 +89,22 @@ impl<I: Io + 'static> Host<I> {
         }
     }
 
-    pub fn io(&self) -> &I {
+    pub(crate) fn io(&self) -> &I {
         &self.core.io
     }
 
-    pub fn io_mut(&mut self) -> &mut I {
+    pub(crate) fn io_mut(&mut self) -> &mut I {
         &mut self.core.io
     }
 
     /// Reads the time, which all the events of this turn share, and returns it.
-    pub fn begin_turn(&mut self) -> u64 {
+    pub(crate) fn begin_turn(&mut self) -> u64 {
         self.parts().0.read_clock();
         self.follow_system_clock();
         self.core.now_ms
     }
 
-    pub fn handle(&mut self, event: Event) {
+    pub(crate) fn handle(&mut self, event: Event) {
         let (core, rooms, lobbies) = self.parts();
         match event {
             Event::Join(conn, request) => self.join(conn, request),
@@ -148,7 +148,7 @@ impl<I: Io + 'static> Host<I> {
 
     /// Runs the timers that are due, and starts loads and saves. Timers come after input, so that a command is in the
     /// tick that is due. Saves come last, so that all of a room's changes in the turn share one.
-    pub fn end_turn(&mut self) {
+    pub(crate) fn end_turn(&mut self) {
         let core: &mut Core = &mut self.core;
         let now_ms = core.read_clock();
         core.wheel.expire(now_ms, &mut self.due);
@@ -168,17 +168,17 @@ impl<I: Io + 'static> Host<I> {
     }
 
     /// When the next turn is due, even if nothing happens.
-    pub fn deadline_ms(&self) -> Option<u64> {
+    pub(crate) fn deadline_ms(&self) -> Option<u64> {
         self.core.wheel.next_ms()
     }
 
     /// The connections that are with a room or with the relay.
-    pub fn conns(&self) -> impl Iterator<Item = ConnId> {
+    pub(crate) fn conns(&self) -> impl Iterator<Item = ConnId> {
         self.core.sessions.conns()
     }
 
     /// After [`Event::Shutdown`]: whether every room and lobby is saved, and the relay's last player has gone.
-    pub fn is_saved(&self) -> bool {
+    pub(crate) fn is_saved(&self) -> bool {
         self.rooms.are_saved(|_| true) && self.lobbies.is_drained()
     }
 

@@ -16,9 +16,9 @@ use crate::store::{Change, Key, Request};
 pub(super) const LIST_STEP: usize = 512;
 
 /// Some of the rooms in memory, and the place to go on from if there are more.
-pub type Listing = (Vec<Listed>, Option<usize>);
+pub(crate) type Listing = (Vec<Listed>, Option<usize>);
 
-pub struct Listed {
+pub(crate) struct Listed {
     pub name: String,
     /// A relay room's id.
     pub lobby: Option<Uuid>,
@@ -26,7 +26,7 @@ pub struct Listed {
     pub connections: usize,
 }
 
-pub enum Found {
+pub(crate) enum Found {
     /// The room's status, and what is in it.
     Awake(&'static str, Inspection),
     /// The room is in the store, if it is anywhere. These are its connections.
@@ -34,7 +34,7 @@ pub enum Found {
 }
 
 /// A host at one moment.
-pub struct HostReport {
+pub(crate) struct HostReport {
     pub stats: Stats,
     /// In the order of the games.
     pub rooms: Vec<RoomCounts>,
@@ -46,7 +46,7 @@ pub struct HostReport {
 
 /// One game's rooms on one core.
 #[derive(Clone, Default)]
-pub struct RoomCounts {
+pub(crate) struct RoomCounts {
     pub ticking: usize,
     /// In memory, and not ticking.
     pub awake: usize,
@@ -55,7 +55,7 @@ pub struct RoomCounts {
 }
 
 impl<I: Io + 'static> Host<I> {
-    pub fn report(&self) -> HostReport {
+    pub(crate) fn report(&self) -> HostReport {
         HostReport {
             stats: self.core.stats.clone(),
             rooms: self.rooms.count(self.core.setup.games.len()),
@@ -66,50 +66,50 @@ impl<I: Io + 'static> Host<I> {
     }
 
     /// For what the driver counts.
-    pub fn stats_mut(&mut self) -> &mut Stats {
+    pub(crate) fn stats_mut(&mut self) -> &mut Stats {
         &mut self.core.stats
     }
 
-    pub fn list_rooms(&self, from: usize) -> Listing {
+    pub(crate) fn list_rooms(&self, from: usize) -> Listing {
         self.rooms.list(from)
     }
 
     /// Looking neither wakes a room nor keeps it awake.
-    pub fn inspect_room(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
+    pub(crate) fn inspect_room(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
         self.rooms.inspect(address, viewpoint)
     }
 
     /// Calls `on_saved` with whether there was such a player, or drops it if the room cannot be loaded.
-    pub fn kick(&mut self, address: Address, player: String, on_saved: Box<dyn FnOnce(bool)>) {
+    pub(crate) fn kick(&mut self, address: Address, player: String, on_saved: Box<dyn FnOnce(bool)>) {
         let (core, rooms, _) = self.parts();
         rooms.kick(core, address, player, on_saved);
     }
 
     /// Nothing is loaded and no hook runs, so it works on any room. One of a game that this server lacks has no address.
-    pub fn delete_room(&mut self, key: Key, address: Option<&Address>, on_saved: OnSaved) {
+    pub(crate) fn delete_room(&mut self, key: Key, address: Option<&Address>, on_saved: OnSaved) {
         let (core, rooms, _) = self.parts();
         address.inspect(|address| rooms.delete(core, address));
         self.erase(key, on_saved);
     }
 
-    pub fn list_lobbies(&self, from: usize) -> Listing {
+    pub(crate) fn list_lobbies(&self, from: usize) -> Listing {
         let lobbies = self.lobbies.hub().list(from);
         let next = (lobbies.len() > LIST_STEP).then_some(from + LIST_STEP);
         let listed = |(id, name, connections)| Listed { name, lobby: Some(id), status: "relay", connections };
         (lobbies.take(LIST_STEP).map(listed).collect(), next)
     }
 
-    pub fn inspect_lobby(&self, id: Uuid) -> Option<Value> {
+    pub(crate) fn inspect_lobby(&self, id: Uuid) -> Option<Value> {
         self.lobbies.hub().describe(id)
     }
 
     /// Returns whether there was such a member.
-    pub fn kick_from_lobby(&mut self, id: Uuid, member: Uuid) -> bool {
+    pub(crate) fn kick_from_lobby(&mut self, id: Uuid, member: Uuid) -> bool {
         let (core, _, lobbies) = self.parts();
         lobbies.with_hub(core, |hub, now_ms| hub.handle_kick(id, member, now_ms))
     }
 
-    pub fn delete_lobby(&mut self, key: Key, id: Uuid, on_saved: OnSaved) {
+    pub(crate) fn delete_lobby(&mut self, key: Key, id: Uuid, on_saved: OnSaved) {
         let (core, _, lobbies) = self.parts();
         lobbies.with_hub(core, |hub, now_ms| hub.handle_delete(id, now_ms));
         self.erase(key, on_saved);

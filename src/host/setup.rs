@@ -12,7 +12,7 @@ use crate::room::names::Address;
 use crate::token::Tokens;
 
 /// It is fixed at start-up. Only the counts inside `admission` change.
-pub struct Setup {
+pub(crate) struct Setup {
     pub games: Vec<GameKind>,
     /// Rooms that are not loaded, because they once hung a core.
     pub set_aside: AHashSet<Address>,
@@ -31,20 +31,20 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn game(&self, name: &str) -> Option<GameKind> {
+    pub(crate) fn game(&self, name: &str) -> Option<GameKind> {
         self.games.iter().find(|kind| kind.name == name).copied()
     }
 
     /// The address of a room that is named by plain text, unless this server lacks its game or the id is malformed.
-    pub fn address(&self, game: &str, id: &str) -> Option<Address> {
+    pub(crate) fn address(&self, game: &str, id: &str) -> Option<Address> {
         Some(Address { game: self.game(game)?.name, id: id.parse().ok()? })
     }
 
-    pub fn room_slot(&self, game: &str, id: &str) -> u16 {
+    pub(crate) fn room_slot(&self, game: &str, id: &str) -> u16 {
         self.placement.slot(&[game.as_bytes(), id.as_bytes()])
     }
 
-    pub fn core_of(&self, slot: u16) -> usize {
+    pub(crate) fn core_of(&self, slot: u16) -> usize {
         placement::core_of(slot, self.cores)
     }
 }

@@ -14,26 +14,26 @@ pub(super) struct OwnedSlots {
 }
 
 impl OwnedSlots {
-    pub fn new(setup: &Setup, core: usize) -> Self {
+    pub(crate) fn new(setup: &Setup, core: usize) -> Self {
         let since_ms = |slot| (!setup.in_cluster && setup.core_of(slot) == core).then_some(setup.boot_ms);
         Self { since_ms: (0..SLOTS).map(since_ms).collect(), stopping: None }
     }
 
-    pub fn since_ms(&self, slot: u16) -> Option<u64> {
+    pub(crate) fn since_ms(&self, slot: u16) -> Option<u64> {
         *self.since_ms.get(usize::from(slot))?
     }
 
-    pub fn contains(&self, slot: u16) -> bool {
+    pub(crate) fn contains(&self, slot: u16) -> bool {
         self.since_ms(slot).is_some()
     }
 
     /// The slots in rising order.
-    pub fn list(&self) -> Vec<u16> {
+    pub(crate) fn list(&self) -> Vec<u16> {
         (0..SLOTS).filter(|&slot| self.contains(slot)).collect()
     }
 
     /// Counts every slot as served only from now on. For a sleeping room, a step of the clock is then like a restart.
-    pub fn serve_anew(&mut self, now_ms: u64) {
+    pub(crate) fn serve_anew(&mut self, now_ms: u64) {
         self.since_ms.iter_mut().flatten().for_each(|since_ms| *since_ms = now_ms);
     }
 
@@ -43,12 +43,12 @@ impl OwnedSlots {
 }
 
 impl<I: Io + 'static> Host<I> {
-    pub fn serves(&self, slot: u16) -> bool {
+    pub(crate) fn serves(&self, slot: u16) -> bool {
         self.core.slots.contains(slot)
     }
 
     /// Calls `on_saved` once the store has answered all that this host has sent so far.
-    pub fn after_saves(&mut self, on_saved: OnSaved) {
+    pub(crate) fn after_saves(&mut self, on_saved: OnSaved) {
         self.parts().0.store(Purpose::Notify(on_saved), Request::Commit(Vec::new()));
     }
 

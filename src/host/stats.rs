@@ -12,7 +12,7 @@ const MAX_TIMING_US: u64 = 60_000_000;
 const MAX_RECENT_FAULTS: usize = 50;
 
 #[derive(Clone, Default)]
-pub struct Stats {
+pub(crate) struct Stats {
     /// In the order of [`Setup::games`](super::Setup::games).
     pub games: Vec<GameStats>,
     pub relay_in: Traffic,
@@ -29,7 +29,7 @@ pub struct Stats {
 }
 
 #[derive(Clone, Default)]
-pub struct GameStats {
+pub(crate) struct GameStats {
     pub tick_time: Timings,
     pub tick_lateness: Timings,
     pub save_time: Timings,
@@ -42,7 +42,7 @@ pub struct GameStats {
 }
 
 #[derive(Clone, Serialize)]
-pub struct RecentFault {
+pub(crate) struct RecentFault {
     #[serde(rename = "at")]
     pub last_ms: u64,
     pub room: String,
@@ -52,12 +52,12 @@ pub struct RecentFault {
 }
 
 impl Stats {
-    pub fn new(games: usize) -> Self {
+    pub(crate) fn new(games: usize) -> Self {
         Self { games: vec![GameStats::default(); games], ..Self::default() }
     }
 
     /// A fault that repeats keeps one entry, so that it does not push the others out.
-    pub fn record_fault(&mut self, game: usize, room: &Address, hook: &'static str, message: &str, now_ms: u64) {
+    pub(crate) fn record_fault(&mut self, game: usize, room: &Address, hook: &'static str, message: &str, now_ms: u64) {
         self.games[game].faults += 1;
         let fault = RecentFault { last_ms: now_ms, room: room.to_string(), hook, message: message.into(), count: 1 };
         // A timer is not set again when its hook fails.
@@ -79,13 +79,13 @@ fn keep_recent(faults: &mut VecDeque<RecentFault>, mut new: RecentFault) {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Traffic {
+pub(crate) struct Traffic {
     pub messages: u64,
     pub bytes: u64,
 }
 
 impl Traffic {
-    pub fn count(&mut self, size_bytes: usize) {
+    pub(crate) fn count(&mut self, size_bytes: usize) {
         self.messages += 1;
         self.bytes += size_bytes as u64;
     }
@@ -93,7 +93,7 @@ impl Traffic {
 
 /// Durations from a microsecond to a minute, each to within 1%.
 #[derive(Clone)]
-pub struct Timings {
+pub(crate) struct Timings {
     pub histogram_us: Histogram<u64>,
     pub total_us: u64,
 }
@@ -106,7 +106,7 @@ impl Default for Timings {
 }
 
 impl Timings {
-    pub fn record(&mut self, duration_us: u64) {
+    pub(crate) fn record(&mut self, duration_us: u64) {
         self.histogram_us.saturating_record(duration_us);
         self.total_us += duration_us;
     }

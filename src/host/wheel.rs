@@ -8,14 +8,14 @@ const BUCKETS: usize = 256;
 
 /// Cancels a timer. It is harmless once the timer has fired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TimerId {
+pub(crate) struct TimerId {
     key: usize,
     serial: u64,
 }
 
 /// Ticks come round within a quarter of a second, and cost a push and a pop. Timeouts mostly get cancelled long
 /// before they are due, and wait in a tree.
-pub struct Wheel<T> {
+pub(crate) struct Wheel<T> {
     timers: Slab<Timer<T>>,
     /// The next millisecond to expire. The buckets cover the `BUCKETS` from here on.
     cursor_ms: u64,
@@ -33,7 +33,7 @@ struct Timer<T> {
 }
 
 impl<T> Wheel<T> {
-    pub fn new(now_ms: u64) -> Self {
+    pub(crate) fn new(now_ms: u64) -> Self {
         Self {
             timers: Slab::new(),
             cursor_ms: now_ms,
@@ -44,7 +44,7 @@ impl<T> Wheel<T> {
     }
 
     /// A time that has passed counts as the next millisecond.
-    pub fn set(&mut self, due_ms: u64, value: T) -> TimerId {
+    pub(crate) fn set(&mut self, due_ms: u64, value: T) -> TimerId {
         let due_ms = due_ms.max(self.cursor_ms);
         let key = self.timers.vacant_key();
         let position = if due_ms - self.cursor_ms < BUCKETS as u64 {
@@ -60,7 +60,7 @@ impl<T> Wheel<T> {
         TimerId { key, serial: self.serial }
     }
 
-    pub fn cancel(&mut self, id: TimerId) {
+    pub(crate) fn cancel(&mut self, id: TimerId) {
         if self.timers.get(id.key).is_none_or(|timer| timer.serial != id.serial) {
             return;
         }
@@ -77,17 +77,17 @@ impl<T> Wheel<T> {
     }
 
     #[cfg(test)]
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.timers.len()
     }
 
-    pub fn next_ms(&self) -> Option<u64> {
+    pub(crate) fn next_ms(&self) -> Option<u64> {
         let soon = (self.cursor_ms..).take(BUCKETS).find(|&ms| !self.buckets[bucket_of(ms)].is_empty());
         soon.into_iter().chain(self.later.first().map(|&(due_ms, _)| due_ms)).min()
     }
 
     /// Moves every timer that is due to `expired`.
-    pub fn expire(&mut self, now_ms: u64, expired: &mut Vec<T>) {
+    pub(crate) fn expire(&mut self, now_ms: u64, expired: &mut Vec<T>) {
         for ms in (self.cursor_ms..=now_ms).take(BUCKETS) {
             expired.extend(self.buckets[bucket_of(ms)].drain(..).map(|key| self.timers.remove(key).value));
         }

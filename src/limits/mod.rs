@@ -19,13 +19,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-pub use self::config::Limits;
-pub use self::network::{Network, is_among};
-pub use self::reached::LimitReached;
-pub use self::tally::Permit;
+pub(crate) use self::config::Limits;
+pub(crate) use self::network::{Network, is_among};
+pub(crate) use self::reached::LimitReached;
+pub(crate) use self::tally::Permit;
 use self::tally::{Allowance, Counted, Tally};
-pub use self::throttle::LogThrottle;
-pub use self::turns::SlowTurns;
+pub(crate) use self::throttle::LogThrottle;
+pub(crate) use self::turns::SlowTurns;
 
 /// Addresses, games and apps share this many tallies by a secret hash, so no number of them can use more memory.
 const TALLIES: usize = 1 << 17;
@@ -34,7 +34,7 @@ const RESERVED_FILES: u64 = 96;
 const RESERVED_FILES_PER_CORE: u64 = 16;
 
 /// The address that limits apply to. It is `None` for one that is exempt.
-pub type Client = Option<IpAddr>;
+pub(crate) type Client = Option<IpAddr>;
 
 /// Decides who and what gets in. A server has one, for all its cores.
 pub struct Admission {

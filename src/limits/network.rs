@@ -30,7 +30,7 @@ impl TryFrom<String> for Network {
 }
 
 /// Whether any of the networks has this address.
-pub fn is_among(networks: &[Network], address: IpAddr) -> bool {
+pub(crate) fn is_among(networks: &[Network], address: IpAddr) -> bool {
     networks.iter().any(|network| network.0.contains(&address))
 }
 

@@ -30,7 +30,7 @@ pub(super) enum Counted {
 }
 
 impl Tally {
-    pub fn count(&self, counted: Counted) -> u32 {
+    pub(crate) fn count(&self, counted: Counted) -> u32 {
         self.counts[counted as usize].load(Relaxed)
     }
 }
@@ -83,15 +83,15 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
-    pub fn per_minute(amount: NonZeroU32) -> Self {
+    pub(crate) fn per_minute(amount: NonZeroU32) -> Self {
         Self { amount: amount.get().into(), window_ns: 60_000 * NS_PER_MS }
     }
 
-    pub fn per_hour(amount: NonZeroU32) -> Self {
+    pub(crate) fn per_hour(amount: NonZeroU32) -> Self {
         Self { amount: amount.get().into(), window_ns: 3_600_000 * NS_PER_MS }
     }
 
-    pub fn megabytes_per_day(megabytes: NonZeroU32) -> Self {
+    pub(crate) fn megabytes_per_day(megabytes: NonZeroU32) -> Self {
         Self { amount: u64::from(megabytes.get()) << 20, window_ns: 86_400_000 * NS_PER_MS }
     }
 
@@ -105,12 +105,12 @@ impl Allowance {
 pub(super) struct Rate(AtomicU64);
 
 impl Rate {
-    pub fn has_capacity(&self, allowance: Allowance, now_ms: u64) -> bool {
+    pub(crate) fn has_capacity(&self, allowance: Allowance, now_ms: u64) -> bool {
         self.level_ns(now_ms) <= allowance.window_ns - allowance.worth_ns(1)
     }
 
     /// Whether more than two allowances are used.
-    pub fn is_overdrawn(&self, allowance: Allowance, now_ms: u64) -> bool {
+    pub(crate) fn is_overdrawn(&self, allowance: Allowance, now_ms: u64) -> bool {
         self.level_ns(now_ms) > 2 * allowance.window_ns
     }
 
@@ -120,14 +120,14 @@ impl Rate {
 
     /// It may pass the allowance, but counts no more than three. So an address that passes its daily quota is refused for
     /// two days at most.
-    pub fn charge(&self, amount: u64, allowance: Allowance, now_ms: u64) {
+    pub(crate) fn charge(&self, amount: u64, allowance: Allowance, now_ms: u64) {
         let later = |empty_ns: u64| empty_ns.max(now_ms * NS_PER_MS).saturating_add(allowance.worth_ns(amount));
         let latest_ns = now_ms * NS_PER_MS + 3 * allowance.window_ns;
         self.0.update(Relaxed, Relaxed, |empty_ns| later(empty_ns).min(latest_ns));
     }
 
     /// Charges one, if the allowance has space for it.
-    pub fn spend(&self, allowance: Allowance, now_ms: u64) -> bool {
+    pub(crate) fn spend(&self, allowance: Allowance, now_ms: u64) -> bool {
         let has_capacity = self.has_capacity(allowance, now_ms);
         if has_capacity {
             self.charge(1, allowance, now_ms);

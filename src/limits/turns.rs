@@ -13,14 +13,14 @@ const MAX_TURN_MS: u64 = 500;
 
 /// Watches one core's turns. A slow turn holds up every tick and command there, while many short ones harm nobody.
 #[derive(Default)]
-pub struct SlowTurns {
+pub(crate) struct SlowTurns {
     behind_ms: u64,
     last_turn_ms: u64,
 }
 
 impl SlowTurns {
     /// Counts a turn that has just ended, and tells `admission` when the core becomes overloaded or recovers.
-    pub fn record(&mut self, admission: &Admission, core: usize, began_ms: u64, now_ms: u64) {
+    pub(crate) fn record(&mut self, admission: &Admission, core: usize, began_ms: u64, now_ms: u64) {
         let slow_ms =
             Some(now_ms - began_ms).filter(|&ms| ms > admission.limits.slow_turn_ms.get().into()).unwrap_or(0);
         let calm_ms = now_ms - std::mem::replace(&mut self.last_turn_ms, now_ms) - slow_ms;

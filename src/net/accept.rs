@@ -17,10 +17,10 @@ use super::driver::{Driver, Wait};
 const ACCEPTS_PER_TURN: usize = 64;
 const RETRY_MS: u64 = 50;
 /// A peer that has vanished is noticed after two minutes.
-pub const KEEPALIVE: TcpKeepalive =
+pub(crate) const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15)).with_retries(4);
 
-pub struct Acceptor {
+pub(crate) struct Acceptor {
     listener: TcpListener,
     /// Given up when descriptors run out, so that a connection can be accepted and closed rather than left waiting.
     spare: Option<OwnedFd>,
@@ -29,13 +29,13 @@ pub struct Acceptor {
 }
 
 impl Acceptor {
-    pub fn new(listener: TcpListener) -> io::Result<Self> {
+    pub(crate) fn new(listener: TcpListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         Ok(Self { listener, spare: Some(spare()?), due_ms: Some(0) })
     }
 
     /// If it is due, takes as many connections as one turn allows.
-    pub fn accept(
+    pub(crate) fn accept(
         &mut self,
         driver: &mut Driver,
         counters: &mut Counters,

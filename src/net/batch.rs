@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// All that is needed to batch a frame for a connection. Only a WebSocket with no TLS and an empty write queue has one.
 #[derive(Clone, Copy)]
-pub struct BatchHandle {
+pub(crate) struct BatchHandle {
     pub socket: RawFd,
     pub deflates: bool,
     /// The index of the connection's entry. After a flush it is stale, and names another's entry or none.
@@ -22,14 +22,14 @@ pub struct BatchHandle {
 }
 
 /// One connection's bytes that are still to be written.
-pub struct Entry {
+pub(crate) struct Entry {
     pub conn: u32,
     pub socket: RawFd,
     pub left: Range<usize>,
 }
 
 #[derive(Default)]
-pub struct Batch {
+pub(crate) struct Batch {
     pub bytes: Vec<u8>,
     pub entries: Vec<Entry>,
     /// The latest frame that had a share key.
@@ -38,7 +38,14 @@ pub struct Batch {
 
 impl Batch {
     /// Returns false if the frame would not lie next to the connection's earlier ones, or the batch is full.
-    pub fn add(&mut self, conn: u32, handle: &mut BatchHandle, kind: Kind, payload: &[u8], share: Option<u64>) -> bool {
+    pub(crate) fn add(
+        &mut self,
+        conn: u32,
+        handle: &mut BatchHandle,
+        kind: Kind,
+        payload: &[u8],
+        share: Option<u64>,
+    ) -> bool {
         let earlier = self.left(conn, handle);
         if earlier.is_empty()
             && let Some((key, shared_kind, frame)) = &self.last_shared
@@ -67,13 +74,13 @@ impl Batch {
     }
 
     /// The connection's bytes, which may be none.
-    pub fn left(&self, conn: u32, handle: &BatchHandle) -> Range<usize> {
+    pub(crate) fn left(&self, conn: u32, handle: &BatchHandle) -> Range<usize> {
         let entry = self.entries.get(handle.entry as usize).filter(|entry| entry.conn == conn);
         entry.map_or(0..0, |entry| entry.left.clone())
     }
 
     /// Takes the connection's bytes out of the batch.
-    pub fn remove(&mut self, conn: u32, handle: &BatchHandle) -> &[u8] {
+    pub(crate) fn remove(&mut self, conn: u32, handle: &BatchHandle) -> &[u8] {
         let left = self.left(conn, handle);
         if !left.is_empty() {
             self.entries[handle.entry as usize].left = 0..0;
@@ -81,7 +88,7 @@ impl Batch {
         &self.bytes[left]
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.bytes.clear();
         self.entries.clear();
         self.last_shared = None;

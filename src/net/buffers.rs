@@ -2,7 +2,7 @@
 
 /// A core's spare buffers, so that steady traffic allocates nothing.
 #[derive(Default)]
-pub struct Pool {
+pub(crate) struct Pool {
     spare: Vec<Vec<u8>>,
     capacity_bytes: usize,
 }
@@ -13,7 +13,7 @@ impl Pool {
     const MAX_BUFFER_BYTES: usize = 256 << 10;
 
     /// Gives `buffer` some memory if it has none.
-    pub fn allocate<'a>(&mut self, buffer: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+    pub(crate) fn allocate<'a>(&mut self, buffer: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
         if buffer.capacity() == 0 {
             *buffer = self.spare.pop().inspect(|spare| self.capacity_bytes -= spare.capacity()).unwrap_or_default();
             buffer.reserve(Self::MIN_BUFFER_BYTES);
@@ -22,7 +22,7 @@ impl Pool {
     }
 
     /// Empties `buffer` and takes its memory.
-    pub fn reclaim(&mut self, buffer: &mut Vec<u8>) {
+    pub(crate) fn reclaim(&mut self, buffer: &mut Vec<u8>) {
         let mut buffer = std::mem::take(buffer);
         // Half of the pool is for buffers that fit their last use, or those grown in one burst could fill it for good.
         let fits = buffer.capacity() <= 4 * buffer.len().max(Self::MIN_BUFFER_BYTES);
@@ -38,7 +38,7 @@ impl Pool {
 
 /// Bytes received and not yet parsed.
 #[derive(Default)]
-pub struct Unread {
+pub(crate) struct Unread {
     buffer: Vec<u8>,
     consumed: usize,
     /// How many bytes have been parsed and dropped, ever.
@@ -46,12 +46,12 @@ pub struct Unread {
 }
 
 impl Unread {
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &self.buffer[self.consumed..]
     }
 
     /// The buffer, to append to.
-    pub fn end(&mut self, pool: &mut Pool) -> &mut Vec<u8> {
+    pub(crate) fn end(&mut self, pool: &mut Pool) -> &mut Vec<u8> {
         if self.consumed > 0 {
             self.buffer.drain(..std::mem::take(&mut self.consumed));
         }
@@ -59,7 +59,7 @@ impl Unread {
     }
 
     /// Drops all but the last `left` bytes.
-    pub fn keep_last(&mut self, left: usize, pool: &mut Pool) {
+    pub(crate) fn keep_last(&mut self, left: usize, pool: &mut Pool) {
         self.read_bytes += (self.bytes().len() - left) as u64;
         self.consumed = self.buffer.len() - left;
         if left == 0 {
@@ -71,7 +71,7 @@ impl Unread {
 
 /// Bytes to send, in order.
 #[derive(Default)]
-pub struct Unsent {
+pub(crate) struct Unsent {
     /// What goes to the socket now, encrypted if need be. The driver takes it for each send.
     pub wire: Vec<u8>,
     /// How much of `wire` is still to be written. It stays true while the driver has the buffer.
@@ -85,16 +85,16 @@ pub struct Unsent {
 
 impl Unsent {
     /// The most that may wait by default, besides the largest frame.
-    pub const MAX_BYTES: usize = 4 << 20;
+    pub(crate) const MAX_BYTES: usize = 4 << 20;
     /// Pongs get less, since anyone who connects can ask for them.
     const MAX_PONG_BYTES: usize = 64 << 10;
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.wire_left + self.queued.len()
     }
 
     /// Starts an empty queue with what the batch did not write.
-    pub fn start_with(&mut self, bytes: &[u8], pool: &mut Pool) {
+    pub(crate) fn start_with(&mut self, bytes: &[u8], pool: &mut Pool) {
         if !bytes.is_empty() {
             // They may all be one frame.
             (self.largest_frame_bytes, self.pong_bytes) = (bytes.len(), 0);
@@ -103,7 +103,7 @@ impl Unsent {
     }
 
     /// Counts a frame against the limits, and says whether it is within them.
-    pub fn admit(&mut self, frame_bytes: usize, pong: bool, max_bytes: usize) -> bool {
+    pub(crate) fn admit(&mut self, frame_bytes: usize, pong: bool, max_bytes: usize) -> bool {
         if self.len() == 0 {
             (self.largest_frame_bytes, self.pong_bytes) = (0, 0);
         }

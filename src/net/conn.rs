@@ -20,7 +20,7 @@ const RECEIVED_BYTES_PER_TURN: usize = 128 << 10;
 const READ_BYTES_PER_TURN: usize = 64 << 10;
 const MESSAGE_COST_BYTES: usize = 1 << 10;
 /// How long a closing connection waits for the peer after the last progress in writing to it, and in all.
-pub const LINGER_MS: u64 = 5_000;
+pub(crate) const LINGER_MS: u64 = 5_000;
 const MAX_LINGER_MS: u64 = 60_000;
 /// With more closing at once on a core, each ends as soon as its last byte is written.
 const MAX_LINGERING: usize = 4096;
@@ -66,7 +66,7 @@ impl Op {
 
 /// Which of the core's lists a connection is on, so that it is never on one twice.
 #[derive(Default)]
-pub struct Listed {
+pub(crate) struct Listed {
     pub readable: bool,
     next_turn: bool,
     dirty: bool,
@@ -81,7 +81,7 @@ struct TurnUsage {
     read_bytes: usize,
 }
 
-pub struct Conn {
+pub(crate) struct Conn {
     pub id: ConnId,
     pub stream: Box<Stream>,
     /// Set only while the connection is open and not dirty, with an empty write queue.
@@ -101,7 +101,7 @@ pub struct Conn {
 }
 
 impl Conn {
-    pub fn new(id: ConnId, stream: Box<Stream>) -> Self {
+    pub(crate) fn new(id: ConnId, stream: Box<Stream>) -> Self {
         Self {
             id,
             stream,
@@ -120,25 +120,25 @@ impl Conn {
     }
 
     /// Whether the caller's id still names it.
-    pub fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         matches!(self.phase, Phase::Open | Phase::Detaching)
     }
 
-    pub fn is_reading(&self) -> bool {
+    pub(crate) fn is_reading(&self) -> bool {
         self.phase == Phase::Open && !self.paused
     }
 
-    pub fn is_detaching(&self) -> bool {
+    pub(crate) fn is_detaching(&self) -> bool {
         self.phase == Phase::Detaching
     }
 
-    pub fn backlog_bytes(&self, core: &CoreState) -> usize {
+    pub(crate) fn backlog_bytes(&self, core: &CoreState) -> usize {
         self.batch_handle
             .map_or_else(|| self.stream.unsent.len(), |handle| core.batch.left(self.id.index, &handle).len())
     }
 
     /// Has [`Conn::update`] called at the next flush. Until then the connection stays out of the batch.
-    pub fn mark_dirty(&mut self, core: &mut CoreState) {
+    pub(crate) fn mark_dirty(&mut self, core: &mut CoreState) {
         if let Some(handle) = self.batch_handle.take() {
             self.stream.unsent.start_with(core.batch.remove(self.id.index, &handle), &mut core.pool);
         }
@@ -148,7 +148,7 @@ impl Conn {
     }
 
     /// Starts and cancels operations to suit the connection's state. Returns whether it should now leave the slab.
-    pub fn update(&mut self, driver: &mut Driver, core: &mut CoreState) -> bool {
+    pub(crate) fn update(&mut self, driver: &mut Driver, core: &mut CoreState) -> bool {
         self.listed.dirty = false;
         if matches!(self.phase, Phase::Open | Phase::Closing { .. }) {
             self.write(driver, core);
@@ -178,7 +178,7 @@ impl Conn {
     }
 
     /// Whether another message may be read in this turn. If not, the next turn comes back to it.
-    pub fn may_read(&mut self, core: &mut CoreState) -> bool {
+    pub(crate) fn may_read(&mut self, core: &mut CoreState) -> bool {
         let may = self.usage(core).read_bytes < READ_BYTES_PER_TURN;
         if !may {
             self.defer(core);
@@ -186,7 +186,7 @@ impl Conn {
         may
     }
 
-    pub fn count_read(&mut self, incoming: Incoming, len: usize, core: &mut CoreState) {
+    pub(crate) fn count_read(&mut self, incoming: Incoming, len: usize, core: &mut CoreState) {
         core.counters.frames_in += 1;
         self.usage(core).read_bytes += match incoming {
             // It may have been inflated up to the limit.
@@ -203,7 +203,7 @@ impl Conn {
     }
 
     /// Takes up what was deferred to this turn.
-    pub fn begin_turn(&mut self, core: &mut CoreState) {
+    pub(crate) fn begin_turn(&mut self, core: &mut CoreState) {
         self.listed.next_turn = false;
         self.mark_dirty(core);
         self.raise_readable(core);
@@ -229,7 +229,7 @@ impl Conn {
         }
     }
 
-    pub fn on_received(&mut self, bytes: &[u8], core: &mut CoreState) {
+    pub(crate) fn on_received(&mut self, bytes: &[u8], core: &mut CoreState) {
         core.counters.bytes_in += bytes.len() as u64;
         self.usage(core).received_bytes += bytes.len();
         let replies = self.is_live() && self.stream.receive(bytes, &mut core.pool);
@@ -239,7 +239,7 @@ impl Conn {
         self.raise_readable(core);
     }
 
-    pub fn on_receive_ended(&mut self, eof: bool, core: &mut CoreState) {
+    pub(crate) fn on_receive_ended(&mut self, eof: bool, core: &mut CoreState) {
         self.receive = Op::Idle;
         self.stream.eof |= eof;
         self.mark_dirty(core);
@@ -248,7 +248,7 @@ impl Conn {
         }
     }
 
-    pub fn on_sent(&mut self, wire: Vec<u8>, written: io::Result<usize>, core: &mut CoreState) {
+    pub(crate) fn on_sent(&mut self, wire: Vec<u8>, written: io::Result<usize>, core: &mut CoreState) {
         self.sending = false;
         core.counters.bytes_out += *written.as_ref().unwrap_or(&0) as u64;
         self.stream.wrote(wire, written, core.now_ms, &mut core.pool);
@@ -259,13 +259,13 @@ impl Conn {
         self.mark_dirty(core);
     }
 
-    pub fn on_writable(&mut self, can_wait: bool, core: &mut CoreState) {
+    pub(crate) fn on_writable(&mut self, can_wait: bool, core: &mut CoreState) {
         (self.writable, self.blocked, self.can_wait) = (Op::Idle, false, can_wait);
         self.mark_dirty(core);
     }
 
     /// Raises [`Event::Readable`] if there may be something to read.
-    pub fn raise_readable(&mut self, core: &mut CoreState) {
+    pub(crate) fn raise_readable(&mut self, core: &mut CoreState) {
         let waiting = self.stream.eof || !self.stream.unread.bytes().is_empty();
         if waiting && self.is_reading() && !std::mem::replace(&mut self.listed.readable, true) {
             core.events.push_back(Event::Readable(self.id));
@@ -273,7 +273,7 @@ impl Conn {
     }
 
     /// Drops all but the last `left` unread bytes, which may let receiving start again.
-    pub fn keep_unread(&mut self, left: usize, core: &mut CoreState) {
+    pub(crate) fn keep_unread(&mut self, left: usize, core: &mut CoreState) {
         self.stream.unread.keep_last(left, &mut core.pool);
         if self.receive == Op::Idle {
             self.mark_dirty(core);
@@ -281,13 +281,13 @@ impl Conn {
     }
 
     /// The end of the write queue, to append to.
-    pub fn queue(&mut self, core: &mut CoreState) -> &mut Vec<u8> {
+    pub(crate) fn queue(&mut self, core: &mut CoreState) -> &mut Vec<u8> {
         self.mark_dirty(core);
         core.pool.allocate(&mut self.stream.unsent.queued)
     }
 
     /// Closes for a reason of ours, which a WebSocket is told.
-    pub fn close(&mut self, code: Option<u16>, reason: &str, core: &mut CoreState) {
+    pub(crate) fn close(&mut self, code: Option<u16>, reason: &str, core: &mut CoreState) {
         if matches!(self.stream.protocol, Protocol::WebSocket(_)) {
             core.counters.count_close(code);
             frame::encode_close(code, reason, self.queue(core));
@@ -295,13 +295,13 @@ impl Conn {
         self.finish(core);
     }
 
-    pub fn close_as_slow(&mut self, core: &mut CoreState) {
+    pub(crate) fn close_as_slow(&mut self, core: &mut CoreState) {
         let (code, reason) = self.stream.policy.slow_reader;
         self.close(Some(code), reason, core);
     }
 
     /// Closes once everything queued is written.
-    pub fn finish(&mut self, core: &mut CoreState) {
+    pub(crate) fn finish(&mut self, core: &mut CoreState) {
         self.enter(Phase::Closing { since_ms: core.now_ms, shut_down: false }, core);
         // Frees half a message, and the unread bytes.
         self.stream.protocol = Protocol::AwaitingRequest;
@@ -310,12 +310,12 @@ impl Conn {
         self.mark_dirty(core);
     }
 
-    pub fn abort(&mut self, core: &mut CoreState) {
+    pub(crate) fn abort(&mut self, core: &mut CoreState) {
         self.enter(Phase::Dead, core);
         self.mark_dirty(core);
     }
 
-    pub fn detach(&mut self, core: &mut CoreState) {
+    pub(crate) fn detach(&mut self, core: &mut CoreState) {
         self.enter(Phase::Detaching, core);
         self.mark_dirty(core);
     }
@@ -337,7 +337,7 @@ impl Conn {
     }
 
     /// Ends a stalled write or a close whose time is up. While a timeout still runs, it asks to be called again.
-    pub fn check_timeouts(&mut self, core: &mut CoreState) {
+    pub(crate) fn check_timeouts(&mut self, core: &mut CoreState) {
         self.listed.timed = false;
         let Stream { stuck, progress_ms, policy, .. } = *self.stream;
         match self.phase {

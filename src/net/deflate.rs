@@ -18,7 +18,7 @@ const SCRATCH_BYTES: usize = 1 << 20;
 const TAIL: [u8; 4] = [0, 0, 0xff, 0xff];
 
 /// The answer to the first offer in these `Sec-WebSocket-Extensions` headers that we can honour.
-pub fn negotiate<'a>(headers: impl Iterator<Item = &'a str>) -> Option<&'static str> {
+pub(crate) fn negotiate<'a>(headers: impl Iterator<Item = &'a str>) -> Option<&'static str> {
     headers.flat_map(|header| header.split(',')).find_map(answer_offer)
 }
 
@@ -47,7 +47,7 @@ fn answer_offer(offer: &str) -> Option<&'static str> {
     })
 }
 
-pub struct Deflater {
+pub(crate) struct Deflater {
     compress: Compress,
     /// The shared results, then the last unshared one.
     output: Vec<u8>,
@@ -64,7 +64,7 @@ impl Default for Deflater {
 
 impl Deflater {
     /// `text` compressed, if that pays. The result is remembered under `share` until [`Deflater::forget_shared`].
-    pub fn deflate(&mut self, text: &[u8], share: Option<u64>) -> Option<&[u8]> {
+    pub(crate) fn deflate(&mut self, text: &[u8], share: Option<u64>) -> Option<&[u8]> {
         if text.len() < MIN_TEXT_BYTES {
             return None;
         }
@@ -90,7 +90,7 @@ impl Deflater {
         (len < room).then(|| start..start + len - TAIL.len())
     }
 
-    pub fn forget_shared(&mut self) {
+    pub(crate) fn forget_shared(&mut self) {
         self.shared.clear();
         self.shared_bytes = 0;
         self.output.clear();

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use async_tungstenite::tungstenite::http::{HeaderName, HeaderValue, StatusCode};
 use httparse::Status;
 
-pub const MAX_HEAD_BYTES: usize = 16 << 10;
+pub(crate) const MAX_HEAD_BYTES: usize = 16 << 10;
 /// As sent, so with the framing of chunks.
-pub const MAX_BODY_BYTES: usize = 64 << 10;
+pub(crate) const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 100;
 
 /// A whole request. It has no `Debug`, since queries and headers carry tokens.

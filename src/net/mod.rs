@@ -31,11 +31,13 @@ use std::sync::Arc;
 
 pub use deflate::Inflater;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
-pub use http::{Request, Response};
+pub use http::Request;
+pub(crate) use http::Response;
 pub use io::{CoreOptions, IoSetting, NoIoUring, run_core};
-pub use pipe::{Pipe, PipeState, SocketParams};
-pub use setup::{NetError, bind, crypto_provider};
-pub use transport::{ClosePolicy, Transport};
+pub(crate) use pipe::{Pipe, PipeState, SocketParams};
+pub(crate) use setup::crypto_provider;
+pub use setup::{NetError, bind};
+pub(crate) use transport::{ClosePolicy, Transport};
 pub use upgrade::Upgrade;
 pub use wake::Waker;
 

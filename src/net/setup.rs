@@ -36,7 +36,7 @@ pub enum NetError {
 }
 
 /// The cryptography of every TLS connection. Naming it keeps a game's other dependencies from changing the choice.
-pub fn crypto_provider() -> Arc<CryptoProvider> {
+pub(crate) fn crypto_provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far less C to build than aws-lc")]
     Arc::new(rustls::crypto::ring::default_provider())
 }

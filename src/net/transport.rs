@@ -44,14 +44,14 @@ impl Default for ClosePolicy {
     }
 }
 
-pub enum Protocol {
+pub(crate) enum Protocol {
     AwaitingRequest,
     AwaitingAnswer { head_only: bool },
     WebSocket(Decoder),
 }
 
 /// A connection's state, apart from what it has under way on its present core.
-pub struct Stream {
+pub(crate) struct Stream {
     pub socket: TcpStream,
     pub peer: SocketAddr,
     /// Set at the far end of a pipe: the machine that has the client's own socket.
@@ -72,7 +72,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(socket: TcpStream, peer: SocketAddr, tls: Option<Connection>) -> Self {
+    pub(crate) fn new(socket: TcpStream, peer: SocketAddr, tls: Option<Connection>) -> Self {
         let mut tls = tls.map(Box::new);
         if let Some(tls) = &mut tls {
             // `unsent` is the bounded queue; bytes only pass through rustls.
@@ -95,14 +95,14 @@ impl Stream {
     }
 
     /// `None` unless its frames may go in the core's batch.
-    pub fn batch_handle(&self) -> Option<BatchHandle> {
+    pub(crate) fn batch_handle(&self) -> Option<BatchHandle> {
         let Protocol::WebSocket(decoder) = &self.protocol else { return None };
         let handle = BatchHandle { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), entry: u32::MAX };
         (self.tls.is_none() && self.unsent.len() == 0).then_some(handle)
     }
 
     /// Takes bytes from the socket. Returns whether TLS has a reply to send.
-    pub fn receive(&mut self, bytes: &[u8], pool: &mut Pool) -> bool {
+    pub(crate) fn receive(&mut self, bytes: &[u8], pool: &mut Pool) -> bool {
         let Some(tls) = &mut self.tls else {
             self.unread.end(pool).extend_from_slice(bytes);
             return false;
@@ -113,14 +113,14 @@ impl Stream {
     }
 
     /// Takes what was decrypted before the socket came here.
-    pub fn take_decrypted(&mut self) {
+    pub(crate) fn take_decrypted(&mut self) {
         if let Some(tls) = &mut self.tls {
             self.eof = read_decrypted(tls, &mut self.unread, &mut Pool::default()).unwrap_or(true);
         }
     }
 
     /// If the wire buffer is free, moves everything queued into it. `last` says that nothing will follow.
-    pub fn fill_wire(&mut self, last: bool, pool: &mut Pool) {
+    pub(crate) fn fill_wire(&mut self, last: bool, pool: &mut Pool) {
         let Unsent { wire, wire_left, queued, .. } = &mut self.unsent;
         if *wire_left > 0 {
             return;
@@ -141,7 +141,7 @@ impl Stream {
     }
 
     /// Takes back the wire buffer after a write.
-    pub fn wrote(&mut self, wire: Vec<u8>, written: io::Result<usize>, now_ms: u64, pool: &mut Pool) {
+    pub(crate) fn wrote(&mut self, wire: Vec<u8>, written: io::Result<usize>, now_ms: u64, pool: &mut Pool) {
         self.unsent.wire = wire;
         match written {
             Ok(written) => {

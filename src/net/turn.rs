@@ -187,13 +187,13 @@ impl Net {
 
 /// A core's connections, closing ones included.
 #[derive(Default)]
-pub struct Conns {
+pub(crate) struct Conns {
     slab: slab::Slab<Conn>,
     generation: u32,
 }
 
 impl Conns {
-    pub fn insert(&mut self, stream: Box<Stream>) -> &mut Conn {
+    pub(crate) fn insert(&mut self, stream: Box<Stream>) -> &mut Conn {
         self.generation = self.generation.wrapping_add(1);
         let entry = self.slab.vacant_entry();
         let id = ConnId { index: entry.key() as u32, generation: self.generation };
@@ -213,24 +213,24 @@ impl Conns {
     }
 
     /// The connection that a caller's id names, unless the id is stale.
-    pub fn live(&mut self, id: ConnId) -> Option<&mut Conn> {
+    pub(crate) fn live(&mut self, id: ConnId) -> Option<&mut Conn> {
         self.get_mut(id).filter(|conn| conn.is_live())
     }
 
-    pub fn live_pair(&mut self, a: ConnId, b: ConnId) -> Option<(&mut Conn, &mut Conn)> {
+    pub(crate) fn live_pair(&mut self, a: ConnId, b: ConnId) -> Option<(&mut Conn, &mut Conn)> {
         let pair = self.slab.get2_mut(a.index as usize, b.index as usize);
         pair.filter(|(first, second)| (first.id, second.id) == (a, b) && first.is_live() && second.is_live())
     }
 
-    pub fn peek(&self, id: ConnId) -> Option<&Conn> {
+    pub(crate) fn peek(&self, id: ConnId) -> Option<&Conn> {
         self.slab.get(id.index as usize).filter(|conn| conn.id == id && conn.is_live())
     }
 
-    pub fn stream(&self, id: ConnId) -> Option<&Stream> {
+    pub(crate) fn stream(&self, id: ConnId) -> Option<&Stream> {
         self.peek(id).map(|conn| &*conn.stream)
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Conn> {
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &Conn> {
         self.slab.iter().map(|(_, conn)| conn)
     }
 }

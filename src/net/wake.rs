@@ -35,12 +35,12 @@ impl AsRawFd for Waker {
 }
 
 /// How long a busy core lets input gather.
-pub const NAP: Duration = Duration::from_millis(1);
+pub(crate) const NAP: Duration = Duration::from_millis(1);
 
 /// Tells busy from quiet by how often input wakes the core, since wake-ups are all that a nap saves. Input that comes
 /// in bursts anyway is answered at once.
 #[derive(Default)]
-pub struct Load {
+pub(crate) struct Load {
     /// Recent wake-ups by input. It falls by `QUIET_WAKES_PER_MS`, and did so last at `leaked_ms`.
     level: u64,
     leaked_ms: u64,
@@ -57,19 +57,19 @@ impl Load {
     const BUSY_LEVEL: u64 = 32;
     const NAPS: u32 = 256;
 
-    pub fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         self.naps_left > 0
     }
 
-    pub fn begin_sleep(&mut self) {
+    pub(crate) fn begin_sleep(&mut self) {
         self.senders = 0;
     }
 
-    pub fn note_input(&mut self, socket: u32) {
+    pub(crate) fn note_input(&mut self, socket: u32) {
         self.senders = self.senders.saturating_add((std::mem::replace(&mut self.last_sender, socket) != socket).into());
     }
 
-    pub fn end_sleep(&mut self, now_ms: u64) {
+    pub(crate) fn end_sleep(&mut self, now_ms: u64) {
         let leak = now_ms.saturating_sub(self.leaked_ms).saturating_mul(Self::QUIET_WAKES_PER_MS);
         self.leaked_ms = now_ms;
         self.level = self.level.saturating_sub(leak) + u64::from(self.senders > 0);
@@ -78,7 +78,7 @@ impl Load {
         }
     }
 
-    pub fn end_nap(&mut self, length: Duration) {
+    pub(crate) fn end_nap(&mut self, length: Duration) {
         self.naps_left = if length == NAP && self.senders < 2 { 0 } else { self.naps_left - 1 };
     }
 }

@@ -18,13 +18,13 @@ struct Claims {
 }
 
 /// Either base64 alphabet will do, padded or not.
-pub fn parse_key(text: &str) -> Option<VerifyingKey> {
+pub(crate) fn parse_key(text: &str) -> Option<VerifyingKey> {
     let text = text.trim().trim_end_matches('=');
     let bytes = STANDARD_NO_PAD.decode(text).or_else(|_| URL_SAFE_NO_PAD.decode(text)).ok()?;
     VerifyingKey::from_bytes(&bytes.try_into().ok()?).ok().filter(|key| !key.is_weak())
 }
 
-pub fn is_valid(token: &str, key: &VerifyingKey, app_id: &str, now_ms: u64) -> bool {
+pub(crate) fn is_valid(token: &str, key: &VerifyingKey, app_id: &str, now_ms: u64) -> bool {
     let now_s = now_ms / 1000;
     signed_claims(token, key).is_some_and(|claims| {
         claims.app_id == app_id

@@ -26,10 +26,10 @@ use crate::placement::Placement;
 const WARNING_INTERVAL_MS: u64 = 1000;
 
 /// Makes a player's join token for an authoritative room, from their id there, their name and the wall clock.
-pub type MintToken = Box<dyn Fn(&Match, &str, &str, u64) -> String>;
+pub(crate) type MintToken = Box<dyn Fn(&Match, &str, &str, u64) -> String>;
 
 /// What a request would add to the server.
-pub enum New {
+pub(crate) enum New {
     /// A player or a spectator who is not coming back to a seat.
     Member,
     /// A lobby, or the authoritative room that one starts.
@@ -58,12 +58,12 @@ pub struct Setup {
 
 /// Who gets the answer to a request, and under which operation id.
 #[derive(Clone, Copy)]
-pub struct ReplyTo {
+pub(crate) struct ReplyTo {
     pub conn: ConnId,
     pub operation: Option<Uuid>,
 }
 
-pub struct Context {
+pub(crate) struct Context {
     pub config: Arc<Config>,
     pub admission: Arc<Admission>,
     pub placement: Placement,
@@ -87,7 +87,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(setup: Setup) -> Self {
+    pub(crate) fn new(setup: Setup) -> Self {
         Self {
             backlog: Backlog::new(&setup.config.limits),
             config: setup.config,
@@ -110,11 +110,11 @@ impl Context {
 
     /// The state of a lobby's member, or of the connection whose request is being applied. It always exists: the hub
     /// takes a connection out of its lobby before it forgets it, and forgets none in the middle of a request.
-    pub fn peer(&mut self, conn: ConnId) -> &mut Peer {
+    pub(crate) fn peer(&mut self, conn: ConnId) -> &mut Peer {
         self.peers.get_mut(&conn).expect("the connection is on this core")
     }
 
-    pub fn admit(&mut self, new: New, conn: ConnId) -> Result<(), RelayError> {
+    pub(crate) fn admit(&mut self, new: New, conn: ConnId) -> Result<(), RelayError> {
         let address = self.peer(conn).session.address;
         let admitted = match new {
             New::Member => self.admission.newcomer(address, self.core, self.now_ms).is_ok(),
@@ -123,19 +123,19 @@ impl Context {
         ErrorCode::RateLimitExceeded.unless(admitted, "the server, or your address, is at its limit; try again later")
     }
 
-    pub fn wall_ms(&self) -> u64 {
+    pub(crate) fn wall_ms(&self) -> u64 {
         (self.wall_ms)(self.now_ms)
     }
 
-    pub fn is_draining(&self) -> bool {
+    pub(crate) fn is_draining(&self) -> bool {
         self.drain_deadline_ms.is_some()
     }
 
-    pub fn send(&mut self, conn: ConnId, message: &impl Serialize) {
+    pub(crate) fn send(&mut self, conn: ConnId, message: &impl Serialize) {
         self.push(conn, Frame::control(message, self.now_ms));
     }
 
-    pub fn push(&mut self, conn: ConnId, frame: Rc<Frame>) {
+    pub(crate) fn push(&mut self, conn: ConnId, frame: Rc<Frame>) {
         if frame.bytes.len() > self.config.limits.outbound_message_bytes {
             return self.close(conn, Close::OutboundTooLarge);
         }
@@ -143,13 +143,13 @@ impl Context {
     }
 
     /// Marks the end of a sender's data in the outbox of `conn`. Call it right after the sender's `PlayerLeft`.
-    pub fn end_stream(&mut self, conn: ConnId, stream: DataStream) {
+    pub(crate) fn end_stream(&mut self, conn: ConnId, stream: DataStream) {
         let now_ms = self.now_ms;
         self.enqueue(conn, |outbox, _| outbox.end_stream(stream, now_ms));
     }
 
     /// Accounts for game data that `conn` cannot read.
-    pub fn skip_unreadable(&mut self, conn: ConnId, stamp: &Stamp) {
+    pub(crate) fn skip_unreadable(&mut self, conn: ConnId, stamp: &Stamp) {
         let now_ms = self.now_ms;
         let warned_of = &mut self.peer(conn).warned_of;
         warned_of.retain(|&(_, at_ms)| now_ms < at_ms + WARNING_INTERVAL_MS);
@@ -184,7 +184,7 @@ impl Context {
     }
 
     /// Stops holding these senders back on account of one outbox.
-    pub fn release(&mut self, senders: Vec<ConnId>) {
+    pub(crate) fn release(&mut self, senders: Vec<ConnId>) {
         for sender in senders {
             if let Some(peer) = self.peers.get_mut(&sender) {
                 peer.held_by -= 1;
@@ -194,7 +194,7 @@ impl Context {
     }
 
     /// Has the driver read again, if it had stopped and nothing holds the connection now.
-    pub fn resume(&mut self, conn: ConnId) {
+    pub(crate) fn resume(&mut self, conn: ConnId) {
         if let Some(peer) = self.peers.get_mut(&conn).filter(|peer| peer.paused && !peer.is_held()) {
             peer.paused = false;
             // The client was not being read, so its silence must not count towards a timeout.
@@ -203,7 +203,7 @@ impl Context {
         }
     }
 
-    pub fn arm(&mut self, conn: ConnId) {
+    pub(crate) fn arm(&mut self, conn: ConnId) {
         if let Some(peer) = self.peers.get_mut(&conn) {
             let deadline_ms = peer.deadline_ms(&self.config, self.now_ms);
             self.timers.arm(Timer::Peer(conn), &mut peer.armed_ms, deadline_ms);
@@ -211,7 +211,7 @@ impl Context {
     }
 
     /// Begins a close. Nothing more is queued for the connection, and the hub removes it after the current event.
-    pub fn close(&mut self, conn: ConnId, why: Close) {
+    pub(crate) fn close(&mut self, conn: ConnId, why: Close) {
         if let Some(peer) = self.peers.get_mut(&conn).filter(|peer| peer.closing.is_none()) {
             peer.closing = Some(why);
             self.closing.push(conn);
@@ -219,7 +219,7 @@ impl Context {
     }
 
     /// Sends a `Pong` or a refusal. They cost the client nothing to provoke, so they have a budget.
-    pub fn reply(&mut self, conn: ConnId, message: &impl Serialize) {
+    pub(crate) fn reply(&mut self, conn: ConnId, message: &impl Serialize) {
         let budgets = &self.config.budgets;
         let Some(peer) = self.peers.get_mut(&conn) else { return };
         if peer.session.spent.replies.spend(1, budgets.replies, budgets.window_ms, self.now_ms) {
@@ -229,16 +229,16 @@ impl Context {
         }
     }
 
-    pub fn refuse(&mut self, conn: ConnId, refusal: RelayError) {
+    pub(crate) fn refuse(&mut self, conn: ConnId, refusal: RelayError) {
         self.reply(conn, &Notice::from(refusal));
     }
 
     /// Refuses a request to enter a room.
-    pub fn refuse_entry(&mut self, reply_to: ReplyTo, failure: Membership) {
+    pub(crate) fn refuse_entry(&mut self, reply_to: ReplyTo, failure: Membership) {
         self.reply(reply_to.conn, &reply_to.wrap(OperationResult::Membership(failure)));
     }
 
-    pub fn fail_operation(&mut self, reply_to: ReplyTo, refusal: RelayError) {
+    pub(crate) fn fail_operation(&mut self, reply_to: ReplyTo, refusal: RelayError) {
         match reply_to.operation {
             Some(_) => self.reply(
                 reply_to.conn,
@@ -248,12 +248,12 @@ impl Context {
         }
     }
 
-    pub fn answer(&mut self, reply_to: ReplyTo, result: OperationResult) {
+    pub(crate) fn answer(&mut self, reply_to: ReplyTo, result: OperationResult) {
         self.send(reply_to.conn, &reply_to.wrap(result));
     }
 
     /// Tells a connection that it is out of its room, after everything that the room had queued for it.
-    pub fn confirm_departure(&mut self, reply_to: ReplyTo, message: Membership) {
+    pub(crate) fn confirm_departure(&mut self, reply_to: ReplyTo, message: Membership) {
         self.peer(reply_to.conn).location = Location::Nowhere;
         let message = reply_to.wrap(OperationResult::Membership(message));
         self.push(reply_to.conn, Frame::text(&message, FrameKind::Barrier, self.now_ms));
@@ -262,7 +262,7 @@ impl Context {
 
     /// Empties a roomless connection's outbox into its socket's queue, even if the client is not reading.
     /// Nothing in it can be superseded any more, and the connection's next room must not wait for it.
-    pub fn flush(&mut self, conn: ConnId) {
+    pub(crate) fn flush(&mut self, conn: ConnId) {
         if self.backlog.allow_flush(&self.peers[&conn].outbox, &self.config.timing, self.now_ms) {
             self.actions.push_back(Action::Flush(conn));
         }
@@ -271,7 +271,7 @@ impl Context {
 
 impl ReplyTo {
     /// The message that carries `result`.
-    pub fn wrap(self, result: OperationResult) -> impl Serialize + use<> {
+    pub(crate) fn wrap(self, result: OperationResult) -> impl Serialize + use<> {
         #[derive(Serialize)]
         #[serde(untagged)]
         enum Answer {

@@ -10,14 +10,14 @@ use super::{address, names};
 use crate::ConnId;
 
 #[derive(Serialize, Deserialize)]
-pub struct EnterRequest {
+pub(crate) struct EnterRequest {
     pub operation: Option<Uuid>,
     #[serde(rename = "way")]
     pub kind: EnterKind,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum EnterKind {
+pub(crate) enum EnterKind {
     Join(JoinRoom),
     Watch(JoinAsSpectator),
     Return(Reconnect),
@@ -25,7 +25,7 @@ pub enum EnterKind {
 
 impl EnterKind {
     /// The message that carries a refusal of this kind of request.
-    pub fn failure(&self) -> fn(RelayError) -> Membership {
+    pub(crate) fn failure(&self) -> fn(RelayError) -> Membership {
         match self {
             Self::Join(_) => Membership::RoomJoinFailed,
             Self::Watch(_) => Membership::SpectatorJoinFailed,
@@ -34,7 +34,7 @@ impl EnterKind {
     }
 
     /// Counts the request against the budgets, checks it, puts its code in upper case, and gives the lobby's slot.
-    pub fn check(&mut self, cx: &mut Context, conn: ConnId) -> Result<u16, RelayError> {
+    pub(crate) fn check(&mut self, cx: &mut Context, conn: ConnId) -> Result<u16, RelayError> {
         match self {
             Self::Join(request) => check_join(cx, conn, request),
             Self::Watch(request) => check_watch(cx, conn, request),
@@ -50,11 +50,11 @@ impl EnterKind {
     }
 }
 
-pub fn not_draining(cx: &Context) -> Result<(), RelayError> {
+pub(crate) fn not_draining(cx: &Context) -> Result<(), RelayError> {
     ErrorCode::ServerDraining.unless(!cx.is_draining(), "the server is restarting; try again in a moment")
 }
 
-pub fn charge_attempt(cx: &mut Context, conn: ConnId, creates: bool) -> Result<(), RelayError> {
+pub(crate) fn charge_attempt(cx: &mut Context, conn: ConnId, creates: bool) -> Result<(), RelayError> {
     let (budgets, now_ms) = (cx.config.budgets.clone(), cx.now_ms);
     let spent = &mut cx.peer(conn).session.spent;
     let within = spent.joins.spend(1, budgets.joins, budgets.window_ms, now_ms)

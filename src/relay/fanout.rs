@@ -15,14 +15,14 @@ use super::wire::{Class, Encoding, Version, opaque};
 const ENVELOPE_BYTES: usize = 176;
 
 #[derive(Clone, Copy)]
-pub enum Payload<'a> {
+pub(crate) enum Payload<'a> {
     /// JSON that `input::parse` has checked.
     Json(&'a str),
     Binary(Encoding, &'a [u8]),
 }
 
 impl Payload<'_> {
-    pub fn size_bytes(self) -> usize {
+    pub(crate) fn size_bytes(self) -> usize {
         match self {
             Self::Json(text) => text.len(),
             Self::Binary(_, bytes) => bytes.len(),
@@ -30,7 +30,7 @@ impl Payload<'_> {
     }
 }
 
-pub struct Fanout<'a> {
+pub(crate) struct Fanout<'a> {
     payload: Payload<'a>,
     stamp: Stamp,
     now_ms: u64,
@@ -52,7 +52,7 @@ struct Envelope<'a> {
 }
 
 impl<'a> Fanout<'a> {
-    pub fn new(payload: Payload<'a>, stamp: Stamp, now_ms: u64) -> Self {
+    pub(crate) fn new(payload: Payload<'a>, stamp: Stamp, now_ms: u64) -> Self {
         Self {
             payload,
             stamp,
@@ -64,7 +64,7 @@ impl<'a> Fanout<'a> {
     }
 
     /// `None` if the recipient cannot read the sender's format.
-    pub fn frame_for(&self, Capabilities { version, format, .. }: Capabilities) -> Option<&Rc<Frame>> {
+    pub(crate) fn frame_for(&self, Capabilities { version, format, .. }: Capabilities) -> Option<&Rc<Frame>> {
         let json = match self.payload {
             Payload::Json(json) => json,
             Payload::Binary(encoding, bytes) if encoding == format => {

@@ -29,14 +29,14 @@ pub(super) enum FrameKind {
 
 /// The game data that one player sends between taking a seat and leaving it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DataStream {
+pub(crate) struct DataStream {
     pub sender: Uuid,
     pub epoch: u32,
 }
 
 /// Where a piece of game data stands in its stream, and how it may be treated.
 #[derive(Clone, Copy)]
-pub struct Stamp {
+pub(crate) struct Stamp {
     pub stream: DataStream,
     pub seq: u64,
     /// The class and the key are passed on as the sender gave them.

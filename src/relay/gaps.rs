@@ -15,7 +15,7 @@ const MAX_OPEN_RANGES: usize = 1024;
 type Start = (DataStream, u64);
 
 #[derive(Default)]
-pub struct Gaps {
+pub(crate) struct Gaps {
     unreported: BTreeMap<Start, Gap>,
     /// Ranges that have been reported, and that the client must still remember.
     unpassed: BTreeSet<Start>,
@@ -23,7 +23,7 @@ pub struct Gaps {
 
 impl Gaps {
     /// Notes one omission, merged with its neighbours of the same reason.
-    pub fn record(&mut self, &Stamp { stream, seq, .. }: &Stamp, reason: GapReason) {
+    pub(crate) fn record(&mut self, &Stamp { stream, seq, .. }: &Stamp, reason: GapReason) {
         let mut gap = Gap { from_player: stream.sender, epoch: stream.epoch, from_seq: seq, to_seq: seq, reason };
         if let Some((_, before)) = self.unreported.range((stream, 0)..(stream, seq)).next_back()
             && (before.to_seq + 1, before.reason) == (seq, reason)
@@ -38,21 +38,21 @@ impl Gaps {
     }
 
     /// Whether there are more ranges than a client remembers.
-    pub fn overflowed(&self) -> bool {
+    pub(crate) fn overflowed(&self) -> bool {
         self.unreported.len() + self.unpassed.len() > MAX_OPEN_RANGES
     }
 
-    pub fn has_unreported(&self) -> bool {
+    pub(crate) fn has_unreported(&self) -> bool {
         !self.unreported.is_empty()
     }
 
     /// Whether this data would skip something that the recipient has not been told of.
-    pub fn precede(&self, stamp: &Stamp) -> bool {
+    pub(crate) fn precede(&self, stamp: &Stamp) -> bool {
         self.has_unreported() && self.unreported.range(up_to(stamp.stream, stamp.seq)).next().is_some()
     }
 
     /// The ranges to report now: one sender's, or everyone's.
-    pub fn take(&mut self, sender: Option<Uuid>) -> Vec<Gap> {
+    pub(crate) fn take(&mut self, sender: Option<Uuid>) -> Vec<Gap> {
         let taken = self.unreported.extract_if(.., |_, gap| sender.is_none_or(|sender| gap.from_player == sender));
         let (starts, gaps): (Vec<_>, _) = taken.unzip();
         self.unpassed.extend(starts);
@@ -60,7 +60,7 @@ impl Gaps {
     }
 
     /// Forgets the reported ranges up to `seq` of this stream, since the recipient has got that far.
-    pub fn pass(&mut self, stream: DataStream, seq: u64) {
+    pub(crate) fn pass(&mut self, stream: DataStream, seq: u64) {
         if !self.unpassed.is_empty() {
             self.unpassed.extract_if(up_to(stream, seq), |_| true).for_each(drop);
         }

@@ -14,7 +14,7 @@ const OPERATION_IDS: &str = "room_operation_ids";
 /// `platform` and `sdk_version` are echoed up to this size.
 const MAX_ECHO_BYTES: usize = 128;
 
-pub fn authenticate(cx: &mut Context, conn: ConnId, request: Authenticate) {
+pub(crate) fn authenticate(cx: &mut Context, conn: ConnId, request: Authenticate) {
     if cx.peer(conn).session.negotiated {
         return cx
             .refuse(conn, ErrorCode::InvalidInput.because("Authenticate must be the first message, and only once"));

@@ -10,7 +10,7 @@ use super::config::PeerToPeer;
 use super::wire::IceServer;
 
 /// `None` if the operator has configured none.
-pub fn servers(p2p: &PeerToPeer, player: Uuid, now_ms: u64) -> Option<Vec<IceServer>> {
+pub(crate) fn servers(p2p: &PeerToPeer, player: Uuid, now_ms: u64) -> Option<Vec<IceServer>> {
     let fixed = p2p.ice_servers.iter().map(|server| IceServer {
         urls: server.urls.clone(),
         username: server.username.clone(),

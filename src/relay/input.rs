@@ -10,7 +10,7 @@ const MAX_DEPTH: usize = 127;
 /// A number with more digits than this may not fit a double.
 const MAX_DIGITS: usize = 300;
 
-pub enum Input<'a> {
+pub(crate) enum Input<'a> {
     GameData(GameData<&'a RawValue>),
     Request(Request),
 }
@@ -29,7 +29,7 @@ enum DataType {
     GameData,
 }
 
-pub fn parse(text: &str) -> Result<Input<'_>, RelayError> {
+pub(crate) fn parse(text: &str) -> Result<Input<'_>, RelayError> {
     if let Ok(DataMessage { data, .. }) = serde_json::from_str(text) {
         let readable = is_readable(data.data.get());
         ErrorCode::InvalidInput.unless(readable, "the data is too deep, or has an impossible number or character")?;
@@ -45,7 +45,7 @@ pub fn parse(text: &str) -> Result<Input<'_>, RelayError> {
 }
 
 /// Whether a recipient can parse this well-formed JSON, two levels down in a message.
-pub fn is_readable(payload: &str) -> bool {
+pub(crate) fn is_readable(payload: &str) -> bool {
     !may_be_unreadable(payload.as_bytes()) || serde_json::from_str::<Opaque>(&format!("[[{payload}]]")).is_ok()
 }
 

@@ -6,7 +6,7 @@ use super::config::Timing;
 use super::wire::Close;
 
 #[derive(Serialize, Deserialize)]
-pub struct Liveness {
+pub(crate) struct Liveness {
     last_frame_ms: u64,
     last_valid_ms: u64,
     last_tick_ms: u64,
@@ -16,19 +16,19 @@ pub struct Liveness {
     probed_ms: Option<u64>,
 }
 
-pub enum LivenessCheck {
+pub(crate) enum LivenessCheck {
     Alive,
     Probe([u8; 8]),
     Dead(Close),
 }
 
 impl Liveness {
-    pub fn new(now_ms: u64) -> Self {
+    pub(crate) fn new(now_ms: u64) -> Self {
         Self { last_frame_ms: now_ms, last_valid_ms: now_ms, last_tick_ms: now_ms, spoke: false, probed_ms: None }
     }
 
     /// Notes a frame other than a Pong.
-    pub fn heard(&mut self, valid: bool, now_ms: u64) {
+    pub(crate) fn heard(&mut self, valid: bool, now_ms: u64) {
         self.last_frame_ms = now_ms;
         if valid {
             self.last_valid_ms = now_ms;
@@ -37,13 +37,13 @@ impl Liveness {
         self.probed_ms = None;
     }
 
-    pub fn heard_pong(&mut self, payload: &[u8], now_ms: u64) {
+    pub(crate) fn heard_pong(&mut self, payload: &[u8], now_ms: u64) {
         (self.last_frame_ms, self.last_valid_ms) = (now_ms, now_ms);
         self.probed_ms.take_if(|probed_ms| payload == probed_ms.to_be_bytes());
     }
 
     /// Notes that the socket took a message. That settles the probe, which may only be waiting behind other frames.
-    pub fn wrote(&mut self) {
+    pub(crate) fn wrote(&mut self) {
         self.probed_ms = None;
     }
 
@@ -59,11 +59,11 @@ impl Liveness {
         (timing.probe_interval_ms > 0).then_some(self.last_tick_ms + timing.probe_interval_ms)
     }
 
-    pub fn deadline_ms(&self, timing: &Timing) -> Option<u64> {
+    pub(crate) fn deadline_ms(&self, timing: &Timing) -> Option<u64> {
         self.limits(timing).map(|(at_ms, _)| at_ms).chain(self.tick_ms(timing)).min()
     }
 
-    pub fn check(&mut self, timing: &Timing, now_ms: u64) -> LivenessCheck {
+    pub(crate) fn check(&mut self, timing: &Timing, now_ms: u64) -> LivenessCheck {
         if let Some((_, close)) = self.limits(timing).find(|&(at_ms, _)| at_ms <= now_ms) {
             return LivenessCheck::Dead(close);
         }

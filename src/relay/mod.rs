@@ -5,9 +5,9 @@
 
 mod action;
 mod address;
-pub mod asyncapi;
+pub(crate) mod asyncapi;
 mod backlog;
-pub mod config;
+pub(crate) mod config;
 mod connect_token;
 mod context;
 mod enter;
@@ -29,13 +29,16 @@ mod session;
 #[cfg(test)]
 mod tests;
 mod timers;
-pub mod wire;
+pub(crate) mod wire;
 
-pub use action::{Action, Match, PeerInTransit};
-pub use address::slot_of_id;
+pub use action::Action;
+pub(crate) use action::{Match, PeerInTransit};
+pub(crate) use address::slot_of_id;
 pub use config::Config;
-pub use context::{MintToken, Setup};
+pub(crate) use context::MintToken;
+pub use context::Setup;
 pub use frame::Frame;
 pub use hub::{Hub, Inbound};
-pub use session::ReturnAddress;
-pub use wire::{Close, Version};
+pub(crate) use session::ReturnAddress;
+pub(crate) use wire::Close;
+pub use wire::Version;

@@ -78,11 +78,11 @@ fn cannot_contain(c: char) -> String {
     }
 }
 
-pub fn is_app_id(id: &str) -> bool {
+pub(crate) fn is_app_id(id: &str) -> bool {
     (1..=MAX_APP_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control)
 }
 
-pub fn check_game(name: &str, config: &Config) -> Result<(), RelayError> {
+pub(crate) fn check_game(name: &str, config: &Config) -> Result<(), RelayError> {
     let most = config.limits.game_name_bytes;
     let rules = NameRules { everyday: config.names.everyday, ..NameRules::of_signal_fish() };
     let fault = match rules.first_forbidden(name) {
@@ -93,12 +93,12 @@ pub fn check_game(name: &str, config: &Config) -> Result<(), RelayError> {
     Err(ErrorCode::InvalidGameName.because(format!("a game name {fault}")))
 }
 
-pub fn check_player(name: &str, rules: &NameRules) -> Result<(), RelayError> {
+pub(crate) fn check_player(name: &str, rules: &NameRules) -> Result<(), RelayError> {
     rules.check(name).map_err(|fault| ErrorCode::InvalidPlayerName.because(format!("a name {fault}")))
 }
 
 /// The code in upper case, as lobbies are filed under it. The protocol demands that any other spelling is refused.
-pub fn normal_code(code: &str, config: &Config) -> Result<String, RelayError> {
+pub(crate) fn normal_code(code: &str, config: &Config) -> Result<String, RelayError> {
     let length = config.room_code_length;
     if code.len() == length && code.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Ok(code.to_ascii_uppercase());
@@ -107,14 +107,14 @@ pub fn normal_code(code: &str, config: &Config) -> Result<String, RelayError> {
         .because(format!("a room code is {length} letters or digits, with no spaces or dashes")))
 }
 
-pub fn check_password(password: Option<&str>) -> Result<(), RelayError> {
+pub(crate) fn check_password(password: Option<&str>) -> Result<(), RelayError> {
     let valid = password.is_none_or(|password| (1..=MAX_PASSWORD_BYTES).contains(&password.len()));
     ErrorCode::InvalidInput.unless(valid, "a password is 1 to 256 bytes")
 }
 
 /// Whether two names would read as one. This is Unicode's canonical caseless match, so `Straße` is `STRASSE`, after
 /// dropping invisible characters and making all spaces and all apostrophes alike.
-pub fn same_name(a: &str, b: &str) -> bool {
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
     fn fold(name: &str) -> impl Iterator<Item = char> {
         let visible = name.chars().filter_map(|c| match c {
             // Variation selectors, and other marks that are never drawn.

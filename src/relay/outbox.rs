@@ -26,7 +26,7 @@ const MAX_ENDED_EPOCHS: usize = 15;
 
 /// Counts for the life of the connection, across rooms and cores.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Totals {
+pub(crate) struct Totals {
     /// The counters of `DeliveryReport`. A loss is counted when it is reported.
     pub per_class: PerClass,
     pub delivered: u64,
@@ -36,7 +36,7 @@ pub struct Totals {
 
 /// What became of a push.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pushed {
+pub(crate) enum Pushed {
     Taken,
     /// The frame is queued, over the limit. Hold its sender back until [`Outbox::is_over`] is false.
     Over,
@@ -44,7 +44,7 @@ pub enum Pushed {
     TooFarBehind,
 }
 
-pub struct Outbox {
+pub(crate) struct Outbox {
     pub version: Version,
     pub totals: Totals,
     /// The queue that is written first. On v2 it is the only one, so nothing overtakes and nothing is lost.
@@ -58,29 +58,29 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(version: Version, totals: Totals) -> Self {
+    pub(crate) fn new(version: Version, totals: Totals) -> Self {
         let (control, data, gaps) = Default::default();
         Self { version, totals, control, data, gaps, next_report_ms: 0, over_since_ms: None, progress_ms: 0 }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.control.is_empty() && self.data.is_empty()
     }
 
-    pub fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         self.control.size_bytes() + self.data.size_bytes()
     }
 
-    pub fn is_over(&self) -> bool {
+    pub(crate) fn is_over(&self) -> bool {
         self.over_since_ms.is_some()
     }
 
     /// Whether the recipient's own departure is still queued. While it is, nothing of another room may be pushed.
-    pub fn has_barrier(&self) -> bool {
+    pub(crate) fn has_barrier(&self) -> bool {
         self.data.back().is_some_and(|frame| matches!(frame.kind, FrameKind::Barrier))
     }
 
-    pub fn push(&mut self, frame: Rc<Frame>, limits: &Limits) -> Pushed {
+    pub(crate) fn push(&mut self, frame: Rc<Frame>, limits: &Limits) -> Pushed {
         let now_ms = frame.made_ms;
         if self.is_empty() {
             self.progress_ms = now_ms;
@@ -135,7 +135,7 @@ impl Outbox {
     }
 
     /// Omits data that the recipient cannot read. With `at_once`, its report precedes the next control message.
-    pub fn skip_unreadable(&mut self, stamp: &Stamp, at_once: bool, limits: &Limits, now_ms: u64) -> Pushed {
+    pub(crate) fn skip_unreadable(&mut self, stamp: &Stamp, at_once: bool, limits: &Limits, now_ms: u64) -> Pushed {
         if self.version == Version::V2 {
             return Pushed::Taken;
         }
@@ -151,7 +151,7 @@ impl Outbox {
     }
 
     /// Marks the end of a sender's data. Call it right after pushing the sender's `PlayerLeft`.
-    pub fn end_stream(&mut self, stream: DataStream, now_ms: u64) -> Pushed {
+    pub(crate) fn end_stream(&mut self, stream: DataStream, now_ms: u64) -> Pushed {
         if self.version == Version::V2 {
             return Pushed::Taken;
         }
@@ -166,7 +166,7 @@ impl Outbox {
     }
 
     /// The next frame to write.
-    pub fn pull(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
+    pub(crate) fn pull(&mut self, limits: &Limits, now_ms: u64) -> Option<Rc<Frame>> {
         if self.report_due_ms().is_some_and(|due_ms| due_ms <= now_ms) {
             self.next_report_ms = now_ms + REPORT_INTERVAL_MS;
             self.report(None, limits, now_ms);
@@ -234,17 +234,17 @@ impl Outbox {
     }
 
     /// When a pull yields a report even if nothing is queued.
-    pub fn report_due_ms(&self) -> Option<u64> {
+    pub(crate) fn report_due_ms(&self) -> Option<u64> {
         self.gaps.has_unreported().then_some(self.next_report_ms)
     }
 
     /// When a queue that is over its limit has been so for too long.
-    pub fn over_deadline_ms(&self, timing: &Timing) -> Option<u64> {
+    pub(crate) fn over_deadline_ms(&self, timing: &Timing) -> Option<u64> {
         self.over_since_ms.map(|since_ms| since_ms + timing.full_queue_ms)
     }
 
     /// When the recipient is too slow, unless it reads on.
-    pub fn slow_deadline_ms(&self, timing: &Timing) -> Option<u64> {
+    pub(crate) fn slow_deadline_ms(&self, timing: &Timing) -> Option<u64> {
         let oldest = [self.control.front(), self.data.iter().find(|frame| frame.lossy().is_none())];
         let stalled_ms = (!self.is_empty()).then_some(self.progress_ms);
         let waiting_ms = oldest.into_iter().flatten().map(|frame| frame.made_ms).chain(stalled_ms);

@@ -13,7 +13,7 @@ use crate::limits::Permit;
 
 /// Which lobby a connection is in, and as what.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Location {
+pub(crate) enum Location {
     Nowhere,
     /// The player's seat in this lobby is being saved.
     Entering(Uuid),
@@ -22,7 +22,7 @@ pub enum Location {
 }
 
 impl Location {
-    pub fn lobby(self) -> Option<Uuid> {
+    pub(crate) fn lobby(self) -> Option<Uuid> {
         match self {
             Self::Nowhere => None,
             Self::Entering(lobby) | Self::Seated(lobby) | Self::Watching(lobby) => Some(lobby),
@@ -32,14 +32,14 @@ impl Location {
 
 /// Proof that a `Reconnected` has arrived: the Pong for a WebSocket Ping that was written after it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Receipt {
+pub(crate) enum Receipt {
     /// The Ping goes out once the outbox is empty, so that it cannot overtake the message.
     ToAsk,
     /// The Ping has gone out with this payload.
     Asked([u8; 8]),
 }
 
-pub struct Peer {
+pub(crate) struct Peer {
     pub session: Session,
     pub permit: Permit,
     pub outbox: Outbox,
@@ -70,7 +70,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(session: Session, totals: Totals, permit: Permit, config: &Config) -> Self {
+    pub(crate) fn new(session: Session, totals: Totals, permit: Permit, config: &Config) -> Self {
         Self {
             outbox: Outbox::new(session.capabilities.version, totals),
             sender_bytes: config.sender_bytes_of(session.app.as_deref()),
@@ -92,7 +92,7 @@ impl Peer {
     }
 
     /// Whether the connection's next message must stay unread for now.
-    pub fn is_held(&self) -> bool {
+    pub(crate) fn is_held(&self) -> bool {
         self.held_by > 0
             || self.deferred.is_some()
             || self.moving_to.is_some()
@@ -102,7 +102,7 @@ impl Peer {
 
     /// When the connection's timeouts must next be checked. That is within `queue_age_ms`, so that queueing a message
     /// never has to move the timer.
-    pub fn deadline_ms(&self, config: &Config, now_ms: u64) -> u64 {
+    pub(crate) fn deadline_ms(&self, config: &Config, now_ms: u64) -> u64 {
         let deadlines = [
             self.session.authenticate_by_ms(config),
             self.session.stats_due_ms(config),

@@ -12,7 +12,7 @@ use super::wire::Class;
 const IDLE_CAPACITY: usize = 32;
 
 #[derive(Default)]
-pub struct Queue {
+pub(crate) struct Queue {
     /// The frames, each with a serial number. The numbers rise, so a binary search finds one.
     frames: VecDeque<(u64, Rc<Frame>)>,
     /// How many frames there are, not counting `FrameKind::End`.
@@ -30,31 +30,31 @@ struct Index {
 }
 
 impl Queue {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.frames.is_empty()
     }
 
-    pub fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         self.bytes
     }
 
-    pub fn exceeds(&self, messages: usize, bytes: usize) -> bool {
+    pub(crate) fn exceeds(&self, messages: usize, bytes: usize) -> bool {
         self.messages > messages || self.bytes > bytes
     }
 
-    pub fn front(&self) -> Option<&Rc<Frame>> {
+    pub(crate) fn front(&self) -> Option<&Rc<Frame>> {
         self.frames.front().map(|(_, frame)| frame)
     }
 
-    pub fn back(&self) -> Option<&Rc<Frame>> {
+    pub(crate) fn back(&self) -> Option<&Rc<Frame>> {
         self.frames.back().map(|(_, frame)| frame)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Rc<Frame>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rc<Frame>> {
         self.frames.iter().map(|(_, frame)| frame)
     }
 
-    pub fn push(&mut self, frame: Rc<Frame>) {
+    pub(crate) fn push(&mut self, frame: Rc<Frame>) {
         let serial = self.frames.back().map_or(0, |(last, _)| last + 1);
         if let Some(stamp) = frame.lossy() {
             let index = self.lossy.get_or_insert_default();
@@ -68,19 +68,19 @@ impl Queue {
         self.frames.push_back((serial, frame));
     }
 
-    pub fn pop(&mut self) -> Option<Rc<Frame>> {
+    pub(crate) fn pop(&mut self) -> Option<Rc<Frame>> {
         let (_, frame) = self.frames.pop_front()?;
         self.forget(&frame);
         Some(frame)
     }
 
     /// Takes out the `latest` message that one with this stamp supersedes.
-    pub fn take_latest(&mut self, stamp: &Stamp) -> Option<Stamp> {
+    pub(crate) fn take_latest(&mut self, stamp: &Stamp) -> Option<Stamp> {
         self.take(*self.lossy.as_ref()?.latest.get(&(stamp.stream, stamp.key))?)
     }
 
     /// Takes out the oldest `volatile` message.
-    pub fn take_volatile(&mut self) -> Option<Stamp> {
+    pub(crate) fn take_volatile(&mut self) -> Option<Stamp> {
         self.take(*self.lossy.as_ref()?.volatile.front()?)
     }
 

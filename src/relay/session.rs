@@ -14,7 +14,7 @@ use super::wire::{Encoding, Notice, Topology, Transport, Version};
 const RETRY_AFTER_SECS: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub struct Session {
+pub(crate) struct Session {
     pub player_id: Uuid,
     /// How many times this player id has taken a seat.
     pub epoch: u32,
@@ -46,7 +46,7 @@ pub struct ReturnAddress {
 }
 
 impl Session {
-    pub fn new(player_id: Uuid, version: Version, address: Option<IpAddr>, now_ms: u64) -> Self {
+    pub(crate) fn new(player_id: Uuid, version: Version, address: Option<IpAddr>, now_ms: u64) -> Self {
         Self {
             player_id,
             epoch: 0,
@@ -63,17 +63,17 @@ impl Session {
         }
     }
 
-    pub fn authenticate_by_ms(&self, config: &Config) -> Option<u64> {
+    pub(crate) fn authenticate_by_ms(&self, config: &Config) -> Option<u64> {
         (!self.negotiated && config.must_authenticate()).then_some(self.opened_ms + config.timing.authenticate_ms)
     }
 
     /// The warning that the connection will be closed at `deadline_ms`, if the client has v3 and has not had it yet.
-    pub fn going_away(&self, deadline_ms: u64) -> Option<Notice> {
+    pub(crate) fn going_away(&self, deadline_ms: u64) -> Option<Notice> {
         let notice = Notice::GoingAway { deadline_ms, retry_after_secs: RETRY_AFTER_SECS };
         self.capabilities.version.v3(notice).filter(|_| !self.told_going_away)
     }
 
-    pub fn stats_due_ms(&self, config: &Config) -> Option<u64> {
+    pub(crate) fn stats_due_ms(&self, config: &Config) -> Option<u64> {
         let interval_ms = config.timing.stats_interval_ms;
         let wanted = interval_ms > 0 && self.negotiated && self.capabilities.version == Version::V3;
         wanted.then_some(self.stats_sent_ms + interval_ms)
@@ -82,7 +82,7 @@ impl Session {
 
 /// What a connection negotiated.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Capabilities {
+pub(crate) struct Capabilities {
     pub version: Version,
     pub format: Encoding,
     pub operations: bool,
@@ -93,7 +93,7 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    pub fn new(version: Version) -> Self {
+    pub(crate) fn new(version: Version) -> Self {
         Self {
             version,
             format: Encoding::Json,
@@ -105,7 +105,7 @@ impl Capabilities {
         }
     }
 
-    pub fn has_transport(self, transport: Transport) -> bool {
+    pub(crate) fn has_transport(self, transport: Transport) -> bool {
         match transport {
             Transport::Relay => true,
             Transport::Direct => self.direct,
@@ -113,7 +113,7 @@ impl Capabilities {
         }
     }
 
-    pub fn has_topology(self, topology: Topology) -> bool {
+    pub(crate) fn has_topology(self, topology: Topology) -> bool {
         match topology {
             Topology::Relay => true,
             Topology::Host => self.host,
@@ -124,7 +124,7 @@ impl Capabilities {
 
 /// How much of each budget is gone.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Spent {
+pub(crate) struct Spent {
     pub creations: Meter,
     pub joins: Meter,
     pub signals: Meter,
@@ -135,14 +135,14 @@ pub struct Spent {
 
 /// Counts what is spent in a fixed window of time, which begins with the first spending.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Meter {
+pub(crate) struct Meter {
     ends_ms: u64,
     used: u64,
 }
 
 impl Meter {
     /// Spends `amount`, unless that would pass `limit`.
-    pub fn spend(&mut self, amount: u64, limit: u64, window_ms: u64, now_ms: u64) -> bool {
+    pub(crate) fn spend(&mut self, amount: u64, limit: u64, window_ms: u64, now_ms: u64) -> bool {
         if now_ms >= self.ends_ms {
             *self = Self { ends_ms: now_ms + window_ms, used: 0 };
         }

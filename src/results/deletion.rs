@@ -22,7 +22,7 @@ pub(super) fn lock() -> MutexGuard<'static, ()> {
 }
 
 /// Deletes a result, delivered or not. Returns false if there is none. This blocks.
-pub fn delete(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
+pub(crate) fn delete(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
     let exists = StoredResult::exists(store, cursor)?;
     if exists {
         erase(store, &[cursor])?;
@@ -31,7 +31,7 @@ pub fn delete(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
 }
 
 /// Starts a thread that deletes results once they are older than `age`. With a webhook, it leaves the undelivered.
-pub fn expire(store: Store, age: Duration, has_webhook: bool) -> io::Result<()> {
+pub(crate) fn expire(store: Store, age: Duration, has_webhook: bool) -> io::Result<()> {
     let run = move || {
         loop {
             let before_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(age).as_millis() as u64;

@@ -9,8 +9,8 @@ mod sender;
 mod tests;
 mod webhook;
 
-pub use deletion::{delete, expire};
-pub use outbox::{Cursor, SLOT, record};
-pub use page::list;
-pub use sender::ResultSender;
-pub use webhook::{BadWebhook, Webhook};
+pub(crate) use deletion::{delete, expire};
+pub(crate) use outbox::{Cursor, SLOT, record};
+pub(crate) use page::list;
+pub(crate) use sender::ResultSender;
+pub(crate) use webhook::{BadWebhook, Webhook};

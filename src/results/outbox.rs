@@ -10,11 +10,11 @@ use uuid::Uuid;
 use crate::store::{Change, Key, LoadError, Reply, Request, Space, Store, StoreError};
 
 /// All results share a slot, so that key order is the order of their names. In a cluster, its owner delivers them.
-pub const SLOT: u16 = 0;
+pub(crate) const SLOT: u16 = 0;
 
 /// The first byte of a key's name.
 #[derive(Clone, Copy)]
-pub enum Prefix {
+pub(crate) enum Prefix {
     /// Results that were never sent, newest first. The value is the body.
     New = b'n' as isize,
     /// All other results, newest first. The value is a [`StoredResult`].
@@ -24,13 +24,13 @@ pub enum Prefix {
 }
 
 /// Stores a finished match. `json` is the body that the webhook gets.
-pub fn record(id: Uuid, ended_at_ms: u64, json: Vec<u8>) -> Change {
+pub(crate) fn record(id: Uuid, ended_at_ms: u64, json: Vec<u8>) -> Change {
     put(Prefix::New.key(&Cursor { ended_at_ms, id }.to_bytes()), json)
 }
 
 /// A result's place in the list. As text, it is `<endedAt>_<id>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cursor {
+pub(crate) struct Cursor {
     /// When the match ended.
     pub ended_at_ms: u64,
     /// The id of the result.
@@ -40,7 +40,7 @@ pub struct Cursor {
 /// The text is not a [`Cursor`].
 #[derive(Debug, thiserror::Error)]
 #[error("not a cursor: pass the `next` of an earlier page")]
-pub struct BadCursor;
+pub(crate) struct BadCursor;
 
 impl Cursor {
     /// Sorts newest first.
@@ -76,12 +76,12 @@ impl serde::Serialize for Cursor {
 }
 
 impl Prefix {
-    pub fn key(self, rest: &[u8]) -> Key {
+    pub(crate) fn key(self, rest: &[u8]) -> Key {
         Key { slot: SLOT, space: Space::MatchResult, name: [&[self as u8], rest].concat() }
     }
 
     /// The names with this prefix that follow `after`, without their first byte.
-    pub fn names(self, store: &Store, after: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, StoreError> {
+    pub(crate) fn names(self, store: &Store, after: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, StoreError> {
         let request = Request::List { space: Space::MatchResult, after: Some(self.key(after)), limit };
         let Reply::Listed(keys) = store.call(request)? else { unreachable!("a list is answered with keys") };
         Ok(keys.iter().map_while(|key| key.name.strip_prefix(&[self as u8]).map(Vec::from)).collect())
@@ -89,14 +89,14 @@ impl Prefix {
 }
 
 #[derive(Default)]
-pub struct StoredResult {
+pub(crate) struct StoredResult {
     pub delivered: bool,
     pub attempts: u32,
     pub json: Vec<u8>,
 }
 
 impl StoredResult {
-    pub fn load(store: &Store, cursor: Cursor) -> Result<Result<Self, LoadError>, StoreError> {
+    pub(crate) fn load(store: &Store, cursor: Cursor) -> Result<Result<Self, LoadError>, StoreError> {
         let load = |prefix: Prefix| match store.call(Request::Load(prefix.key(&cursor.to_bytes())))? {
             Reply::Loaded(loaded) => Ok(loaded),
             _ => unreachable!("a load is answered with a record"),
@@ -109,7 +109,7 @@ impl StoredResult {
     }
 
     /// Whether the result is in the store, damaged or not.
-    pub fn exists(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
+    pub(crate) fn exists(store: &Store, cursor: Cursor) -> Result<bool, StoreError> {
         let has = |prefix: Prefix| store.call(Request::Load(prefix.key(&cursor.to_bytes())));
         Ok(has(Prefix::New)? != Reply::Loaded(Ok(None)) || has(Prefix::Tried)? != Reply::Loaded(Ok(None)))
     }
@@ -126,19 +126,19 @@ impl StoredResult {
 
 /// An attempt to deliver a result, which is still to be made.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Delivery {
+pub(crate) struct Delivery {
     pub cursor: Cursor,
     /// `None` for a first attempt.
     pub retry_at_ms: Option<u64>,
 }
 
 impl Delivery {
-    pub fn first_attempts(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
+    pub(crate) fn first_attempts(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
         let decode = |name: Vec<u8>| Some(Self { cursor: Cursor::from_bytes(&name)?, retry_at_ms: None });
         Ok(Prefix::New.names(store, &[], limit)?.into_iter().filter_map(decode).collect())
     }
 
-    pub fn retries(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
+    pub(crate) fn retries(store: &Store, limit: usize) -> Result<Vec<Self>, StoreError> {
         let decode = |name: Vec<u8>| {
             let (&at_ms, cursor) = name.split_first_chunk()?;
             Some(Self { cursor: Cursor::from_bytes(cursor)?, retry_at_ms: Some(u64::from_be_bytes(at_ms)) })
@@ -147,7 +147,7 @@ impl Delivery {
     }
 
     /// The commit that records this attempt, and schedules the next one if there is a time for it.
-    pub fn outcome(self, stored: &StoredResult, retry_at_ms: Option<u64>) -> Vec<Change> {
+    pub(crate) fn outcome(self, stored: &StoredResult, retry_at_ms: Option<u64>) -> Vec<Change> {
         let mut changes =
             vec![Change::Delete { key: self.key() }, put(Prefix::Tried.key(&self.cursor.to_bytes()), stored.encode())];
         if retry_at_ms.is_some() {
@@ -157,7 +157,7 @@ impl Delivery {
     }
 
     /// The record that says that it is to be made.
-    pub fn key(self) -> Key {
+    pub(crate) fn key(self) -> Key {
         match self.retry_at_ms {
             None => Prefix::New.key(&self.cursor.to_bytes()),
             Some(at_ms) => Prefix::Retry.key(&[&at_ms.to_be_bytes()[..], &self.cursor.to_bytes()].concat()),

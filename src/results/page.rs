@@ -10,13 +10,13 @@ use super::outbox::{Cursor, Prefix, StoredResult};
 use crate::store::{Store, StoreError};
 
 /// The most results that one page has.
-pub const MAX_PAGE_RESULTS: usize = 200;
+pub(crate) const MAX_PAGE_RESULTS: usize = 200;
 /// A page of large results ends early, once it is over this size.
 const MAX_PAGE_BYTES: usize = 4 << 20;
 
 /// Serialises to the answer of `GET /api/results`.
 #[derive(Debug, Serialize)]
-pub struct Page {
+pub(crate) struct Page {
     /// The newest is first.
     pub results: Vec<ListedResult>,
     /// The `before` of the next page, if there are older results.
@@ -25,7 +25,7 @@ pub struct Page {
 
 /// One result, and how far its delivery has come.
 #[derive(Debug, Serialize)]
-pub struct ListedResult {
+pub(crate) struct ListedResult {
     /// It is also the `webhook-id` of every attempt.
     pub id: Uuid,
     /// When the match ended.
@@ -40,7 +40,7 @@ pub struct ListedResult {
 }
 
 /// The results older than `before`, newest first. `limit` is brought into `1..=MAX_PAGE_RESULTS`. This blocks.
-pub fn list(store: &Store, before: Option<Cursor>, limit: usize) -> Result<Page, StoreError> {
+pub(crate) fn list(store: &Store, before: Option<Cursor>, limit: usize) -> Result<Page, StoreError> {
     let limit = limit.clamp(1, MAX_PAGE_RESULTS);
     let after = before.map(Cursor::to_bytes).unwrap_or_default();
     // In this order, a result that moves meanwhile is seen twice rather than never.

@@ -14,7 +14,7 @@ use crate::log::Throttle;
 use crate::store::{Change, Request, Store, StoreError};
 
 /// This many first attempts run at once, and as many retries beside them, so old failures never delay a new result.
-pub const MAX_PARALLEL_REQUESTS: usize = 8;
+pub(crate) const MAX_PARALLEL_REQUESTS: usize = 8;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// The wait while the store's disk is failing, or no thread can be started.
 const FAILURE_PAUSE: Duration = Duration::from_secs(1);
@@ -23,16 +23,16 @@ const SHARED_STORE_PAUSE: Duration = Duration::from_secs(1);
 const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
-pub struct Timing {
+pub(crate) struct Timing {
     pub timeout: Duration,
     pub first_backoff: Duration,
 }
 
 impl Timing {
-    pub const DEFAULT: Self = Self { timeout: Duration::from_secs(15), first_backoff: Duration::from_secs(1) };
+    pub(crate) const DEFAULT: Self = Self { timeout: Duration::from_secs(15), first_backoff: Duration::from_secs(1) };
 
     /// Doubles with each attempt. `jitter`, from 0 to 1, takes off up to a quarter.
-    pub fn backoff(self, attempts: u32, jitter: f64) -> Duration {
+    pub(crate) fn backoff(self, attempts: u32, jitter: f64) -> Duration {
         let doubled = self.first_backoff.saturating_mul(2_u32.saturating_pow(attempts.saturating_sub(1)));
         doubled.min(LONGEST_BACKOFF).mul_f64(1.0 - jitter / 4.0)
     }
@@ -40,7 +40,7 @@ impl Timing {
 
 /// A handle to the delivery thread. Dropping the last one stops it.
 #[derive(Clone)]
-pub struct ResultSender(Option<Arc<SenderThread>>);
+pub(crate) struct ResultSender(Option<Arc<SenderThread>>);
 
 struct SenderThread {
     events: Sender<Event>,
@@ -58,7 +58,7 @@ enum Event {
 
 impl ResultSender {
     /// Starts with what earlier runs did not deliver. Without a webhook there is no thread, and results wait.
-    pub fn start(store: &Store, webhook: Option<Webhook>) -> ResultSender {
+    pub(crate) fn start(store: &Store, webhook: Option<Webhook>) -> ResultSender {
         webhook.map_or(Self(None), |webhook| Self::with_timing(store, &webhook, Timing::DEFAULT))
     }
 
@@ -68,7 +68,7 @@ impl ResultSender {
     }
 
     /// Call this once a commit with results is confirmed. It never blocks.
-    pub fn wake(&self) {
+    pub(crate) fn wake(&self) {
         if let Some(running) = &self.0
             && !running.is_woken.swap(true, Ordering::SeqCst)
         {
@@ -77,12 +77,12 @@ impl ResultSender {
     }
 
     /// Whether the latest attempt to deliver a result failed.
-    pub fn is_failing(&self) -> bool {
+    pub(crate) fn is_failing(&self) -> bool {
         self.0.as_ref().is_some_and(|running| running.failing.load(Ordering::Relaxed))
     }
 
     /// Does not wait for requests under way: those results are sent again after the next start.
-    pub fn stop(&self) {
+    pub(crate) fn stop(&self) {
         if let Some(running) = &self.0 {
             running.stop();
         }

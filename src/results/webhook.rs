@@ -16,7 +16,7 @@ use crate::net::crypto_provider;
 /// Where results go.
 #[derive(Clone, PartialEq, Eq, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Webhook {
+pub(crate) struct Webhook {
     /// An `http://` or `https://` address.
     pub url: String,
     /// `whsec_` and the key in base64. Any other text is itself the key.
@@ -25,7 +25,7 @@ pub struct Webhook {
 
 /// What is wrong with a [`Webhook`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadWebhook {
+pub(crate) enum BadWebhook {
     /// The URL cannot be posted to.
     #[error("the webhook's URL must be a full http:// or https:// address")]
     Url,
@@ -39,7 +39,7 @@ pub enum BadWebhook {
 
 impl Webhook {
     /// For refusing a bad configuration at start-up.
-    pub fn check(&self) -> Result<(), BadWebhook> {
+    pub(crate) fn check(&self) -> Result<(), BadWebhook> {
         Endpoint::new(self, Duration::ZERO).map(drop)
     }
 }
@@ -53,18 +53,18 @@ impl fmt::Debug for Webhook {
 
 /// A webhook whose URL and key have been checked.
 #[derive(Clone)]
-pub struct Endpoint {
+pub(crate) struct Endpoint {
     agent: ureq::Agent,
     url: Uri,
     mac: Hmac<Sha256>,
 }
 
 impl Endpoint {
-    pub fn new(webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
+    pub(crate) fn new(webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
         Self::trusting(RootCerts::WebPki, webhook, timeout)
     }
 
-    pub fn trusting(roots: RootCerts, webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
+    pub(crate) fn trusting(roots: RootCerts, webhook: &Webhook, timeout: Duration) -> Result<Self, BadWebhook> {
         let url: Uri = webhook.url.trim().parse().map_err(|_| BadWebhook::Url)?;
         // `Uri` takes a port that is out of range, and then says that there is none.
         let has_bad_port = url
@@ -91,7 +91,7 @@ impl Endpoint {
     }
 
     /// The error is fit for the log.
-    pub fn post(&self, id: Uuid, now_s: u64, json: &[u8]) -> Result<(), String> {
+    pub(crate) fn post(&self, id: Uuid, now_s: u64, json: &[u8]) -> Result<(), String> {
         let id = id.to_string();
         let request = self
             .agent
@@ -109,7 +109,7 @@ impl Endpoint {
         }
     }
 
-    pub fn signature(&self, id: &str, now_s: u64, json: &[u8]) -> String {
+    pub(crate) fn signature(&self, id: &str, now_s: u64, json: &[u8]) -> String {
         let mac = self.mac.clone().chain_update(format!("{id}.{now_s}.")).chain_update(json);
         format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))
     }

@@ -11,12 +11,12 @@ pub(super) struct Budgets {
 const TOKEN: u64 = 1_000;
 
 impl Budgets {
-    pub fn new(per_second: u32) -> Self {
+    pub(crate) fn new(per_second: u32) -> Self {
         Self { per_second: per_second.min(1_000_000).into(), full_at: AHashMap::new(), sweep_above: 0 }
     }
 
     /// Takes one token, if there is one.
-    pub fn spend(&mut self, player: &str, now_ms: u64) -> bool {
+    pub(crate) fn spend(&mut self, player: &str, now_ms: u64) -> bool {
         let now = now_ms * self.per_second;
         let Some(full_at) = self.full_at.get_mut(player) else {
             self.sweep(now);
@@ -32,7 +32,7 @@ impl Budgets {
     }
 
     /// Takes a fifth of the bucket, for a command that had to be undone.
-    pub fn fine(&mut self, player: &str) {
+    pub(crate) fn fine(&mut self, player: &str) {
         if let Some(full_at) = self.full_at.get_mut(player) {
             *full_at += self.per_second * TOKEN / 5;
         }

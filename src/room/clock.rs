@@ -29,7 +29,7 @@ impl Clock {
     ///
     /// The start is put back to the grid, and there to the place that `phase` numbers. Otherwise rooms that start or
     /// stall together would tick together from then on, and the last would always be late.
-    pub fn start(rate: u32, phase: Option<u64>, now_ms: u64, last_epoch: u64) -> Self {
+    pub(crate) fn start(rate: u32, phase: Option<u64>, now_ms: u64, last_epoch: u64) -> Self {
         let rate = u64::from(rate);
         let grid_ms = GRID_MS.min(1_000 / rate);
         let (step, places) = (now_ms / grid_ms, MAX_CYCLE_MS.min(1_000 / rate) / grid_ms);
@@ -43,19 +43,19 @@ impl Clock {
         self.started_ms + (tick * 1_000).div_ceil(self.rate)
     }
 
-    pub fn next_tick_ms(&self) -> u64 {
+    pub(crate) fn next_tick_ms(&self) -> u64 {
         self.due_ms(self.ticks_run + 1)
     }
 
     /// Counts the next tick as run, if it is due.
-    pub fn take_tick(&mut self, now_ms: u64) -> bool {
+    pub(crate) fn take_tick(&mut self, now_ms: u64) -> bool {
         let due = self.next_tick_ms() <= now_ms;
         self.ticks_run += u64::from(due);
         due
     }
 
     /// Gives up on ticks that are still due. Returns whether players need a new reading.
-    pub fn end_catch_up(&mut self, now_ms: u64) -> bool {
+    pub(crate) fn end_catch_up(&mut self, now_ms: u64) -> bool {
         if self.next_tick_ms() <= now_ms {
             *self = Self::start(self.rate as u32, self.phase, now_ms, self.epoch);
             return true;
@@ -68,12 +68,12 @@ impl Clock {
     }
 
     /// The time has been corrected by this much, and the ticks are to stay as they were.
-    pub fn shift(&mut self, by_ms: i64) {
+    pub(crate) fn shift(&mut self, by_ms: i64) {
         self.started_ms = self.started_ms.saturating_add_signed(by_ms);
         self.report_ms = self.report_ms.saturating_add_signed(by_ms);
     }
 
-    pub fn reading(&self, now_ms: u64) -> Reading {
+    pub(crate) fn reading(&self, now_ms: u64) -> Reading {
         Reading { ms: now_ms.saturating_sub(self.due_ms(self.ticks_run)), epoch: self.epoch }
     }
 }

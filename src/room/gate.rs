@@ -41,54 +41,54 @@ struct Batch {
 
 impl Gate {
     /// Asks for a save that nothing waits for.
-    pub fn want_save(&mut self) {
+    pub(crate) fn want_save(&mut self) {
         self.wanted = self.started + 1;
     }
 
     /// The same, but a large room may put it off.
-    pub fn want_save_lazily(&mut self) {
+    pub(crate) fn want_save_lazily(&mut self) {
         self.wanted_lazily = self.started + 1;
     }
 
     /// Asks for a save, and holds all output from here on until it is confirmed.
-    pub fn hold(&mut self) {
+    pub(crate) fn hold(&mut self) {
         self.want_save();
         self.awaited = self.wanted;
     }
 
     /// Holds this connection's output until the next save is confirmed. That save is asked for only once there is such
     /// output, so all the commands of a tick share one.
-    pub fn hold_conn(&mut self, conn: ConnId) {
+    pub(crate) fn hold_conn(&mut self, conn: ConnId) {
         self.waits.insert(conn, self.started + 1);
     }
 
     /// Whether a save is wanted and none is in flight. One that is only wanted lazily counts if the room `has_time`.
-    pub fn can_start_save(&self, has_time: bool) -> bool {
+    pub(crate) fn can_start_save(&self, has_time: bool) -> bool {
         self.started == self.confirmed
             && (self.wanted > self.started || (has_time && self.wanted_lazily > self.started))
     }
 
-    pub fn start_save(&mut self) {
+    pub(crate) fn start_save(&mut self) {
         self.started += 1;
     }
 
-    pub fn confirm_save(&mut self) {
+    pub(crate) fn confirm_save(&mut self) {
         self.confirmed = self.started;
         self.waits.retain(|_, save| *save > self.started);
     }
 
-    pub fn is_saved(&self) -> bool {
+    pub(crate) fn is_saved(&self) -> bool {
         self.wanted.max(self.wanted_lazily) <= self.confirmed
     }
 
     /// How much output waits for the disk.
-    pub fn held_bytes(&self) -> usize {
+    pub(crate) fn held_bytes(&self) -> usize {
         let held = self.batches.iter().chain(&self.delayed).filter(|batch| batch.save > self.confirmed);
         held.map(|batch| batch.outbox.size_bytes()).sum()
     }
 
     /// Where new output goes.
-    pub fn out(&mut self) -> &mut Outbox {
+    pub(crate) fn out(&mut self) -> &mut Outbox {
         match self.batches.back_mut() {
             Some(last) if last.save == self.awaited || last.outbox.items.is_empty() => last.save = self.awaited,
             _ => self.batches.push_back(Batch { save: self.awaited, outbox: Outbox::default() }),
@@ -97,7 +97,7 @@ impl Gate {
     }
 
     /// Hands out what waits for nothing any more.
-    pub fn release(&mut self, mut deliver: impl FnMut(&mut Outbox)) {
+    pub(crate) fn release(&mut self, mut deliver: impl FnMut(&mut Outbox)) {
         while let Some(Batch { mut outbox, .. }) = self.delayed.pop_front_if(|batch| batch.save <= self.confirmed) {
             deliver(&mut outbox);
             outbox.clear();

@@ -9,7 +9,7 @@ thread_local! {
 }
 
 /// Runs `code`, and gives the message of its panic. Whatever it was changing must be thrown away after one.
-pub fn guard<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn guard<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     let outer = GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(code));
     GUARDED.set(outer);
@@ -22,7 +22,7 @@ pub fn guard<T>(code: impl FnOnce() -> T) -> Result<T, String> {
 }
 
 /// Has guarded panics give their place in the source in their message, and print nothing. Others print as before.
-pub fn quieten() {
+pub(crate) fn quieten() {
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if GUARDED.get() { LOCATION.set(info.location().map(ToString::to_string)) } else { print(info) }

@@ -27,7 +27,7 @@ const MAX_REDIRECTS: usize = 16_384;
 
 /// A player on their way to another room of the same game.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Move {
+pub(crate) struct Move {
     pub id: Uuid,
     pub player: String,
     pub from: RoomId,
@@ -70,21 +70,21 @@ impl Pending for Move {
 }
 
 impl Handovers {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.leaving.is_empty() && self.redirects.is_empty() && self.arrivals.is_empty() && self.receiver.is_empty()
     }
 
-    pub fn is_leaving(&self, player: &str) -> bool {
+    pub(crate) fn is_leaving(&self, player: &str) -> bool {
         self.leaving.iter().any(|departure| departure.player == player)
     }
 
     /// What a player brings, once for each handover to this room that they have not followed yet.
-    pub fn carries(&self, player: &str) -> impl Iterator<Item = &Data> {
+    pub(crate) fn carries(&self, player: &str) -> impl Iterator<Item = &Data> {
         self.arrivals.iter().filter(move |arrival| arrival.player == player).map(|arrival| &arrival.carry)
     }
 
     /// Notes an arrival. Returns false if there is no space for it.
-    pub fn expect(&mut self, player: &str, carry: &Data, now_ms: u64) -> bool {
+    pub(crate) fn expect(&mut self, player: &str, carry: &Data, now_ms: u64) -> bool {
         let carried_bytes: usize = self.arrivals.iter().map(|arrival| arrival.carry.size_bytes()).sum();
         if self.arrivals.len() >= MAX_ARRIVALS || carried_bytes + carry.size_bytes() > MAX_CARRIED_BYTES {
             return false;
@@ -94,11 +94,11 @@ impl Handovers {
     }
 
     /// Uses up the player's oldest arrival, if they have one.
-    pub fn arrived(&mut self, player: &str) {
+    pub(crate) fn arrived(&mut self, player: &str) {
         self.arrivals.extract_if(.., |arrival| arrival.player == player).next();
     }
 
-    pub fn add_redirect(&mut self, player: String, to: RoomId, now_ms: u64) {
+    pub(crate) fn add_redirect(&mut self, player: String, to: RoomId, now_ms: u64) {
         if self.redirects.len() >= MAX_REDIRECTS {
             let first_ms = self.redirects.values().map(|redirect| redirect.until_ms).min();
             self.redirects.extract_if(.., |_, redirect| Some(redirect.until_ms) == first_ms).next();
@@ -107,45 +107,45 @@ impl Handovers {
     }
 
     /// Where the player is to go, which counts as telling them.
-    pub fn redirect(&mut self, player: &str, now_ms: u64) -> Option<&RoomId> {
+    pub(crate) fn redirect(&mut self, player: &str, now_ms: u64) -> Option<&RoomId> {
         let redirect = self.redirects.get_mut(player).filter(|redirect| now_ms < redirect.until_ms)?;
         redirect.until_ms = redirect.until_ms.min(now_ms + REDIRECT_MS);
         Some(&redirect.to)
     }
 
-    pub fn forget_redirect(&mut self, player: &str) {
+    pub(crate) fn forget_redirect(&mut self, player: &str) {
         self.redirects.remove(player);
     }
 
     /// A crash may have kept players from hearing, so time spent down does not count.
-    pub fn restart(&mut self, boot_ms: u64, random: u64) {
+    pub(crate) fn restart(&mut self, boot_ms: u64, random: u64) {
         self.receiver.start(random);
         self.redirects
             .values_mut()
             .for_each(|redirect| redirect.until_ms = redirect.until_ms.max(boot_ms + REDIRECT_MS));
     }
 
-    pub fn expects_anyone(&self) -> bool {
+    pub(crate) fn expects_anyone(&self) -> bool {
         !self.arrivals.is_empty()
     }
 
     /// Has the messages that have no answer repeated within a second.
-    pub fn hurry(&mut self, now_ms: u64) {
+    pub(crate) fn hurry(&mut self, now_ms: u64) {
         self.leaving.hurry(now_ms);
         self.receiver.hurry(now_ms);
     }
 
     /// When messages that have no answer are next repeated.
-    pub fn repeat_ms(&self) -> Option<u64> {
+    pub(crate) fn repeat_ms(&self) -> Option<u64> {
         self.leaving.due_ms().into_iter().chain(self.receiver.due_ms()).min()
     }
 
-    pub fn next_expiry_ms(&self) -> Option<u64> {
+    pub(crate) fn next_expiry_ms(&self) -> Option<u64> {
         let redirects = self.redirects.values().map(|redirect| redirect.until_ms);
         redirects.chain(self.arrivals.iter().map(|arrival| arrival.until_ms)).min()
     }
 
-    pub fn expire(&mut self, now_ms: u64) {
+    pub(crate) fn expire(&mut self, now_ms: u64) {
         self.redirects.retain(|_, redirect| now_ms < redirect.until_ms);
         self.arrivals.retain(|arrival| now_ms < arrival.until_ms);
     }

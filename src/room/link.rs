@@ -42,7 +42,7 @@ pub(super) enum Flow {
 }
 
 impl Link {
-    pub fn new(conn: ConnId, version: u8, encoding: Encoding, missed_messages: usize) -> Self {
+    pub(crate) fn new(conn: ConnId, version: u8, encoding: Encoding, missed_messages: usize) -> Self {
         Self {
             conn,
             version,
@@ -61,27 +61,27 @@ impl Link {
     }
 
     /// Whether it takes part in this send.
-    pub fn takes_view(&mut self) -> bool {
+    pub(crate) fn takes_view(&mut self) -> bool {
         self.needs_view = self.flow == Flow::Stalled;
         self.is_open()
     }
 
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.flow == Flow::Open
     }
 
-    pub fn is_owed(&self) -> bool {
+    pub(crate) fn is_owed(&self) -> bool {
         !self.owed.is_empty() || !self.backlog.is_empty()
     }
 
-    pub fn owe(&mut self, id: i64, out: &mut Outbox) {
+    pub(crate) fn owe(&mut self, id: i64, out: &mut Outbox) {
         self.owed.push(id);
         if self.owed.len() > MAX_OWED_ACKS {
             self.cut(Close::SLOW_READER, out);
         }
     }
 
-    pub fn message(&mut self, frame: FrameId, out: &mut Outbox) {
+    pub(crate) fn message(&mut self, frame: FrameId, out: &mut Outbox) {
         if self.is_open() && self.backlog.is_empty() {
             return out.send(self.conn, frame);
         }
@@ -94,7 +94,7 @@ impl Link {
     }
 
     /// Sends what was waiting for a view.
-    pub fn pay(&mut self, seq: u64, tick: Option<u64>, out: &mut Outbox) {
+    pub(crate) fn pay(&mut self, seq: u64, tick: Option<u64>, out: &mut Outbox) {
         for id in self.owed.drain(..) {
             out.tell(self.conn, &wire::Frame::Ack { id, seq, tick });
         }
@@ -105,7 +105,7 @@ impl Link {
         }
     }
 
-    pub fn cut(&mut self, close: Close, out: &mut Outbox) {
+    pub(crate) fn cut(&mut self, close: Close, out: &mut Outbox) {
         if std::mem::replace(&mut self.flow, Flow::Cut) != Flow::Cut {
             out.close(self.conn, close);
         }

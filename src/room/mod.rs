@@ -6,33 +6,36 @@ mod api;
 mod budget;
 mod clock;
 mod gate;
-pub mod guard;
+pub(crate) mod guard;
 mod handover;
 mod link;
 mod machine;
-pub mod names;
+pub(crate) mod names;
 mod notices;
-pub mod once;
+pub(crate) mod once;
 mod output;
 mod presence;
 mod record;
-pub mod request;
+pub(crate) mod request;
 mod rules;
 mod seat;
 #[cfg(test)]
 mod tests;
 mod timers;
 mod undo_log;
-pub mod watchdog;
+pub(crate) mod watchdog;
 mod wire;
 
 pub use api::*;
-pub use handover::Move;
-pub use machine::{Connect, Input, Inspection, Parked, Room, Save, Shown, Start, Tally, Viewpoint};
-pub use output::{Fault, Output};
-pub use record::{LoadError, SaveError};
+pub(crate) use handover::Move;
+pub use machine::{Connect, Input, Parked, Room, Start};
+pub(crate) use machine::{Inspection, Save, Shown, Tally, Viewpoint};
+pub(crate) use output::Fault;
+pub use output::Output;
+pub use record::LoadError;
+pub(crate) use record::SaveError;
 pub use rules::GameKind;
-pub use wire::Close;
+pub(crate) use wire::Close;
 
 #[cfg(panic = "abort")]
 compile_error!("tickshard undoes a hook that panics, so it cannot be built with panic = \"abort\"");

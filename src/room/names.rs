@@ -65,10 +65,10 @@ pub fn is_word(text: &str) -> bool {
 }
 
 /// Player ids become keys of JavaScript objects, hence the exception.
-pub fn is_player_id(text: &str) -> bool {
+pub(crate) fn is_player_id(text: &str) -> bool {
     (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic()) && text != "__proto__"
 }
 
-pub fn is_display_name(text: &str) -> bool {
+pub(crate) fn is_display_name(text: &str) -> bool {
     (1..=64).contains(&text.chars().count()) && !text.chars().any(char::is_control)
 }

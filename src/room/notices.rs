@@ -27,7 +27,7 @@ pub(super) struct Notice<'a> {
 const KEPT_BYTES: usize = 64 << 10;
 
 impl Notices {
-    pub fn write(&mut self, to: Option<&str>, message: &(impl Serialize + ?Sized)) -> Result<(), ViewError> {
+    pub(crate) fn write(&mut self, to: Option<&str>, message: &(impl Serialize + ?Sized)) -> Result<(), ViewError> {
         let to = to.map(|player| self.put(player.as_bytes()));
         let start = self.put(br#"{"t":"msg","d":"#).start;
         write_json(message, &mut self.bytes)?;
@@ -36,7 +36,7 @@ impl Notices {
         Ok(())
     }
 
-    pub fn append(&mut self, other: &Self) {
+    pub(crate) fn append(&mut self, other: &Self) {
         for message in other.iter() {
             let entry =
                 Entry { to: message.to.map(|player| self.put(player.as_bytes())), frame: self.put(message.frame) };
@@ -50,18 +50,18 @@ impl Notices {
         start..self.bytes.len()
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Notice<'_>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Notice<'_>> {
         self.entries.iter().map(|entry| Notice {
             to: entry.to.clone().map(|to| str::from_utf8(&self.bytes[to]).expect("written from a str")),
             frame: &self.bytes[entry.frame.clone()],
         })
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.bytes.clear();
         self.bytes.shrink_to(KEPT_BYTES);
         self.entries.clear();

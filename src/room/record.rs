@@ -53,7 +53,7 @@ pub(super) struct Rollback {
 }
 
 impl RoomMeta {
-    pub fn new(seed: u128) -> Self {
+    pub(crate) fn new(seed: u128) -> Self {
         Self {
             exists: false,
             seq: 0,
@@ -75,11 +75,11 @@ impl RoomMeta {
     }
 
     /// Whether anyone has had a seat. One that is only reserved exists, but has not begun.
-    pub fn has_begun(&self) -> bool {
+    pub(crate) fn has_begun(&self) -> bool {
         self.exists && (self.seq > 0 || !self.seats.is_empty() || !self.timers.is_empty())
     }
 
-    pub fn set_timer(&mut self, name: String, due_ms: u64, counts_uptime: bool) {
+    pub(crate) fn set_timer(&mut self, name: String, due_ms: u64, counts_uptime: bool) {
         match counts_uptime {
             true => self.uptime_timers.set(name.clone(), due_ms),
             false => self.uptime_timers.clear(&name),
@@ -87,13 +87,13 @@ impl RoomMeta {
         self.timers.set(name, due_ms);
     }
 
-    pub fn clear_timer(&mut self, name: &str) {
+    pub(crate) fn clear_timer(&mut self, name: &str) {
         self.timers.clear(name);
         self.uptime_timers.clear(name);
     }
 
     /// Moves the uptime timers, and the time up to which they have counted.
-    pub fn shift_uptime_timers(&mut self, by_ms: i64) {
+    pub(crate) fn shift_uptime_timers(&mut self, by_ms: i64) {
         if by_ms != 0 {
             self.saved_ms = self.saved_ms.saturating_add_signed(by_ms);
             self.uptime_timers.shift(by_ms);

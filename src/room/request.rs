@@ -48,7 +48,7 @@ pub fn parse<T>(text: &[u8], then: impl FnOnce(Result<Request, &'static str>) ->
 }
 
 /// Whether `text`, which is UTF-8, has more than `limit` UTF-16 units.
-pub fn is_longer(text: &[u8], limit: usize) -> bool {
+pub(crate) fn is_longer(text: &[u8], limit: usize) -> bool {
     let units = |byte: &u8| usize::from(byte & 0xc0 != 0x80) + usize::from(*byte >= 0xf0);
     text.len() > limit && text.iter().map(units).sum::<usize>() > limit
 }

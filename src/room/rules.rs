@@ -34,7 +34,7 @@ pub(super) enum Hook<'a, 'de> {
 }
 
 impl Hook<'_, '_> {
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Command { .. } => "command",
             Self::Tick => "tick",
@@ -52,7 +52,7 @@ impl Hook<'_, '_> {
     }
 
     /// Whether it comes with a change of seats, which is saved at once even while the simulation runs.
-    pub fn changes_seats(&self) -> bool {
+    pub(crate) fn changes_seats(&self) -> bool {
         use Hook::{Arrive, Disconnect, Empty, Join, Leave, Reconnect};
         matches!(self, Join(_) | Arrive(..) | Leave(_) | Disconnect(_) | Reconnect(_) | Empty)
     }

@@ -47,13 +47,13 @@ pub(super) struct CommandRecord {
 }
 
 impl CommandRecord {
-    pub fn new(client: String) -> Self {
+    pub(crate) fn new(client: String) -> Self {
         Self { client, last: 0, from: 0, refused: VecDeque::new() }
     }
 
     /// Takes a new id as handled, or gives the answer that an old one had. An old id is acked only if it is known to
     /// have run.
-    pub fn handle(&mut self, id: i64) -> Option<Result<(), &str>> {
+    pub(crate) fn handle(&mut self, id: i64) -> Option<Result<(), &str>> {
         if id <= self.last {
             let refusal = self.refused.iter().find(|(refused, _)| *refused == id);
             return Some(match refusal {
@@ -70,7 +70,7 @@ impl CommandRecord {
         None
     }
 
-    pub fn refuse(&mut self, id: i64, reason: &str) {
+    pub(crate) fn refuse(&mut self, id: i64, reason: &str) {
         self.refused.push_back((id, reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned()));
         if self.refused.len() > MAX_REFUSALS
             && let Some((forgotten, _)) = self.refused.pop_front()
@@ -88,7 +88,7 @@ impl CommandRecord {
 pub(super) struct Forgotten(VecDeque<u32>);
 
 impl Forgotten {
-    pub fn add(&mut self, record: Option<CommandRecord>) {
+    pub(crate) fn add(&mut self, record: Option<CommandRecord>) {
         if let Some(record) = record.filter(|record| record.last > 0) {
             if self.0.len() == MAX_FORGOTTEN {
                 self.0.pop_front();
@@ -98,7 +98,7 @@ impl Forgotten {
     }
 
     /// Whether the record may be new to its client.
-    pub fn doubts(&self, record: &CommandRecord) -> bool {
+    pub(crate) fn doubts(&self, record: &CommandRecord) -> bool {
         record.last == 0 && self.0.contains(&Self::hash(record))
     }
 

@@ -18,31 +18,31 @@ struct Place {
 }
 
 impl Timers {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.places.len()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.places.is_empty()
     }
 
     /// Each name and its due time, the earliest first.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
         self.queue.iter().map(|(place, name)| (name.as_str(), place.due_ms))
     }
 
     /// The names of those that are due by this time.
-    pub fn due(&self, until_ms: u64) -> impl Iterator<Item = &str> {
+    pub(crate) fn due(&self, until_ms: u64) -> impl Iterator<Item = &str> {
         self.iter().take_while(move |&(_, due_ms)| due_ms <= until_ms).map(|(name, _)| name)
     }
 
-    pub fn shift(&mut self, by_ms: i64) {
+    pub(crate) fn shift(&mut self, by_ms: i64) {
         for (place, name) in std::mem::take(self).queue {
             self.set(name, place.due_ms.saturating_add_signed(by_ms));
         }
     }
 
-    pub fn set(&mut self, name: String, due_ms: u64) {
+    pub(crate) fn set(&mut self, name: String, due_ms: u64) {
         self.clear(&name);
         self.sets += 1;
         let place = Place { due_ms, order: self.sets };
@@ -50,21 +50,21 @@ impl Timers {
         self.queue.insert(place, name);
     }
 
-    pub fn clear(&mut self, name: &str) {
+    pub(crate) fn clear(&mut self, name: &str) {
         if let Some(place) = self.places.remove(name) {
             self.queue.remove(&place);
         }
     }
 
-    pub fn due_ms(&self, name: &str) -> Option<u64> {
+    pub(crate) fn due_ms(&self, name: &str) -> Option<u64> {
         self.places.get(name).map(|place| place.due_ms)
     }
 
-    pub fn next_ms(&self) -> Option<u64> {
+    pub(crate) fn next_ms(&self) -> Option<u64> {
         self.queue.first_key_value().map(|(place, _)| place.due_ms)
     }
 
-    pub fn pop_due(&mut self, now_ms: u64) -> Option<String> {
+    pub(crate) fn pop_due(&mut self, now_ms: u64) -> Option<String> {
         let name = self.queue.first_entry().filter(|first| first.key().due_ms <= now_ms)?.remove();
         self.places.remove(&name);
         Some(name)

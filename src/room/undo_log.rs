@@ -30,7 +30,7 @@ pub(super) enum Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn of(hook: &Hook<'a, '_>) -> Option<Self> {
+    pub(crate) fn of(hook: &Hook<'a, '_>) -> Option<Self> {
         match *hook {
             Hook::Command { seat, text, .. } => Some(Self::Command { seat, text }),
             Hook::Tick => Some(Self::Tick),
@@ -40,7 +40,7 @@ impl<'a> Entry<'a> {
 }
 
 impl UndoLog {
-    pub fn push(&mut self, moment: Moment, entry: Entry) {
+    pub(crate) fn push(&mut self, moment: Moment, entry: Entry) {
         let command = match entry {
             Entry::Tick => None,
             Entry::Command { seat, text } => {
@@ -53,21 +53,21 @@ impl UndoLog {
     }
 
     /// Marks the state as it is now.
-    pub fn mark(&mut self, rules: &mut dyn Rules) {
+    pub(crate) fn mark(&mut self, rules: &mut dyn Rules) {
         rules.mark();
         self.entries.clear();
         self.texts.clear();
     }
 
     /// Marks, unless the mark is up to date.
-    pub fn flush(&mut self, rules: &mut dyn Rules) {
+    pub(crate) fn flush(&mut self, rules: &mut dyn Rules) {
         if !self.entries.is_empty() {
             self.mark(rules);
         }
     }
 
     /// Brings the state back to how the last committed hook left it.
-    pub fn undo(&mut self, rules: &mut dyn Rules, address: &Address, meta: &RoomMeta) {
+    pub(crate) fn undo(&mut self, rules: &mut dyn Rules, address: &Address, meta: &RoomMeta) {
         rules.rewind();
         let mut effects = Effects::default();
         for (moment, command) in &mut self.entries {

@@ -16,7 +16,7 @@ thread_local! {
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Activity {
+pub(crate) struct Activity {
     steps: AtomicU64,
     game: Word,
     room: Word,
@@ -25,29 +25,29 @@ pub struct Activity {
 
 impl Activity {
     /// Makes this the calling thread's activity. A thread with none records nothing.
-    pub fn adopt(self: Arc<Self>) {
+    pub(crate) fn adopt(self: Arc<Self>) {
         ACTIVITY.with(|activity| _ = activity.set(self));
     }
 
     /// Stays the same only while the thread makes no progress.
     /// Shows that the thread has made progress.
-    pub fn steps(&self) -> u64 {
+    pub(crate) fn steps(&self) -> u64 {
         self.steps.load(Relaxed)
     }
 
     /// The game's name and the room's id.
-    pub fn room(&self) -> Option<(String, String)> {
+    pub(crate) fn room(&self) -> Option<(String, String)> {
         self.game.read().zip(self.room.read())
     }
 
-    pub fn hook(&self) -> Option<String> {
+    pub(crate) fn hook(&self) -> Option<String> {
         self.hook.read()
     }
 }
 
 /// Clears the name of the room or the hook when it is dropped.
 #[must_use]
-pub struct Running(fn(&Activity) -> &Word);
+pub(crate) struct Running(fn(&Activity) -> &Word);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -56,11 +56,11 @@ impl Drop for Running {
 }
 
 /// Shows that the thread has made progress.
-pub fn step() {
+pub(crate) fn step() {
     with(|activity| activity.steps.store(activity.steps() + 1, Relaxed));
 }
 
-pub fn room(address: &Address) -> Running {
+pub(crate) fn room(address: &Address) -> Running {
     step();
     with(|activity| {
         activity.game.write(address.game);
@@ -69,7 +69,7 @@ pub fn room(address: &Address) -> Running {
     Running(|activity| &activity.room)
 }
 
-pub fn hook(name: &str) -> Running {
+pub(crate) fn hook(name: &str) -> Running {
     with(|activity| activity.hook.write(name));
     Running(|activity| &activity.hook)
 }

@@ -77,12 +77,12 @@ pub(super) enum Frame<'a> {
 }
 
 impl Frame<'_> {
-    pub fn write(&self, out: &mut Vec<u8>) {
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
         serde_json::to_writer(out, self).expect("frames hold only strings and numbers");
     }
 
     /// Writes the frame with one more field, `state`, whose value `view` writes.
-    pub fn write_with_state(&self, out: &mut Vec<u8>, view: impl FnOnce(&mut Vec<u8>)) {
+    pub(crate) fn write_with_state(&self, out: &mut Vec<u8>, view: impl FnOnce(&mut Vec<u8>)) {
         self.write(out);
         out.pop();
         out.extend_from_slice(br#","state":"#);

@@ -14,7 +14,7 @@ use crate::store::{self, Contents, Store, StoreError};
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The backup is written to a private draft beside `file`, read back, and only then given its name.
-pub fn backup(file: &Path, config @ Config { data_dir, cluster, .. }: &Config) -> Result<(), Error> {
+pub(crate) fn backup(file: &Path, config @ Config { data_dir, cluster, .. }: &Config) -> Result<(), Error> {
     if cluster.url.is_some() {
         return Err(StoreError::Remote.into());
     }
@@ -72,7 +72,7 @@ pub(super) fn download(data_dir: &Path, out: &mut impl Write) -> Result<(), Erro
     Ok(())
 }
 
-pub fn restore(file: &Path, config @ Config { data_dir, .. }: &Config) -> Result<(), Error> {
+pub(crate) fn restore(file: &Path, config @ Config { data_dir, .. }: &Config) -> Result<(), Error> {
     let input = File::open(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
     if let Some(url) = &config.cluster.url {
         return super::cluster::restore(url, input);

@@ -69,7 +69,7 @@ struct TokenOptions {
     server: Options,
 }
 
-pub fn run(server: Server) -> Result<(), Error> {
+pub(crate) fn run(server: Server) -> Result<(), Error> {
     let cli = Cli::parse();
     forbid_core_dumps()?;
     match cli.command.unwrap_or(Command::Serve(cli.options)) {

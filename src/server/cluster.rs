@@ -13,11 +13,11 @@ use crate::cluster::Cluster;
 use crate::shard::mail::Mailbox;
 use crate::store::Store;
 
-pub use self::built::{join, restore, visit_rooms};
+pub(crate) use self::built::{join, restore, visit_rooms};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Settings {
+pub(crate) struct Settings {
     /// Of the database. It may hold a password.
     pub url: Option<String>,
     pub listen: Option<SocketAddr>,
@@ -25,7 +25,7 @@ pub struct Settings {
 
 impl Settings {
     /// A complaint begins with its dotted key.
-    pub fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), String> {
         match &self.url {
             Some(url) => built::check(url).map_err(|why| format!("cluster.url: {why}")),
             None if self.listen.is_some() => Err("cluster.listen needs cluster.url, or --cluster".into()),
@@ -34,7 +34,7 @@ impl Settings {
     }
 
     /// A node needs one, but `restore` and `token` do not.
-    pub fn address(&self) -> Result<SocketAddr, &'static str> {
+    pub(crate) fn address(&self) -> Result<SocketAddr, &'static str> {
         self.listen.filter(|listen| !listen.ip().is_unspecified()).ok_or(
             "a node needs --cluster-listen or cluster.listen: an address of this machine that the other nodes can \
              reach, such as 10.0.0.5:3538",
@@ -52,11 +52,11 @@ mod built {
     use crate::net;
     use crate::shard::mail::Mail;
 
-    pub fn check(url: &str) -> Result<(), Error> {
+    pub(crate) fn check(url: &str) -> Result<(), Error> {
         Ok(cluster::Target::parse(url).map(drop)?)
     }
 
-    pub fn join(url: &str, config: &Config, mailboxes: &[Mailbox]) -> Result<Opened, Error> {
+    pub(crate) fn join(url: &str, config: &Config, mailboxes: &[Mailbox]) -> Result<Opened, Error> {
         let listen = config.cluster.address()?;
         let listener = net::bind(listen).map_err(|error| format!("--cluster-listen: {error}"))?;
         let (address, cores, mailboxes) = (listener.local_addr()?, mailboxes.len(), mailboxes.to_vec());
@@ -78,11 +78,11 @@ mod built {
         Ok((Some(Arc::new(member)), store))
     }
 
-    pub fn visit_rooms(url: &str, visit: Visit) -> Result<(), Error> {
+    pub(crate) fn visit_rooms(url: &str, visit: Visit) -> Result<(), Error> {
         Ok(cluster::visit_rooms(url, visit)?)
     }
 
-    pub fn restore(url: &str, backup: File) -> Result<(), Error> {
+    pub(crate) fn restore(url: &str, backup: File) -> Result<(), Error> {
         let secret = cluster::restore(url, backup)?;
         println!("restored the backup to the cluster's database");
         if secret.is_some() {

@@ -21,7 +21,7 @@ use crate::{admin, relay, store};
 /// `docs/configuration.md` describes every key.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub(crate) struct Config {
     pub listen: SocketAddr,
     pub admin_listen: SocketAddr,
     /// Without one, `admin_listen` must be on loopback.
@@ -78,7 +78,7 @@ impl Default for Config {
 }
 
 #[derive(Default, clap::Args)]
-pub struct Options {
+pub(crate) struct Options {
     /// A TOML file; the other options win over it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -109,13 +109,13 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn of_file(file: &Path) -> Self {
+    pub(crate) fn of_file(file: &Path) -> Self {
         Self { config: Some(file.into()), ..Self::default() }
     }
 }
 
 impl Config {
-    pub fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
+    pub(crate) fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
         let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
         let mut config = Self::read(options, &mut source, server)?;
         config.check(server).map_err(|complaint| source.locate(&complaint))?;
@@ -125,7 +125,7 @@ impl Config {
     }
 
     /// For a command that does not serve. Its user may be unable to read the files that other keys name.
-    pub fn only(keys: &'static [&'static str], options: Options, server: &Server) -> Result<Self, Error> {
+    pub(crate) fn only(keys: &'static [&'static str], options: Options, server: &Server) -> Result<Self, Error> {
         let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
         source.needed_keys = Some(keys);
         let config = Self::read(options, &mut source, server)?;
@@ -195,7 +195,7 @@ impl Config {
 
     /// Comes before any writing in the data directory. Its files are private, so any that root made would lock the
     /// server's own user out.
-    pub fn check_owner(&self) -> Result<(), Error> {
+    pub(crate) fn check_owner(&self) -> Result<(), Error> {
         match fs::metadata(&self.data_dir).map(|dir| dir.uid()) {
             Ok(owner) if owner != 0 && rustix::process::geteuid().is_root() => {
                 let dir = self.data_dir.display();
@@ -205,7 +205,7 @@ impl Config {
         }
     }
 
-    pub fn tokens(&self) -> Result<Tokens, Error> {
+    pub(crate) fn tokens(&self) -> Result<Tokens, Error> {
         if self.cluster.url.is_some() && self.token_secret.is_none() {
             return Err("every node of a cluster needs the same token secret: set TICKSHARD_TOKEN_SECRET".into());
         }

@@ -6,7 +6,7 @@ use std::{io, thread};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 /// One entry for each shard: the CPU to pin it to, if any. `cores` is the setting.
-pub fn assign(cores: Option<NonZeroUsize>) -> io::Result<Vec<Option<usize>>> {
+pub(crate) fn assign(cores: Option<NonZeroUsize>) -> io::Result<Vec<Option<usize>>> {
     let allowed = sched_getaffinity(None)?;
     let cpus: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
     Ok(spread(&cpus, thread::available_parallelism()?.get(), cores))

@@ -7,12 +7,12 @@ use crate::relay::config::Game;
 use crate::room::GameKind;
 
 /// For trying things out with no config file: any app may connect, and a lobby named after a game starts that game.
-pub fn trial(games: &[GameKind]) -> Config {
+pub(crate) fn trial(games: &[GameKind]) -> Config {
     let bind = |kind: &GameKind| (kind.name.into(), Game { starts: Some(kind.name.into()), ..Game::default() });
     Config { open: true, games: games.iter().map(bind).collect(), ..Config::default() }
 }
 
-pub fn check(config: &Config, games: &[GameKind]) -> Result<(), String> {
+pub(crate) fn check(config: &Config, games: &[GameKind]) -> Result<(), String> {
     config.validate()?;
     for (name, game) in &config.games {
         if let Some(starts) = game.starts.as_ref().filter(|starts| games.iter().all(|kind| kind.name != *starts)) {
@@ -24,7 +24,7 @@ pub fn check(config: &Config, games: &[GameKind]) -> Result<(), String> {
     Ok(())
 }
 
-pub fn start(config: Config) -> Arc<Config> {
+pub(crate) fn start(config: Config) -> Arc<Config> {
     match config.open {
         true => tracing::info!("the relay is at /v2/ws and /v3/ws, open to any app"),
         false => tracing::info!(apps = config.apps.len(), "the relay is at /v2/ws and /v3/ws, for listed apps"),

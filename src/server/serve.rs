@@ -28,7 +28,7 @@ use crate::{admin, net, shard};
 /// Hooks and serde recurse on a shard's stack. Only the pages that they touch cost memory.
 pub(super) const STACK_BYTES: usize = 64 << 20;
 
-pub fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
+pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error> {
     // This changes the environment, so it comes before any thread.
     let inherited = ListenFd::from_env();
     config.check_owner()?;

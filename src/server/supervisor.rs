@@ -24,13 +24,13 @@ use crate::{set_aside, store};
 const LONGEST_ROUND: Duration = Duration::from_secs(1);
 const STARTING_ROUND: Duration = Duration::from_millis(1);
 
-pub enum Event {
+pub(crate) enum Event {
     Signal(i32),
     Ended(usize, Result<(), String>),
 }
 
 /// From here on, a signal waits for the supervisor instead of ending the process.
-pub fn catch_signals(events: Sender<Event>) -> io::Result<()> {
+pub(crate) fn catch_signals(events: Sender<Event>) -> io::Result<()> {
     // Past a limit on file size, a write then fails as on a full disk.
     signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
@@ -38,7 +38,7 @@ pub fn catch_signals(events: Sender<Event>) -> io::Result<()> {
     thread::Builder::new().name("signals".into()).spawn(forward).map(drop)
 }
 
-pub struct Supervisor {
+pub(crate) struct Supervisor {
     node: Arc<Node>,
     data_dir: PathBuf,
     certificate: Option<Arc<Certificate>>,
@@ -62,7 +62,7 @@ struct Watched {
 }
 
 impl Supervisor {
-    pub fn new(node: Arc<Node>, data_dir: PathBuf, certificate: Option<Arc<Certificate>>) -> Self {
+    pub(crate) fn new(node: Arc<Node>, data_dir: PathBuf, certificate: Option<Arc<Certificate>>) -> Self {
         // A stuck hook must be named before systemd kills the process.
         let by_systemd = sd_notify::watchdog_enabled().map_or(Duration::MAX, |timeout| timeout / 2);
         let stuck_after =
@@ -88,7 +88,7 @@ impl Supervisor {
     }
 
     /// Returns when no shard runs. A server that lacks one must not stay up, so the first failure stops the others.
-    pub fn run(mut self, events: &Receiver<Event>) -> Result<(), Error> {
+    pub(crate) fn run(mut self, events: &Receiver<Event>) -> Result<(), Error> {
         let (mut next_round, mut starting) = (Instant::now() + self.round, true);
         while self.shards.iter().any(Option::is_some) {
             if starting && self.node.running_cores.load(Relaxed) == self.shards.len() {
@@ -205,7 +205,7 @@ impl Supervisor {
 }
 
 /// Whether a debugger or `strace` is attached.
-pub fn is_traced() -> bool {
+pub(crate) fn is_traced() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status.lines().filter_map(|line| line.strip_prefix("TracerPid:")).any(|pid| pid.trim() != "0")
 }

@@ -16,14 +16,14 @@ use crate::net::crypto_provider;
 /// The `[tls]` table: two PEM files, which may be the same one.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Files {
+pub(crate) struct Files {
     pub certificate_file: PathBuf,
     pub key_file: PathBuf,
 }
 
 impl Files {
     /// The error begins with the key. It quotes nothing of the files, as a PEM parser's would.
-    pub fn read(&self) -> Result<CertifiedKey, String> {
+    pub(crate) fn read(&self) -> Result<CertifiedKey, String> {
         let (chain_path, key_path) = (self.certificate_file.display(), self.key_file.display());
         let pem = |path, key| match read_named(path) {
             Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
@@ -48,17 +48,17 @@ impl Files {
 
 /// Its lock is taken once for each handshake.
 #[derive(Debug)]
-pub struct Certificate {
+pub(crate) struct Certificate {
     files: Files,
     current: RwLock<Arc<CertifiedKey>>,
 }
 
 impl Certificate {
-    pub fn load(files: Files) -> Result<Arc<Self>, String> {
+    pub(crate) fn load(files: Files) -> Result<Arc<Self>, String> {
         Ok(Arc::new(Self { current: RwLock::new(Arc::new(files.read()?)), files }))
     }
 
-    pub fn server_config(self: Arc<Self>) -> Arc<ServerConfig> {
+    pub(crate) fn server_config(self: Arc<Self>) -> Arc<ServerConfig> {
         let mut config = ServerConfig::builder_with_provider(crypto_provider())
             .with_safe_default_protocol_versions()
             .expect("the provider has TLS 1.2 and 1.3")
@@ -68,7 +68,7 @@ impl Certificate {
         Arc::new(config)
     }
 
-    pub fn reload(&self) {
+    pub(crate) fn reload(&self) {
         match self.files.read() {
             Ok(renewed) => {
                 *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(renewed);

@@ -26,12 +26,12 @@ impl Server {
     }
 }
 
-pub fn write_client(folder: &Path) -> io::Result<()> {
+pub(crate) fn write_client(folder: &Path) -> io::Result<()> {
     CLIENT.files().try_for_each(|file| refresh(&folder.join("client").join(file.path()), file.contents()))
 }
 
 /// Leaves a file that is right alone, so that a watcher such as `cargo watch` does not start over.
-pub fn refresh(path: &Path, contents: &[u8]) -> io::Result<()> {
+pub(crate) fn refresh(path: &Path, contents: &[u8]) -> io::Result<()> {
     if fs::read(path).is_ok_and(|old| old == contents) {
         return Ok(());
     }

@@ -34,7 +34,7 @@ pub(super) enum Transit {
 
 impl ShardIo {
     /// The store's next reply, if one has come.
-    pub fn receive_reply(&mut self) -> Option<(StoreTag, Reply)> {
+    pub(crate) fn receive_reply(&mut self) -> Option<(StoreTag, Reply)> {
         let ((tag, has_results), reply) = self.store.receive()?;
         if has_results {
             self.node.result_sender.wake();

@@ -12,7 +12,7 @@ use crate::room::once::Message;
 
 const CAPACITY: usize = 16_384;
 
-pub enum Mail {
+pub(crate) enum Mail {
     /// A connection for a slot of this core.
     Connection(Box<(Transport, JoinRequest)>),
     /// A message for a slot of this core.
@@ -26,18 +26,18 @@ pub enum Mail {
 
 /// Where a core gets its mail.
 #[derive(Clone)]
-pub struct Mailbox {
+pub(crate) struct Mailbox {
     sender: SyncSender<Mail>,
     waker: Waker,
 }
 
 /// The core's own end of its [`Mailbox`].
-pub struct Inbox {
+pub(crate) struct Inbox {
     pub(super) receiver: Receiver<Mail>,
     pub(super) waker: Waker,
 }
 
-pub fn mailbox() -> std::io::Result<(Mailbox, Inbox)> {
+pub(crate) fn mailbox() -> std::io::Result<(Mailbox, Inbox)> {
     let (sender, receiver) = mpsc::sync_channel(CAPACITY);
     let waker = Waker::new()?;
     Ok((Mailbox { sender, waker: waker.clone() }, Inbox { receiver, waker }))
@@ -45,19 +45,19 @@ pub fn mailbox() -> std::io::Result<(Mailbox, Inbox)> {
 
 impl Mailbox {
     /// Gives the mail back if the mailbox is full, or its core has ended.
-    pub fn try_post(&self, mail: Mail) -> Result<(), Mail> {
+    pub(crate) fn try_post(&self, mail: Mail) -> Result<(), Mail> {
         self.sender.try_send(mail).map_err(|(TrySendError::Full(mail) | TrySendError::Disconnected(mail))| mail)?;
         self.waker.wake();
         Ok(())
     }
 
     /// Has the core take a turn.
-    pub fn wake(&self) {
+    pub(crate) fn wake(&self) {
         self.waker.wake();
     }
 
     /// Waits for space, so it is for threads other than cores.
-    pub fn post(&self, mail: Mail) {
+    pub(crate) fn post(&self, mail: Mail) {
         if self.sender.send(mail).is_ok() {
             self.waker.wake();
         }

@@ -6,10 +6,10 @@ mod cluster;
 mod connections;
 mod forwarding;
 mod io;
-pub mod mail;
-pub mod node;
-pub mod queries;
-pub mod workers;
+pub(crate) mod mail;
+pub(crate) mod node;
+pub(crate) mod queries;
+pub(crate) mod workers;
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ const WRITE_GRACE_MS: u64 = 250;
 const STOPPING_POLL: Duration = Duration::from_millis(5);
 
 #[derive(Debug, thiserror::Error)]
-pub enum ShardError {
+pub(crate) enum ShardError {
     #[error(transparent)]
     Net(#[from] NetError),
     #[error("the last saves were not confirmed within {} s", SAVE_GRACE_MS / 1_000)]
@@ -48,7 +48,7 @@ pub enum ShardError {
 }
 
 /// Runs core number `index` on this thread, until it gets [`Mail::Shutdown`].
-pub fn run(
+pub(crate) fn run(
     index: usize,
     options: CoreOptions,
     node: Arc<Node>,

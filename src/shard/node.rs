@@ -14,7 +14,7 @@ use crate::room::watchdog::Activity;
 use crate::store::Store;
 
 /// It is fixed at start-up, but for a few atomics.
-pub struct Node {
+pub(crate) struct Node {
     pub setup: Arc<Setup>,
     pub front: Front,
     pub tls: Option<Arc<rustls::ServerConfig>>,
@@ -33,12 +33,12 @@ pub struct Node {
 
 impl Node {
     /// The mailbox of the core that has this slot.
-    pub fn mailbox_of(&self, slot: u16) -> &Mailbox {
+    pub(crate) fn mailbox_of(&self, slot: u16) -> &Mailbox {
         &self.mailboxes[self.setup.core_of(slot)]
     }
 
     /// An upgrade that comes during a shutdown is not refused, but closed with a code to retry on.
-    pub fn health(&self) -> Health {
+    pub(crate) fn health(&self) -> Health {
         let why =
             if self.cluster.is_some() { "this node has no lease from the database" } else { "the store cannot write" };
         let unable = (!self.store.is_healthy()).then_some(why);
@@ -50,30 +50,30 @@ impl Node {
 
 /// Unix time that never steps: the wall clock at start-up, plus the time since.
 #[derive(Clone, Copy)]
-pub struct Clock {
+pub(crate) struct Clock {
     started: Instant,
     pub boot_ms: u64,
 }
 
 impl Clock {
-    pub fn start() -> Self {
+    pub(crate) fn start() -> Self {
         Self { started: Instant::now(), boot_ms: wall_time().as_millis() as u64 }
     }
 
-    pub fn now_ms(&self) -> u64 {
+    pub(crate) fn now_ms(&self) -> u64 {
         self.boot_ms + self.started.elapsed().as_millis() as u64
     }
 
-    pub fn now_us(&self) -> u64 {
+    pub(crate) fn now_us(&self) -> u64 {
         self.boot_ms * 1_000 + self.started.elapsed().as_micros() as u64
     }
 
-    pub fn until(&self, due_ms: u64) -> Duration {
+    pub(crate) fn until(&self, due_ms: u64) -> Duration {
         Duration::from_millis(due_ms.saturating_sub(self.boot_ms)).saturating_sub(self.started.elapsed())
     }
 }
 
 /// The time as other machines have it, for tokens.
-pub fn wall_time() -> Duration {
+pub(crate) fn wall_time() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

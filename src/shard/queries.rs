@@ -15,7 +15,7 @@ use crate::room::Viewpoint;
 use crate::room::names::Address;
 use crate::store::Key;
 
-pub enum Query {
+pub(crate) enum Query {
     Report(Answer<Report>),
     List(usize, Answer<Listing>),
     Inspect(Address, Viewpoint, Answer<Found>),
@@ -30,7 +30,7 @@ pub enum Query {
 }
 
 /// The way back. It holds one of a few permits, so a stuck core's mailbox never fills up with queries.
-pub struct Answer<T>(pub oneshot::Sender<T>, pub OwnedSemaphorePermit);
+pub(crate) struct Answer<T>(pub oneshot::Sender<T>, pub OwnedSemaphorePermit);
 
 impl<T> Answer<T> {
     pub(super) fn send(self, value: T) {
@@ -45,7 +45,7 @@ impl<T> Answer<T> {
 }
 
 /// One core at one moment.
-pub struct Report {
+pub(crate) struct Report {
     pub at_us: u64,
     pub cpu_time: Duration,
     pub host: HostReport,
@@ -99,6 +99,6 @@ impl Shard {
     }
 }
 
-pub fn cpu_time(clock: ClockId) -> Duration {
+pub(crate) fn cpu_time(clock: ClockId) -> Duration {
     clock_gettime(clock).try_into().unwrap_or_default()
 }

@@ -9,10 +9,10 @@ const MAX_WAITING: usize = 4_096;
 
 type Job = Box<dyn FnOnce() + Send>;
 
-pub struct Workers(SyncSender<Job>);
+pub(crate) struct Workers(SyncSender<Job>);
 
 impl Workers {
-    pub fn start() -> io::Result<Self> {
+    pub(crate) fn start() -> io::Result<Self> {
         let (sender, receiver) = mpsc::sync_channel::<Job>(MAX_WAITING);
         let receiver = Arc::new(Mutex::new(receiver));
         for _ in 0..THREADS {
@@ -24,7 +24,7 @@ impl Workers {
     }
 
     /// Returns false if too many jobs are waiting.
-    pub fn try_run(&self, job: impl FnOnce() + Send + 'static) -> bool {
+    pub(crate) fn try_run(&self, job: impl FnOnce() + Send + 'static) -> bool {
         self.0.try_send(Box::new(job)).is_ok()
     }
 }

@@ -21,7 +21,7 @@ const BATCH_BYTES: usize = 4 << 20;
 impl Store {
     /// Streams the store as it is at one moment, with its placement key and token secret. This blocks its caller, but
     /// commits go on however slow `out` is. One backup runs at a time.
-    pub fn backup(&self, out: impl Write) -> Result<(), StoreError> {
+    pub(crate) fn backup(&self, out: impl Write) -> Result<(), StoreError> {
         let _guard = BackupGuard::take(self)?;
         let dir = self.0.dir.as_ref().ok_or(StoreError::Remote)?;
         let keys = BackupKeys { placement_key: self.placement_key(), token_secret: secret::read(dir)? };
@@ -62,7 +62,7 @@ impl Drop for BackupGuard<'_> {
 
 /// How many records a backup has.
 #[derive(Default)]
-pub struct Contents {
+pub(crate) struct Contents {
     /// Authoritative rooms.
     pub rooms: u64,
     /// Relay rooms.
@@ -72,7 +72,7 @@ pub struct Contents {
 }
 
 /// Reads a backup to its end, and fails unless it is whole.
-pub fn verify(input: impl Read) -> Result<Contents, StoreError> {
+pub(crate) fn verify(input: impl Read) -> Result<Contents, StoreError> {
     let (mut archive, _) = ArchiveReader::start(input)?;
     let mut contents = Contents::default();
     while let Some((key, record)) = archive.next_record()? {
@@ -85,7 +85,7 @@ pub fn verify(input: impl Read) -> Result<Contents, StoreError> {
 
 /// Makes a store in `dir` from a backup. Refuses a directory that holds a store or another token secret. If it fails,
 /// it leaves the directory as empty as it found it.
-pub fn restore(dir: &Path, input: impl Read) -> Result<(), StoreError> {
+pub(crate) fn restore(dir: &Path, input: impl Read) -> Result<(), StoreError> {
     let (mut archive, keys) = ArchiveReader::start(input)?;
     let _lock = DataDir::lock(dir)?;
     let old_secret = secret::read(dir)?;

@@ -8,13 +8,13 @@ use super::group::Job;
 use super::{Reply, Request, Store};
 
 /// With this many replies not yet received, a client has no capacity.
-pub const MAX_REQUESTS_IN_FLIGHT: usize = 4096;
+pub(crate) const MAX_REQUESTS_IN_FLIGHT: usize = 4096;
 /// With this many bytes in unconfirmed commits, a client has no capacity.
-pub const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
+pub(crate) const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
 
 /// Sends requests and receives their replies, in order, without ever blocking. Each request carries a tag of the
 /// caller's, which never leaves the caller's thread.
-pub struct Client<T> {
+pub(crate) struct Client<T> {
     store: Store,
     sender: Arc<ReplySender>,
     replies: Receiver<Reply>,
@@ -30,7 +30,7 @@ pub(super) struct ReplySender {
 }
 
 impl ReplySender {
-    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> (Arc<Self>, Receiver<Reply>) {
+    pub(crate) fn new(wake: impl Fn() + Send + Sync + 'static) -> (Arc<Self>, Receiver<Reply>) {
         let (replies, receiver) = mpsc::channel();
         (Arc::new(Self { replies, wake: Box::new(wake) }), receiver)
     }
@@ -54,7 +54,7 @@ impl<T> Client<T> {
     }
 
     /// The request is taken even when there is no capacity.
-    pub fn send(&mut self, tag: T, request: Request) {
+    pub(crate) fn send(&mut self, tag: T, request: Request) {
         let size_bytes = request.size_bytes();
         self.bytes_in_flight += size_bytes;
         self.in_flight.push_back((tag, size_bytes));
@@ -62,12 +62,12 @@ impl<T> Client<T> {
     }
 
     /// While this is false, hold requests back: nothing else bounds the store's queue.
-    pub fn has_capacity(&self) -> bool {
+    pub(crate) fn has_capacity(&self) -> bool {
         self.in_flight.len() < MAX_REQUESTS_IN_FLIGHT && self.bytes_in_flight < MAX_BYTES_IN_FLIGHT
     }
 
     /// The reply to the oldest request, if it has come.
-    pub fn receive(&mut self) -> Option<(T, Reply)> {
+    pub(crate) fn receive(&mut self) -> Option<(T, Reply)> {
         let reply = self.replies.try_recv().ok()?;
         let (tag, size_bytes) = self.in_flight.pop_front()?;
         self.bytes_in_flight -= size_bytes;
@@ -75,12 +75,12 @@ impl<T> Client<T> {
     }
 
     /// How many replies have not been received yet.
-    pub fn requests_in_flight(&self) -> usize {
+    pub(crate) fn requests_in_flight(&self) -> usize {
         self.in_flight.len()
     }
 
     /// Whether every reply has been received.
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.in_flight.is_empty()
     }
 }

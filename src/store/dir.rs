@@ -12,12 +12,12 @@ use super::error::{At, StoreError};
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Holds the directory's lock, which the kernel frees however the process ends.
-pub struct DataDir {
+pub(crate) struct DataDir {
     _lock: Lock,
 }
 
 impl DataDir {
-    pub fn lock(path: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn lock(path: &Path) -> Result<Self, StoreError> {
         create_private_dir(path).at(path)?;
         let file = File::open(path).at(path)?;
         let lock = lock_within(file, LOCK_TIMEOUT).at(path)?;
@@ -25,7 +25,7 @@ impl DataDir {
     }
 }
 
-pub struct Lock(File);
+pub(crate) struct Lock(File);
 
 impl Drop for Lock {
     /// Closing is not enough: a child that another thread is spawning shares the file until it execs.
@@ -35,7 +35,7 @@ impl Drop for Lock {
 }
 
 /// `None` if someone else held the lock all that time.
-pub fn lock_within(file: File, timeout: Duration) -> io::Result<Option<Lock>> {
+pub(crate) fn lock_within(file: File, timeout: Duration) -> io::Result<Option<Lock>> {
     let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
@@ -48,7 +48,7 @@ pub fn lock_within(file: File, timeout: Duration) -> io::Result<Option<Lock>> {
 }
 
 /// A directory that already holds files keeps its mode, as it may serve others too. Ours in it are private anyway.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let missing = path.ancestors().take_while(|dir| !dir.exists()).count();
     DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
@@ -63,16 +63,16 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     }
 }
 
-pub fn make_private(path: &Path) -> io::Result<()> {
+pub(crate) fn make_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
 }
 
-pub fn create_private_file(path: &Path) -> io::Result<File> {
+pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
 /// Writes a private file in `dir`, all or nothing, unless it exists. Of two racing callers, one wins.
-pub fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let draft = dir.join(format!("{name}.{}.tmp", uuid::Uuid::new_v4().simple()));
     let linked = create_private_file(&draft).and_then(|mut file| {
         file.write_all(bytes)?;
@@ -87,7 +87,7 @@ pub fn write_once(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Writes a private file in `dir`, all or nothing, in place of any other. The caller holds the directory's lock.
-pub fn replace_file(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace_file(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let draft = dir.join(format!("{name}.tmp"));
     let mut file = create_private_file(&draft)?;
     file.write_all(bytes)?;
@@ -99,12 +99,12 @@ pub fn replace_file(dir: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Syncs a file or a directory.
-pub fn sync(path: &Path) -> io::Result<()> {
+pub(crate) fn sync(path: &Path) -> io::Result<()> {
     sync_with(&File::open(path)?, File::sync_all)
 }
 
 /// Syncs a file's bytes and length.
-pub fn sync_data(file: &File) -> io::Result<()> {
+pub(crate) fn sync_data(file: &File) -> io::Result<()> {
     sync_with(file, File::sync_data)
 }
 
@@ -117,12 +117,12 @@ fn sync_with(file: &File, call: fn(&File) -> io::Result<()>) -> io::Result<()> {
     call(file)
 }
 
-pub fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
     fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect()
 }
 
 /// Turns "not found" into `None`.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -19,7 +19,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 /// How long sled's threads get to finish with a database that was dropped.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Engine {
+pub(crate) struct Engine {
     /// The data directory, and the folder in it that has this database.
     dir: PathBuf,
     folder: PathBuf,
@@ -44,7 +44,7 @@ impl Drop for Release {
 
 impl Engine {
     /// Opens or makes the database of one generation. What it holds then is durable.
-    pub fn open(dir: &Path, generation: u64) -> Result<Self, StoreError> {
+    pub(crate) fn open(dir: &Path, generation: u64) -> Result<Self, StoreError> {
         let path = generations::path(dir, generation);
         create_private_dir(&path).at(&path)?;
         // Without the background flusher, sled writes only during a commit, and so reuses no part of its log before
@@ -61,22 +61,22 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn get(&self, key: &[u8]) -> Result<Option<IVec>, StoreError> {
+    pub(crate) fn get(&self, key: &[u8]) -> Result<Option<IVec>, StoreError> {
         guarded(&self.dir, || self.db.get(key))
     }
 
     /// The entries in the order of their keys.
-    pub fn entries(&self, from: Bound<Vec<u8>>) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
+    pub(crate) fn entries(&self, from: Bound<Vec<u8>>) -> impl Iterator<Item = Result<(IVec, IVec), StoreError>> {
         let mut entries = self.db.range((from, Bound::Unbounded));
         std::iter::from_fn(move || guarded(&self.dir, || entries.next().transpose()).transpose())
     }
 
-    pub fn log_bytes(&self) -> Result<u64, StoreError> {
+    pub(crate) fn log_bytes(&self) -> Result<u64, StoreError> {
         Ok(self.log.metadata().at(&log_path(&self.folder))?.len())
     }
 
     /// Applies the batch atomically and durably. After an error, the engine must be dropped.
-    pub fn write(&self, batch: sled::Batch) -> Result<(), StoreError> {
+    pub(crate) fn write(&self, batch: sled::Batch) -> Result<(), StoreError> {
         guarded(&self.dir, || self.db.apply_batch(batch))?;
         self.sync()
     }
@@ -90,12 +90,12 @@ impl Engine {
     }
 }
 
-pub fn log_path(folder: &Path) -> PathBuf {
+pub(crate) fn log_path(folder: &Path) -> PathBuf {
     folder.join("db")
 }
 
 /// Waits until sled's threads have let go of a dropped engine's files.
-pub fn await_release(folder: &Path) -> io::Result<()> {
+pub(crate) fn await_release(folder: &Path) -> io::Result<()> {
     let Some(log) = if_present(File::open(log_path(folder)))? else { return Ok(()) };
     lock_within(log, RELEASE_TIMEOUT)?.map(drop).ok_or_else(|| io::Error::other("sled does not let go of its files"))
 }

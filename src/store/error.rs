@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// One record is damaged. No other is affected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the saved record does not match its checksum")]
-pub struct LoadError;
+pub(crate) struct LoadError;
 
 /// Why a store cannot be opened, used, backed up or restored.
 #[derive(Debug, thiserror::Error)]

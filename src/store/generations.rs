@@ -12,12 +12,12 @@ use super::dir::{create_private_dir, entries, if_present, sync};
 use super::engine;
 
 /// The folder of one generation in the data directory `dir`.
-pub fn path(dir: &Path, generation: u64) -> PathBuf {
+pub(crate) fn path(dir: &Path, generation: u64) -> PathBuf {
     if generation == 0 { dir.join("sled") } else { dir.join(format!("sled-{generation}")) }
 }
 
 /// The generations that have a folder.
-pub fn list(dir: &Path) -> io::Result<Vec<u64>> {
+pub(crate) fn list(dir: &Path) -> io::Result<Vec<u64>> {
     let generation_of = |folder: &PathBuf| {
         let number = folder.file_name()?.to_str()?.strip_prefix("sled-").and_then(|number| number.parse().ok());
         Some(number.unwrap_or(0)).filter(|&generation| path(dir, generation) == *folder)
@@ -26,20 +26,20 @@ pub fn list(dir: &Path) -> io::Result<Vec<u64>> {
 }
 
 /// Removes the folder of every generation but `kept`. No sled may be open in them.
-pub fn remove_others(dir: &Path, kept: Option<u64>) -> io::Result<()> {
+pub(crate) fn remove_others(dir: &Path, kept: Option<u64>) -> io::Result<()> {
     // The `last-commit` that names the kept one may not be on disk yet.
     sync(dir)?;
     list(dir)?.into_iter().filter(|&generation| Some(generation) != kept).try_for_each(|other| remove(dir, other))
 }
 
-pub fn remove(dir: &Path, generation: u64) -> io::Result<()> {
+pub(crate) fn remove(dir: &Path, generation: u64) -> io::Result<()> {
     let folder = path(dir, generation);
     engine::await_release(&folder)?;
     if_present(fs::remove_dir_all(folder)).map(drop)
 }
 
 /// Copies a folder of sled's. A file system that can share blocks between files does so.
-pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     create_private_dir(to)?;
     for source in entries(from)? {
         let target = to.join(source.file_name().unwrap_or_default());
@@ -54,7 +54,7 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Reads a folder's log to its end, to hear of the errors that sled keeps to itself.
-pub fn check_readable(folder: &Path) -> io::Result<()> {
+pub(crate) fn check_readable(folder: &Path) -> io::Result<()> {
     let (log, mut buffer) = (File::open(engine::log_path(folder))?, vec![0; 1 << 20]);
     let mut offsets = (0..log.metadata()?.len()).step_by(buffer.len());
     offsets.try_for_each(|offset| log.read_at(&mut buffer, offset).map(drop))

@@ -22,11 +22,11 @@ const SYNC_BURST: u32 = 100;
 const SYNC_INTERVAL: Duration = Duration::from_millis(2);
 
 /// What each key is to hold. `None` deletes its record.
-pub type Changes = BTreeMap<Key, Option<Record>>;
+pub(crate) type Changes = BTreeMap<Key, Option<Record>>;
 
 /// What a store has written since it started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Written {
+pub(crate) struct Written {
     /// The bytes that it gave its journal and sled, or its database.
     pub bytes: u64,
     /// How often it waited for them to be durable.
@@ -35,14 +35,14 @@ pub struct Written {
 
 impl Written {
     /// Counts one write of this size, and its sync.
-    pub fn count_sync(&mut self, size_bytes: usize) {
+    pub(crate) fn count_sync(&mut self, size_bytes: usize) {
         self.bytes += size_bytes as u64;
         self.syncs += 1;
     }
 }
 
 /// Where a store keeps its records. Each method blocks, and deals with passing errors by trying again.
-pub trait Backend {
+pub(crate) trait Backend {
     /// How many loads to gather for one call of [`load`](Self::load).
     const LOADS_AT_ONCE: usize;
 
@@ -77,7 +77,7 @@ pub trait Backend {
 
 /// Why a [`Backend`] stopped trying.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BackendError {
+pub(crate) enum BackendError {
     /// This node may no longer use the records. Every request of the group is answered with [`Reply::Refused`].
     Refused,
     /// The store was closed while the backend was failing. No further request is answered.

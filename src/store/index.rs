@@ -13,7 +13,7 @@ const HEAD_BYTES: u64 = 24;
 
 /// What the index knows of one record.
 #[derive(Clone, Copy)]
-pub struct Indexed {
+pub(crate) struct Indexed {
     value_bytes: u64,
     wake_ms: Option<u64>,
 }
@@ -31,7 +31,7 @@ impl From<Head<'_>> for Indexed {
 }
 
 #[derive(Default)]
-pub struct Index {
+pub(crate) struct Index {
     wakes: BTreeSet<(Space, u64, u16, Vec<u8>)>,
     /// The size of all records.
     pub size_bytes: u64,
@@ -41,7 +41,7 @@ pub struct Index {
 
 impl Index {
     /// Takes note of a change. `None` is a record that is absent, or whose head is damaged.
-    pub fn replace(&mut self, key: &Key, old: Option<Indexed>, new: Option<Indexed>) {
+    pub(crate) fn replace(&mut self, key: &Key, old: Option<Indexed>, new: Option<Indexed>) {
         let size = |record: Option<Indexed>| record.map_or(0, |it| HEAD_BYTES + key.name.len() as u64 + it.value_bytes);
         self.size_bytes = (self.size_bytes + size(new)).saturating_sub(size(old));
         if key.space == Space::MatchResult {
@@ -56,7 +56,7 @@ impl Index {
     }
 
     /// Answers [`Request::Due`](super::Request::Due).
-    pub fn due(&self, space: Space, slots: &[u16], wake_ms: Range<u64>) -> Vec<(Key, u64)> {
+    pub(crate) fn due(&self, space: Space, slots: &[u16], wake_ms: Range<u64>) -> Vec<(Key, u64)> {
         let slots: BTreeSet<_> = slots.iter().collect();
         self.wakes
             .range((space, wake_ms.start, 0, Vec::new())..(space, wake_ms.end.max(wake_ms.start), 0, Vec::new()))

@@ -11,12 +11,12 @@ use super::error::{At, StoreError};
 use super::journal::Entries;
 use super::layout::{FORMAT, seal, unseal};
 
-pub const FILE: &str = "last-commit";
+pub(crate) const FILE: &str = "last-commit";
 /// The commit's number while a store is first made or restored. Whatever sled holds then is thrown away.
-pub const UNFINISHED: u64 = 0;
+pub(crate) const UNFINISHED: u64 = 0;
 
 #[derive(Clone, Copy, Default)]
-pub struct LastCommit {
+pub(crate) struct LastCommit {
     /// The number of a commit that sled has synced.
     pub commit: u64,
     /// Names sled's folder. It rises whenever a copy takes the place of sled's files.
@@ -27,7 +27,7 @@ pub struct LastCommit {
 
 impl LastCommit {
     /// `None` without the file.
-    pub fn read(dir: &Path) -> Result<Option<Self>, StoreError> {
+    pub(crate) fn read(dir: &Path) -> Result<Option<Self>, StoreError> {
         let path = dir.join(FILE);
         let Some(bytes) = if_present(fs::read(&path)).at(&path)? else { return Ok(None) };
         let unreadable = || StoreError::damaged(dir, format!("the file {FILE} is unreadable"));
@@ -45,7 +45,7 @@ impl LastCommit {
     }
 
     /// After an error, the file may be the old one or the new.
-    pub fn write(&self, dir: &Path) -> Result<(), StoreError> {
+    pub(crate) fn write(&self, dir: &Path) -> Result<(), StoreError> {
         let Entries { first, next } = self.journal.unwrap_or(Entries { first: 0, next: 0 });
         let numbers = [self.commit, self.generation, first, next].map(u64::to_be_bytes);
         let bytes = seal(FILE.as_bytes(), &[&FORMAT.to_be_bytes(), numbers.as_flattened()]);

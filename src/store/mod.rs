@@ -36,14 +36,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-pub use archive::ArchiveReader;
-pub use backup::{Contents, restore, verify};
-pub use client::Client;
-pub use error::{LoadError, StoreError};
-pub use group::{Backend, BackendError, Changes, Written};
-pub use request::{Change, Key, Loaded, Reply, Request, Space};
-pub use reserve::free_bytes;
-pub use secret::{read as read_token_secret, token_secret};
+pub(crate) use archive::ArchiveReader;
+pub(crate) use backup::{Contents, restore, verify};
+pub(crate) use client::Client;
+pub(crate) use error::{LoadError, StoreError};
+pub(crate) use group::{Backend, BackendError, Changes, Written};
+pub use request::Key;
+pub(crate) use request::{Change, Loaded, Reply, Request, Space};
+pub(crate) use reserve::free_bytes;
+pub(crate) use secret::read as read_token_secret;
+pub(crate) use secret::token_secret;
 
 use client::ReplySender;
 use disk::Disk;
@@ -58,7 +60,7 @@ const HUNG_AFTER: Duration = Duration::from_secs(5);
 
 /// A handle to the store. Dropping the last one closes it.
 #[derive(Clone)]
-pub struct Store(Arc<StoreThread>);
+pub(crate) struct Store(Arc<StoreThread>);
 
 struct StoreThread {
     /// The data directory. A remote store has none.
@@ -93,7 +95,7 @@ impl Status {
 
 impl Store {
     /// Opens the store in `dir`, or makes one. Refuses a directory that is in use, damaged or of a later format.
-    pub fn open(dir: &Path) -> Result<Store, StoreError> {
+    pub(crate) fn open(dir: &Path) -> Result<Store, StoreError> {
         let status = Arc::<Status>::default();
         let disk = Disk::open(dir, status.clone())?;
         Self::start(Some(dir.into()), disk.placement_key(), status, disk).at(dir)
@@ -112,23 +114,23 @@ impl Store {
     }
 
     /// Whether `dir` holds a store, in whatever condition.
-    pub fn exists_in(dir: &Path) -> Result<bool, StoreError> {
+    pub(crate) fn exists_in(dir: &Path) -> Result<bool, StoreError> {
         Records::exist_in(dir)
     }
 
     /// Whether some process has the store in `dir` open.
-    pub fn is_in_use(dir: &Path) -> Result<bool, StoreError> {
+    pub(crate) fn is_in_use(dir: &Path) -> Result<bool, StoreError> {
         let locked = std::fs::File::open(dir).and_then(|dir| dir::lock_within(dir, Duration::ZERO));
         Ok(locked.at(dir)?.is_none())
     }
 
     /// The key of the hash that places rooms. It is made once, and backed up with the records.
-    pub fn placement_key(&self) -> [u8; 16] {
+    pub(crate) fn placement_key(&self) -> [u8; 16] {
         self.0.placement_key
     }
 
     /// False while the disk is full, fails or hangs.
-    pub fn is_healthy(&self) -> bool {
+    pub(crate) fn is_healthy(&self) -> bool {
         let is_hung = !self.is_remote() && self.busy_for() >= HUNG_AFTER;
         !(self.is_failing() || is_hung || self.0.status.is_full.load(Ordering::Relaxed))
     }
@@ -138,40 +140,40 @@ impl Store {
     }
 
     /// How long the store's thread has been at its present group of requests. Zero while it has none.
-    pub fn busy_for(&self) -> Duration {
+    pub(crate) fn busy_for(&self) -> Duration {
         self.0.status.busy_since().map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// The size of all records. The files are larger.
-    pub fn size_bytes(&self) -> u64 {
+    pub(crate) fn size_bytes(&self) -> u64 {
         self.0.status.size_bytes.load(Ordering::Relaxed)
     }
 
     /// The size of all records but match results.
-    pub fn rooms_bytes(&self) -> u64 {
+    pub(crate) fn rooms_bytes(&self) -> u64 {
         self.size_bytes().saturating_sub(self.0.status.results_bytes.load(Ordering::Relaxed))
     }
 
     /// A flag that is set while the disk is nearly full. Callers must then stop records from growing: a commit that
     /// does not fit waits, and holds up every deletion behind it.
-    pub fn full_flag(&self) -> Arc<AtomicBool> {
+    pub(crate) fn full_flag(&self) -> Arc<AtomicBool> {
         self.0.status.is_full.clone()
     }
 
     /// What the store has written since it started.
-    pub fn written(&self) -> Written {
+    pub(crate) fn written(&self) -> Written {
         let Status { written_bytes, syncs, .. } = &*self.0.status;
         Written { bytes: written_bytes.load(Ordering::Relaxed), syncs: syncs.load(Ordering::Relaxed) }
     }
 
     /// `wake` is called from the store's thread, once per batch of replies. It must not block.
-    pub fn client<T>(&self, wake: impl Fn() + Send + Sync + 'static) -> Client<T> {
+    pub(crate) fn client<T>(&self, wake: impl Fn() + Send + Sync + 'static) -> Client<T> {
         Client::new(self.clone(), wake)
     }
 
     /// Sends one request and blocks for its reply, so it is not for shards. Gives up when the store is closed or
     /// failing; a commit may then still be applied later.
-    pub fn call(&self, request: Request) -> Result<Reply, StoreError> {
+    pub(crate) fn call(&self, request: Request) -> Result<Reply, StoreError> {
         let (sender, reply) = ReplySender::new(|| {});
         match self.ask(Job::Request(request, sender), &reply)? {
             Reply::Refused => Err(StoreError::Unavailable),
@@ -181,7 +183,7 @@ impl Store {
 
     /// Answers what was sent so far (unless the disk is failing), ends the thread and frees the directory.
     /// Later requests get no reply.
-    pub fn close(&self) {
+    pub(crate) fn close(&self) {
         self.0.close();
     }
 

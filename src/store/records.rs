@@ -14,7 +14,7 @@ use super::layout::{Head, PieceTotals, Record, SUMMARY_KEY, Summary, head_key, k
 use super::{Key, generations, reserve};
 
 /// One generation of sled. After any error this must be dropped, and opened anew.
-pub struct Records {
+pub(crate) struct Records {
     dir: PathBuf,
     generation: u64,
     engine: Engine,
@@ -23,7 +23,7 @@ pub struct Records {
 
 impl Records {
     /// Whether a store was ever finished in `dir`, whatever its condition now.
-    pub fn exist_in(dir: &Path) -> Result<bool, StoreError> {
+    pub(crate) fn exist_in(dir: &Path) -> Result<bool, StoreError> {
         match LastCommit::read(dir)? {
             Some(last) => Ok(last.commit != UNFINISHED),
             None => Ok(!generations::list(dir).at(dir)?.is_empty()),
@@ -31,28 +31,28 @@ impl Records {
     }
 
     /// Starts an empty store, which counts as absent until [`finish`](Self::finish).
-    pub fn begin(dir: &Path, placement_key: [u8; 16]) -> Result<Self, StoreError> {
+    pub(crate) fn begin(dir: &Path, placement_key: [u8; 16]) -> Result<Self, StoreError> {
         LastCommit::default().write(dir)?;
         generations::remove_others(dir, None).at(dir)?;
         Self::empty(dir, 1, Summary { placement_key, commit: UNFINISHED, totals: PieceTotals::default() })
     }
 
     /// Makes what was begun a store, with an empty journal.
-    pub fn finish(&mut self) -> Result<Entries, StoreError> {
+    pub(crate) fn finish(&mut self) -> Result<Entries, StoreError> {
         self.write([])?;
         let entries = Journal::create(&self.dir).at(&self.dir)?;
         self.confirm(entries).map(|()| entries)
     }
 
     /// Removes a store that was begun, dropped and never finished.
-    pub fn discard(dir: &Path) -> io::Result<()> {
+    pub(crate) fn discard(dir: &Path) -> io::Result<()> {
         generations::remove_others(dir, None)?;
         let mut files = journal::FILES.iter().chain([&last_commit::FILE]);
         files.try_for_each(|name| if_present(fs::remove_file(dir.join(name))).map(drop))
     }
 
     /// Starts an empty generation that can take the place of this one.
-    pub fn begin_next(&self) -> Result<Self, StoreError> {
+    pub(crate) fn begin_next(&self) -> Result<Self, StoreError> {
         generations::remove_others(&self.dir, Some(self.generation)).at(&self.dir)?;
         Self::empty(&self.dir, self.generation + 1, Summary { totals: PieceTotals::default(), ..self.summary })
     }
@@ -63,7 +63,7 @@ impl Records {
 
     /// Opens a copy of the store's generation, and makes it the store's if it is whole and reaches `least_commit`.
     /// Otherwise the store's files stay as they were.
-    pub fn open(dir: &Path, least_commit: u64) -> Result<(Self, Index, Entries), StoreError> {
+    pub(crate) fn open(dir: &Path, least_commit: u64) -> Result<(Self, Index, Entries), StoreError> {
         let missing = |name: &str| StoreError::damaged(dir, format!("the file {name} is missing"));
         let last = LastCommit::read(dir)?.ok_or_else(|| missing(last_commit::FILE))?;
         let folder = generations::path(dir, last.generation);
@@ -133,12 +133,12 @@ impl Records {
     }
 
     /// Puts on disk that the store is this generation as it is now, and these entries of the journal.
-    pub fn confirm(&self, journal: Entries) -> Result<(), StoreError> {
+    pub(crate) fn confirm(&self, journal: Entries) -> Result<(), StoreError> {
         LastCommit { commit: self.summary.commit, generation: self.generation, journal: Some(journal) }.write(&self.dir)
     }
 
     /// Makes this generation the store's, in place of `old`, whose files it removes.
-    pub fn take_over(&mut self, old: Self) -> Result<(), StoreError> {
+    pub(crate) fn take_over(&mut self, old: Self) -> Result<(), StoreError> {
         self.summary.commit = self.summary.commit.max(old.summary.commit);
         drop(old);
         self.write([])?;
@@ -148,28 +148,28 @@ impl Records {
     }
 
     /// Removes the files of a generation that never became the store's.
-    pub fn abandon(self) {
+    pub(crate) fn abandon(self) {
         let (dir, generation) = (self.dir.clone(), self.generation);
         drop(self);
         // What cannot be removed now is removed before the next copy is made.
         _ = generations::remove(&dir, generation);
     }
 
-    pub fn placement_key(&self) -> [u8; 16] {
+    pub(crate) fn placement_key(&self) -> [u8; 16] {
         self.summary.placement_key
     }
 
     /// The number of the last commit.
-    pub fn commit(&self) -> u64 {
+    pub(crate) fn commit(&self) -> u64 {
         self.summary.commit
     }
 
     /// The size of sled's log, which is nearly all of its files.
-    pub fn log_bytes(&self) -> Result<u64, StoreError> {
+    pub(crate) fn log_bytes(&self) -> Result<u64, StoreError> {
         self.engine.log_bytes()
     }
 
-    pub fn load(&self, key: &Key) -> Result<Result<Option<Record>, LoadError>, StoreError> {
+    pub(crate) fn load(&self, key: &Key) -> Result<Result<Option<Record>, LoadError>, StoreError> {
         let sled_key = head_key(key);
         let Some(sealed) = self.engine.get(&sled_key)? else { return Ok(Ok(None)) };
         let Some(head) = Head::decode(&sled_key, &sealed) else { return Ok(Err(LoadError)) };
@@ -187,19 +187,19 @@ impl Records {
     }
 
     /// What the record adds to the [`Index`].
-    pub fn indexed(&self, key: &Key) -> Result<Option<Indexed>, StoreError> {
+    pub(crate) fn indexed(&self, key: &Key) -> Result<Option<Indexed>, StoreError> {
         let sled_key = head_key(key);
         Ok(self.engine.get(&sled_key)?.and_then(|sealed| Head::decode(&sled_key, &sealed).map(Indexed::from)))
     }
 
     /// The keys of the records in order, through all spaces.
-    pub fn keys(&self, from: Bound<&Key>) -> impl Iterator<Item = Result<Key, StoreError>> {
+    pub(crate) fn keys(&self, from: Bound<&Key>) -> impl Iterator<Item = Result<Key, StoreError>> {
         let from = if from == Bound::Unbounded { Bound::Excluded(SUMMARY_KEY.into()) } else { from.map(head_key) };
         self.engine.entries(from).map_while(|entry| entry.map(|(sled_key, _)| key_of_head(&sled_key)).transpose())
     }
 
     /// Writes all the changes or none, and syncs them. Returns how many bytes it gave sled.
-    pub fn write<'a>(
+    pub(crate) fn write<'a>(
         &mut self,
         changes: impl IntoIterator<Item = (&'a Key, &'a Option<Record>)>,
     ) -> Result<usize, StoreError> {
@@ -211,7 +211,7 @@ impl Records {
     }
 
     /// Writes a record that fails to load.
-    pub fn write_damaged(&mut self, key: &Key) -> Result<(), StoreError> {
+    pub(crate) fn write_damaged(&mut self, key: &Key) -> Result<(), StoreError> {
         let mut batch = sled::Batch::default();
         self.replace(&mut batch, key, std::iter::once(Vec::new()))?;
         self.write_batch(batch)

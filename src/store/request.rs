@@ -26,7 +26,7 @@ pub struct Key {
 
 /// One write of a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
+pub(crate) enum Change {
     /// Replaces the record and its wake time together.
     Put { key: Key, value: Vec<u8>, wake_ms: Option<u64> },
     /// Removes the record, if there is one.
@@ -35,7 +35,7 @@ pub enum Change {
 
 /// Each request sees the commits that its client sent earlier, none that it sent later, and only what is durable.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub(crate) enum Request {
     /// Reads one record.
     Load(Key),
     /// All of these changes or none, in order.
@@ -48,7 +48,7 @@ pub enum Request {
 
 /// The answer to a [`Request`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reply {
+pub(crate) enum Reply {
     /// Answers [`Request::Load`].
     Loaded(Loaded),
     /// The changes are durable.
@@ -62,11 +62,11 @@ pub enum Reply {
 }
 
 /// A record's value, or `None` if there is no such record.
-pub type Loaded = Result<Option<Vec<u8>>, LoadError>;
+pub(crate) type Loaded = Result<Option<Vec<u8>>, LoadError>;
 
 impl Change {
     /// The key of the record that it changes.
-    pub fn key(&self) -> &Key {
+    pub(crate) fn key(&self) -> &Key {
         let (Self::Put { key, .. } | Self::Delete { key }) = self;
         key
     }

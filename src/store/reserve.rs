@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rustix::fs::{FallocateFlags, fallocate, statvfs};
 
-pub const FILE: &str = "reserve";
+pub(crate) const FILE: &str = "reserve";
 /// What opening sled writes besides the copy, with enough left over for a few starts on a disk that stays full.
 const EXTRA_BYTES: u64 = 4 << 20;
 /// The reserve never grows into this last free space, which deleting rooms needs.
@@ -18,12 +18,12 @@ const LEFT_FREE_BYTES: u64 = 1 << 20;
 pub const SMALL_WRITE_BYTES: u64 = 256 << 10;
 
 /// What it takes to copy and open a sled whose log has this size.
-pub fn needed_for(log_bytes: u64) -> u64 {
+pub(crate) fn needed_for(log_bytes: u64) -> u64 {
     log_bytes + log_bytes / 64 + EXTRA_BYTES
 }
 
 /// Shrinks the reserve to this size, or grows it as far towards it as the disk allows.
-pub fn resize(dir: &Path, size_bytes: u64) {
+pub(crate) fn resize(dir: &Path, size_bytes: u64) {
     let resize = || -> io::Result<()> {
         let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(dir.join(FILE))?;
         let held_bytes = file.metadata()?.len();
@@ -52,11 +52,11 @@ pub fn free_up(dir: &Path, wanted_bytes: u64) {
 
 /// With less free space than this, the disk of `dir` counts as full. The rest is for the saves that are on their way,
 /// and for moving them to sled.
-pub fn full_below_bytes(dir: &Path) -> u64 {
+pub(crate) fn full_below_bytes(dir: &Path) -> u64 {
     statvfs(dir).map_or(0, |disk| disk.f_blocks * disk.f_frsize / 4).min(32 << 20)
 }
 
 /// The free space on the disk of `dir`. A disk that does not say counts as endless.
-pub fn free_bytes(dir: &Path) -> u64 {
+pub(crate) fn free_bytes(dir: &Path) -> u64 {
     statvfs(dir).ok().filter(|disk| disk.f_blocks > 0).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
 }

@@ -18,7 +18,7 @@ use super::{Changes, Key};
 const PAGE_KEYS: usize = 256;
 const PAGE_BYTES: usize = 256 << 10;
 
-pub enum SnapshotStep {
+pub(crate) enum SnapshotStep {
     /// Fixes the moment. The file takes the frames of records that are put aside.
     Begin(File),
     /// Asks for more frames. After `None`, all other records are in the file.
@@ -26,7 +26,7 @@ pub enum SnapshotStep {
     End,
 }
 
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     /// Where the next page begins, or `None` once they are all read.
     next_page: Option<Bound<Key>>,
     old_versions: HashSet<Key>,
@@ -34,12 +34,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn new(file: File) -> Self {
+    pub(crate) fn new(file: File) -> Self {
         Self { next_page: Some(Bound::Unbounded), old_versions: HashSet::new(), file }
     }
 
     /// Call this before committing `changes`. After an error the snapshot is of no use.
-    pub fn preserve(&mut self, local: &mut Local, changes: &Changes) -> Result<(), StoreError> {
+    pub(crate) fn preserve(&mut self, local: &mut Local, changes: &Changes) -> Result<(), StoreError> {
         let Some(from) = &self.next_page else { return Ok(()) };
         let mut out = io::BufWriter::new(&self.file);
         for key in changes.keys().filter(|key| (from.as_ref(), Bound::Unbounded).contains(*key)) {
@@ -50,7 +50,7 @@ impl Snapshot {
         out.flush().map_err(StoreError::BackupIo)
     }
 
-    pub fn page(&mut self, local: &mut Local) -> Result<Option<Vec<u8>>, StoreError> {
+    pub(crate) fn page(&mut self, local: &mut Local) -> Result<Option<Vec<u8>>, StoreError> {
         let Some(from) = self.next_page.take() else { return Ok(None) };
         let mut frames = Vec::new();
         for key in local.keys(from.as_ref(), None, PAGE_KEYS)? {

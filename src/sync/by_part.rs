@@ -24,7 +24,7 @@ impl<K, V> Default for ByPart<K, V> {
 
 impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
     #[inline(always)]
-    pub fn get(&self, part: PartId, key: K) -> Option<&V> {
+    pub(crate) fn get(&self, part: PartId, key: K) -> Option<&V> {
         let (first_key, value) = self.firsts.get(*self.places.get(part as usize)? as usize)?;
         if *first_key == key { Some(value) } else { self.other(part, key) }
     }
@@ -35,7 +35,7 @@ impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
     }
 
     /// Only for what [`Self::get`] did not find.
-    pub fn insert(&mut self, part: PartId, key: K, value: V) {
+    pub(crate) fn insert(&mut self, part: PartId, key: K, value: V) {
         self.places.resize(self.places.len().max(part as usize + 1), NONE);
         let place = &mut self.places[part as usize];
         if *place == NONE {
@@ -47,7 +47,7 @@ impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
     }
 
     #[inline]
-    pub fn get_or_insert_with(&mut self, part: PartId, key: K, make: impl FnOnce() -> V) -> V {
+    pub(crate) fn get_or_insert_with(&mut self, part: PartId, key: K, make: impl FnOnce() -> V) -> V {
         self.get(part, key).copied().unwrap_or_else(|| {
             let value = make();
             self.insert(part, key, value);
@@ -55,17 +55,17 @@ impl<K: Copy + Eq + Hash, V: Copy> ByPart<K, V> {
         })
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.places.clear();
         self.firsts.clear();
         self.others.clear();
     }
 
-    pub fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         (self.firsts.len() + self.others.len()) * size_of::<(K, V)>()
     }
 
-    pub fn capacity_bytes(&self) -> usize {
+    pub(crate) fn capacity_bytes(&self) -> usize {
         (self.firsts.capacity() + self.others.capacity()) * size_of::<(K, V)>()
     }
 }

@@ -65,7 +65,7 @@ pub(super) struct Differ<'a, 'e> {
 impl<'a> Differ<'a, '_> {
     /// Compares and encodes a pair of parts the first time it is met in a send.
     #[inline(always)]
-    pub fn parts(&mut self, old: PartId, new: PartId) -> Outcome {
+    pub(crate) fn parts(&mut self, old: PartId, new: PartId) -> Outcome {
         self.outcomes.get(new, self.comparison(old)).copied().unwrap_or_else(|| self.compare(old, new))
     }
 

@@ -26,7 +26,7 @@ pub(super) struct Piece {
 
 impl Piece {
     #[inline]
-    pub fn range(self) -> Range<usize> {
+    pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -47,12 +47,12 @@ pub(super) struct Pieces {
 }
 
 impl Pieces {
-    pub fn get(&self, piece: Piece) -> &[u8] {
+    pub(crate) fn get(&self, piece: Piece) -> &[u8] {
         &self.bytes[piece.range()]
     }
 
     #[inline]
-    pub fn repeat(&mut self, piece: Piece) {
+    pub(crate) fn repeat(&mut self, piece: Piece) {
         // Most pieces are a few bytes, and copying a fixed number is far quicker than a call to `memcpy`.
         const STRIDE: usize = 16;
         let (range, end) = (piece.range(), self.bytes.len());
@@ -71,7 +71,7 @@ impl Pieces {
         Piece { start: start as u32, end }
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.bytes.clear();
         self.wholes.clear();
     }
@@ -86,7 +86,7 @@ pub(super) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    pub fn patch(&mut self, change: Change) -> Patch {
+    pub(crate) fn patch(&mut self, change: Change) -> Patch {
         let (start, mut shape_bytes) = (self.out.bytes.len(), 0);
         match self.style {
             Style::Json => json::change(self, change),
@@ -97,7 +97,7 @@ impl Encoder<'_> {
     }
 
     /// Finds the part's whole value, or else appends it.
-    pub fn whole(&mut self, part: PartId) -> Piece {
+    pub(crate) fn whole(&mut self, part: PartId) -> Piece {
         if let Some(&piece) = self.out.wholes.get(part, self.style) {
             return piece;
         }
@@ -109,7 +109,7 @@ impl Encoder<'_> {
     }
 
     /// Appends the part's whole value.
-    pub fn part(&mut self, part: PartId) {
+    pub(crate) fn part(&mut self, part: PartId) {
         let start = self.out.bytes.len();
         let piece = self.whole(part);
         if piece.range().start < start {
@@ -117,7 +117,7 @@ impl Encoder<'_> {
         }
     }
 
-    pub fn value(&mut self, node: Node) {
+    pub(crate) fn value(&mut self, node: Node) {
         match self.style {
             Style::Json => json::value(self, node),
             Style::B1(table) => wire::value(self, node, |encoder, key| b1::key(encoder, table, key)),

@@ -69,44 +69,44 @@ pub(super) struct Mark {
 }
 
 impl Mark {
-    pub fn size_bytes(self) -> usize {
+    pub(crate) fn size_bytes(self) -> usize {
         self.entries * size_of::<Entry>() + self.text + self.parts * size_of::<Node>()
     }
 }
 
 impl Flat {
     #[inline]
-    pub fn entries(&self, span: Span) -> &[Entry] {
+    pub(crate) fn entries(&self, span: Span) -> &[Entry] {
         &self.entries[span.range()]
     }
 
-    pub fn text(&self, span: Span) -> &str {
+    pub(crate) fn text(&self, span: Span) -> &str {
         &self.text[span.range()]
     }
 
-    pub fn part(&self, id: PartId) -> Node {
+    pub(crate) fn part(&self, id: PartId) -> Node {
         self.parts[id as usize]
     }
 
     /// The value itself, whether shared or not.
-    pub fn resolve(&self, node: Node) -> Node {
+    pub(crate) fn resolve(&self, node: Node) -> Node {
         if let Node::Part(id) = node { self.part(id) } else { node }
     }
 
     #[inline]
-    pub fn add_entries(&mut self, entries: &[Entry]) -> Span {
+    pub(crate) fn add_entries(&mut self, entries: &[Entry]) -> Span {
         let start = self.entries.len();
         self.entries.extend_from_slice(entries);
         Span::new(start, self.entries.len())
     }
 
-    pub fn add_text(&mut self, text: &str) -> Span {
+    pub(crate) fn add_text(&mut self, text: &str) -> Span {
         let start = self.text.len();
         self.text.push_str(text);
         Span::new(start, self.text.len())
     }
 
-    pub fn add_part(&mut self, node: Node) -> PartId {
+    pub(crate) fn add_part(&mut self, node: Node) -> PartId {
         if let Node::Part(id) = node {
             return id;
         }
@@ -114,23 +114,23 @@ impl Flat {
         self.parts.len() as PartId - 1
     }
 
-    pub fn mark(&self) -> Mark {
+    pub(crate) fn mark(&self) -> Mark {
         Mark { entries: self.entries.len(), text: self.text.len(), parts: self.parts.len() }
     }
 
-    pub fn truncate(&mut self, mark: Mark) {
+    pub(crate) fn truncate(&mut self, mark: Mark) {
         self.entries.truncate(mark.entries);
         self.text.truncate(mark.text);
         self.parts.truncate(mark.parts);
     }
 
-    pub fn shrink_to_fit(&mut self) {
+    pub(crate) fn shrink_to_fit(&mut self) {
         self.entries.shrink_to_fit();
         self.text.shrink_to_fit();
         self.parts.shrink_to_fit();
     }
 
-    pub fn capacity_bytes(&self) -> usize {
+    pub(crate) fn capacity_bytes(&self) -> usize {
         Mark { entries: self.entries.capacity(), text: self.text.capacity(), parts: self.parts.capacity() }.size_bytes()
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct KeyTable {
 }
 
 impl KeyTable {
-    pub fn number(&self, id: KeyId) -> Option<u16> {
+    pub(crate) fn number(&self, id: KeyId) -> Option<u16> {
         *self.numbers.get(id as usize)?
     }
 
@@ -70,18 +70,18 @@ impl KeyTable {
     }
 
     /// How many entries a client holds, unless what it holds is not from this table.
-    pub fn held_by(&self, known: KnownKeys) -> Option<usize> {
+    pub(crate) fn held_by(&self, known: KnownKeys) -> Option<usize> {
         match known {
             KnownKeys::Entries { serial, count } if serial == self.serial => Some(count.into()),
             _ => None,
         }
     }
 
-    pub fn all(&self) -> KnownKeys {
+    pub(crate) fn all(&self) -> KnownKeys {
         KnownKeys::Entries { serial: self.serial, count: self.starts.len() as u16 }
     }
 
-    pub fn write_entries(&self, first: usize, out: &mut Vec<u8>) {
+    pub(crate) fn write_entries(&self, first: usize, out: &mut Vec<u8>) {
         wire::uint((self.starts.len() - first) as u64, out);
         if let Some(&start) = self.starts.get(first) {
             out.extend_from_slice(&self.entries[start as usize..]);
@@ -107,7 +107,7 @@ impl Default for KeyTables {
 }
 
 impl KeyTables {
-    pub fn begin_send(&mut self) {
+    pub(crate) fn begin_send(&mut self) {
         if std::mem::take(&mut self.restart_wanted) || self.common.is_full() {
             self.common.restart();
         }
@@ -119,7 +119,7 @@ impl KeyTables {
     }
 
     /// The table for a client that is being brought to `view`.
-    pub fn choose(&mut self, known: KnownKeys, view: PartId) -> Table {
+    pub(crate) fn choose(&mut self, known: KnownKeys, view: PartId) -> Table {
         if self.common_view.is_some_and(|common_view| common_view != view) {
             return Table::Fields;
         }
@@ -132,7 +132,7 @@ impl KeyTables {
         Table::Common
     }
 
-    pub fn get(&self, table: Table) -> &KeyTable {
+    pub(crate) fn get(&self, table: Table) -> &KeyTable {
         match table {
             Table::Common => &self.common,
             Table::Fields => &self.fields,
@@ -140,7 +140,7 @@ impl KeyTables {
     }
 
     /// The key's number, which it is given now if it has none and may have one.
-    pub fn enter(&mut self, table: Table, id: KeyId, keys: &Keys) -> Option<u16> {
+    pub(crate) fn enter(&mut self, table: Table, id: KeyId, keys: &Keys) -> Option<u16> {
         self.get(table).number(id).or_else(|| match table {
             Table::Common => self.common.add(id, keys.name(id)),
             Table::Fields if keys.is_field(id) => self.fields.add(id, keys.name(id)),
@@ -149,7 +149,7 @@ impl KeyTables {
     }
 
     /// The id is going to stand for another name. That never happens to a field's.
-    pub fn free(&mut self, id: KeyId) {
+    pub(crate) fn free(&mut self, id: KeyId) {
         if let Some(number) = self.common.numbers.get_mut(id as usize) {
             *number = None;
         }

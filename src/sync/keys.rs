@@ -55,7 +55,7 @@ pub(super) struct Keys {
 
 impl Keys {
     #[inline]
-    pub fn intern(&mut self, name: &str) -> KeyId {
+    pub(crate) fn intern(&mut self, name: &str) -> KeyId {
         if name.len() > SHORT_BYTES {
             return self.find_or_add(name);
         }
@@ -63,13 +63,13 @@ impl Keys {
     }
 
     #[inline]
-    pub fn intern_number(&mut self, number: u64) -> KeyId {
+    pub(crate) fn intern_number(&mut self, number: u64) -> KeyId {
         self.by_shortcut(number, NUMBER, |keys| keys.find_or_add(itoa::Buffer::new().format(number)))
     }
 
     /// A struct's field is part of the program, not of anyone's data, so its address and length name it for good.
     #[inline]
-    pub fn intern_field(&mut self, name: &'static str) -> KeyId {
+    pub(crate) fn intern_field(&mut self, name: &'static str) -> KeyId {
         self.by_shortcut(name.as_ptr().addr() as u64, FIELD + name.len() as u32, |keys| {
             let id = keys.find_or_add(name);
             keys.slots[id as usize].is_field = true;
@@ -118,39 +118,39 @@ impl Keys {
         self.by_name.insert_unique(hash, id, rehash);
     }
 
-    pub fn name(&self, id: KeyId) -> &str {
+    pub(crate) fn name(&self, id: KeyId) -> &str {
         &self.names[self.slots[id as usize].name.clone()]
     }
 
-    pub fn is_field(&self, id: KeyId) -> bool {
+    pub(crate) fn is_field(&self, id: KeyId) -> bool {
         self.slots[id as usize].is_field
     }
 
     /// Notes where the key is in some list, which makes that list a hash-free map. Notes are never erased, so check
     /// that the list really has the key at [`Keys::position`].
     #[inline]
-    pub fn note_position(&mut self, id: KeyId, position: usize) {
+    pub(crate) fn note_position(&mut self, id: KeyId, position: usize) {
         self.notes[id as usize].position = position as u32;
     }
 
     #[inline]
-    pub fn position(&self, id: KeyId) -> usize {
+    pub(crate) fn position(&self, id: KeyId) -> usize {
         self.notes[id as usize].position as usize
     }
 
     /// Keeps a key that this send's views hold from being freed.
     #[inline]
-    pub fn keep(&mut self, id: KeyId) {
+    pub(crate) fn keep(&mut self, id: KeyId) {
         self.notes[id as usize].send = self.send;
     }
 
-    pub fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         self.names.len() + self.by_name.len() * size_of::<Slot>()
     }
 
     /// Keys not kept since the previous call are in no usable baseline. Now and then this frees them, and tells
     /// `on_free` of each.
-    pub fn begin_send(&mut self, on_free: impl FnMut(KeyId)) {
+    pub(crate) fn begin_send(&mut self, on_free: impl FnMut(KeyId)) {
         if self.size_bytes() > 2 * self.swept_size_bytes + SLACK_BYTES {
             self.sweep(on_free);
         }
@@ -158,7 +158,7 @@ impl Keys {
     }
 
     /// Frees what [`Keys::begin_send`] may free, and gives its memory back. Call it just before that.
-    pub fn shrink(&mut self, on_free: impl FnMut(KeyId)) {
+    pub(crate) fn shrink(&mut self, on_free: impl FnMut(KeyId)) {
         (self.by_name, self.shortcuts, self.free, self.spare_names) = Default::default();
         self.sweep(on_free);
         self.spare_names = String::new();

@@ -31,15 +31,17 @@ mod viewer;
 mod views;
 mod wire;
 
-pub use frames::{Frame, FrameId, Frames};
+pub(crate) use frames::FrameId;
+pub use frames::{Frame, Frames};
 pub use json::write_json;
 pub use replica::Replica;
 pub use shared::Shared;
 pub use viewer::{Encoding, Head, Viewer};
-pub use views::{View, Views};
+pub(crate) use views::View;
+pub use views::Views;
 
 /// How many arrays and objects may lie inside one another in a view or a message.
-pub const MAX_DEPTH: usize = 128;
+pub(crate) const MAX_DEPTH: usize = 128;
 
 /// Why a value cannot be sent.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -37,7 +37,7 @@ struct Known {
 }
 
 impl Recorder {
-    pub fn capture<T: Serialize + ?Sized>(&mut self, view: &T) -> Result<PartId, ViewError> {
+    pub(crate) fn capture<T: Serialize + ?Sized>(&mut self, view: &T) -> Result<PartId, ViewError> {
         self.open.clear();
         self.part(view, 0)
     }
@@ -49,7 +49,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub fn share<T: Serialize + ?Sized>(&mut self, part: &T, depth: u32) -> Result<PartId, ViewError> {
+    pub(crate) fn share<T: Serialize + ?Sized>(&mut self, part: &T, depth: u32) -> Result<PartId, ViewError> {
         let (address, type_id) = (std::ptr::from_ref(part).addr(), typeid::of::<T>());
         let is_it = |known: &Known| known.address == address && self.types[usize::from(known.kind)] == type_id;
         match self.shared.find(self.hasher.hash_one(address), is_it) {
@@ -77,30 +77,30 @@ impl Recorder {
         self.shared.insert_unique(hash(&known), known, hash);
     }
 
-    pub fn forget_addresses(&mut self) {
+    pub(crate) fn forget_addresses(&mut self) {
         self.shared.clear();
     }
 
     /// Gives back the memory of what is only used during a send.
-    pub fn release_scratch(&mut self) {
+    pub(crate) fn release_scratch(&mut self) {
         (self.shared, self.open, self.displayed) = Default::default();
     }
 
     #[inline]
-    pub fn reach(&mut self, depth: u32) -> Result<(), ViewError> {
+    pub(crate) fn reach(&mut self, depth: u32) -> Result<(), ViewError> {
         self.deepest = self.deepest.max(depth);
         if depth as usize > MAX_DEPTH { Err(ViewError::TooDeep) } else { Ok(()) }
     }
 
     #[inline]
-    pub fn make_room(&self, more_bytes: usize) -> Result<(), ViewError> {
+    pub(crate) fn make_room(&self, more_bytes: usize) -> Result<(), ViewError> {
         let held_bytes = self.flat.mark().size_bytes() + size_of_val(&*self.open) + self.keys.size_bytes();
         if held_bytes + more_bytes > flat::MAX_BYTES { Err(ViewError::TooLarge) } else { Ok(()) }
     }
 
     /// Makes an object of these open members. Of two with one key the last counts, as in `JSON.parse`.
     #[inline]
-    pub fn object(&mut self, members: Range<usize>) -> Node {
+    pub(crate) fn object(&mut self, members: Range<usize>) -> Node {
         let members = &mut self.open[members];
         let mut distinct = 0;
         for i in 0..members.len() {

@@ -11,7 +11,7 @@ pub(super) struct Spike<const ROUNDS: u32> {
 
 impl<const ROUNDS: u32> Spike<ROUNDS> {
     /// Notes one use. True if the buffer has been far too large for a while.
-    pub fn is_over(&mut self, used_bytes: usize, capacity_bytes: usize) -> bool {
+    pub(crate) fn is_over(&mut self, used_bytes: usize, capacity_bytes: usize) -> bool {
         self.peak_bytes = self.peak_bytes.max(used_bytes);
         self.rounds += 1;
         self.rounds == ROUNDS && capacity_bytes > ALWAYS_KEPT_BYTES + 4 * std::mem::take(self).peak_bytes

@@ -7,29 +7,29 @@ use super::keys::KeyId;
 use super::number::{self, MAX_SAFE_INTEGER};
 
 pub(super) mod flag {
-    pub const FROM: u8 = 0x01;
-    pub const C: u8 = 0x02;
-    pub const CLEAR_KEYS: u8 = 0x04;
+    pub(crate) const FROM: u8 = 0x01;
+    pub(crate) const C: u8 = 0x02;
+    pub(crate) const CLEAR_KEYS: u8 = 0x04;
 }
 
 pub(super) mod tag {
-    pub const NULL: u8 = 0x00;
-    pub const FALSE: u8 = 0x01;
-    pub const TRUE: u8 = 0x02;
+    pub(crate) const NULL: u8 = 0x00;
+    pub(crate) const FALSE: u8 = 0x01;
+    pub(crate) const TRUE: u8 = 0x02;
     /// Plus twice the number of decimals (up to two), plus one if negative.
-    pub const DECIMAL: u8 = 0x03;
-    pub const DOUBLE: u8 = 0x09;
-    pub const STRING: u8 = 0x0a;
-    pub const ARRAY: u8 = 0x0b;
-    pub const OBJECT: u8 = 0x0c;
-    pub const REMOVE: u8 = 0x0d;
-    pub const PATCH: u8 = 0x0e;
-    pub const ARRAY_PATCH: u8 = 0x0f;
+    pub(crate) const DECIMAL: u8 = 0x03;
+    pub(crate) const DOUBLE: u8 = 0x09;
+    pub(crate) const STRING: u8 = 0x0a;
+    pub(crate) const ARRAY: u8 = 0x0b;
+    pub(crate) const OBJECT: u8 = 0x0c;
+    pub(crate) const REMOVE: u8 = 0x0d;
+    pub(crate) const PATCH: u8 = 0x0e;
+    pub(crate) const ARRAY_PATCH: u8 = 0x0f;
     /// In b2 only, like those below. Plus the number of decimals (up to three).
-    pub const STEP: u8 = 0x10;
+    pub(crate) const STEP: u8 = 0x10;
     /// Plus the number of decimals (up to three).
-    pub const STEPS: u8 = 0x14;
-    pub const ADD: u8 = 0x18;
+    pub(crate) const STEPS: u8 = 0x14;
+    pub(crate) const ADD: u8 = 0x18;
 }
 
 pub(super) fn head(format: u8, head: Head, clear_keys: bool, out: &mut Vec<u8>) {

@@ -4,7 +4,7 @@ use crate::ConnId;
 use crate::sync::{Frame, Replica};
 
 /// A fake client, on one connection.
-pub struct Peer {
+pub(crate) struct Peer {
     pub conn: ConnId,
     pub spectator: bool,
     pub replica: Replica,
@@ -16,7 +16,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(conn: ConnId, spectator: bool) -> Self {
+    pub(crate) fn new(conn: ConnId, spectator: bool) -> Self {
         Self {
             conn,
             spectator,
@@ -28,13 +28,13 @@ impl Peer {
         }
     }
 
-    pub fn next_id(&mut self) -> u64 {
+    pub(crate) fn next_id(&mut self) -> u64 {
         self.answer = None;
         self.last_id += 1;
         self.last_id
     }
 
-    pub fn receive(&mut self, frame: Frame) {
+    pub(crate) fn receive(&mut self, frame: Frame) {
         let mut frame = self.replica.receive(frame).expect("the room sends valid frames");
         match frame["t"].as_str() {
             Some("msg") => self.messages.push(frame["d"].take()),

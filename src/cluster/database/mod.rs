@@ -20,10 +20,10 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row};
 use uuid::Uuid;
 
-pub use self::records::{Batch, Fence};
-pub use self::restore::restore;
-pub use self::scan::visit_rooms;
-pub use self::url::Target;
+pub(crate) use self::records::{Batch, Fence};
+pub(crate) use self::restore::restore;
+pub(crate) use self::scan::visit_rooms;
+pub(crate) use self::url::Target;
 use crate::log::Throttle;
 use crate::store::StoreError;
 
@@ -46,7 +46,7 @@ const AWAIT_PREDECESSOR: &str = "SELECT pg_advisory_lock(hashtextextended(curren
 
 /// Why the database could not be used.
 #[derive(Debug, thiserror::Error)]
-pub enum DatabaseError {
+pub(crate) enum DatabaseError {
     /// The URL does not parse.
     #[error(
         "the cluster's URL is not like postgres://user:password@host:5432/database (in a password, write @ / ? & % as \
@@ -96,7 +96,7 @@ fn explain(error: &tokio_postgres::Error) -> String {
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 /// One connection, which is made when it is first needed.
-pub struct Database {
+pub(crate) struct Database {
     target: Target,
     /// For each call, connecting included.
     timeout: Duration,
@@ -107,7 +107,7 @@ pub struct Database {
 
 impl Database {
     /// `purpose` shows in `pg_stat_activity`.
-    pub fn new(target: &Target, purpose: &str, timeout: Duration) -> std::io::Result<Self> {
+    pub(crate) fn new(target: &Target, purpose: &str, timeout: Duration) -> std::io::Result<Self> {
         let mut target = target.clone();
         target.config.application_name(format!("tickshard {purpose} {}", Uuid::new_v4().simple()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -115,7 +115,7 @@ impl Database {
     }
 
     /// Returns only once the statement has committed, on the synchronous standby too.
-    pub fn query(&mut self, statement: &str, parameters: &[Parameter]) -> Result<Vec<Row>, DatabaseError> {
+    pub(crate) fn query(&mut self, statement: &str, parameters: &[Parameter]) -> Result<Vec<Row>, DatabaseError> {
         // Unlike `query`, this takes one round trip, and logs no parameters at any level.
         self.with(async |client| Ok(client.query_typed(statement, parameters).await?))
     }
@@ -141,7 +141,7 @@ impl Database {
     }
 
     /// Logs an error that the caller deals with by trying again.
-    pub fn log_failure(&mut self, doing: &str, error: &DatabaseError) {
+    pub(crate) fn log_failure(&mut self, doing: &str, error: &DatabaseError) {
         if self.failure_log.allows() {
             tracing::warn!(%error, "cannot {doing}; trying again");
         }

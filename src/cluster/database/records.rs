@@ -11,11 +11,11 @@ use crate::store::layout::Record;
 use crate::store::{Changes, Key, LoadError, Loaded, Space};
 
 /// Rises whenever a slot changes hands.
-pub type Fence = i64;
+pub(crate) type Fence = i64;
 
 /// Changes that are written together, or not at all.
 #[derive(Default)]
-pub struct Batch {
+pub(crate) struct Batch {
     /// The slots in whose name it is written.
     pub fences: BTreeMap<u16, Fence>,
     pub changes: Changes,
@@ -56,7 +56,7 @@ pub(super) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn push(&mut self, key: &'a Key, record: Option<&'a Record>) {
+    pub(crate) fn push(&mut self, key: &'a Key, record: Option<&'a Record>) {
         self.spaces.push(key.space as i16);
         self.slots.push(key.slot as i16);
         self.names.push(&key.name);
@@ -65,7 +65,7 @@ impl<'a> Columns<'a> {
     }
 
     /// The first three are the keys.
-    pub fn parameters(&self) -> [Parameter<'_>; 5] {
+    pub(crate) fn parameters(&self) -> [Parameter<'_>; 5] {
         [
             (&self.spaces, Type::INT2_ARRAY),
             (&self.slots, Type::INT2_ARRAY),
@@ -79,7 +79,7 @@ impl<'a> Columns<'a> {
 impl Database {
     /// Returns false, having changed no record, if any of the slots is no longer this node's. Sending a batch again is
     /// harmless, and since that is a write of its own, its success means that the standby has it too.
-    pub fn save(&mut self, node: NodeId, batch: &Batch) -> Result<bool, DatabaseError> {
+    pub(crate) fn save(&mut self, node: NodeId, batch: &Batch) -> Result<bool, DatabaseError> {
         let (slots, fences): (Vec<_>, Vec<Fence>) =
             batch.fences.iter().map(|(&slot, fence)| (slot as i16, fence)).unzip();
         let mut columns = Columns::default();
@@ -90,7 +90,7 @@ impl Database {
     }
 
     /// One answer for each key, in order.
-    pub fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, DatabaseError> {
+    pub(crate) fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, DatabaseError> {
         let mut columns = Columns::default();
         keys.iter().for_each(|key| columns.push(key, None));
         let rows = self.query(
@@ -112,7 +112,7 @@ impl Database {
     }
 
     /// Every intact record of these slots.
-    pub fn load_slots(&mut self, space: Space, slots: &[u16]) -> Result<Vec<(Key, Vec<u8>)>, DatabaseError> {
+    pub(crate) fn load_slots(&mut self, space: Space, slots: &[u16]) -> Result<Vec<(Key, Vec<u8>)>, DatabaseError> {
         let rows = self.query(
             "SELECT slot, name, value FROM tickshard.records WHERE space = $1 AND slot = ANY($2) AND value IS NOT NULL",
             &[(&(space as i16), Type::INT2), (&smallints(slots), Type::INT2_ARRAY)],
@@ -120,7 +120,7 @@ impl Database {
         rows.iter().map(|row| Ok((key(space, row)?, row.try_get(2)?))).collect()
     }
 
-    pub fn due(
+    pub(crate) fn due(
         &mut self,
         space: Space,
         slots: &[u16],
@@ -139,7 +139,7 @@ impl Database {
         rows.iter().map(|row| Ok((key(space, row)?, row.try_get::<_, i64>(2)? as u64))).collect()
     }
 
-    pub fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, DatabaseError> {
+    pub(crate) fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, DatabaseError> {
         let (slot, name) = after.map_or((-1, &[][..]), |key| (key.slot as i16, &key.name));
         let rows = self.query(
             "SELECT slot, name FROM tickshard.records WHERE space = $1 AND (slot, name) > ($2, $3)

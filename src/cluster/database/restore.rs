@@ -17,7 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Fills a database that has no records and no running nodes: wholly, or not at all. Returns the backup's token
 /// secret, which the database does not keep.
-pub fn restore(url: &str, backup: impl Read) -> Result<Option<String>, DatabaseError> {
+pub(crate) fn restore(url: &str, backup: impl Read) -> Result<Option<String>, DatabaseError> {
     let (mut archive, keys) = ArchiveReader::start(backup)?;
     let mut database = Database::new(&Target::parse(url)?, "restore", CONNECT_TIMEOUT)?;
     database.migrate()?;

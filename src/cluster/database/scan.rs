@@ -9,7 +9,10 @@ const PAGE_KEYS: usize = 256;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Gives `visit` each room's latest save. It writes nothing, and holds no snapshot open between rooms.
-pub fn visit_rooms(url: &str, mut visit: impl FnMut(Key, Result<Vec<u8>, LoadError>)) -> Result<(), DatabaseError> {
+pub(crate) fn visit_rooms(
+    url: &str,
+    mut visit: impl FnMut(Key, Result<Vec<u8>, LoadError>),
+) -> Result<(), DatabaseError> {
     let mut database = Database::new(&Target::parse(url)?, "check", TIMEOUT)?;
     let mut after = None;
     loop {

@@ -12,7 +12,7 @@ const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"tickshrd");
 
 impl Database {
     /// Nodes that start together take turns.
-    pub fn migrate(&mut self) -> Result<(), DatabaseError> {
+    pub(crate) fn migrate(&mut self) -> Result<(), DatabaseError> {
         self.with(async |client| {
             client.batch_execute(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
             let version = version(client).await?;
@@ -29,7 +29,7 @@ impl Database {
         })
     }
 
-    pub fn placement_key(&mut self) -> Result<[u8; 16], DatabaseError> {
+    pub(crate) fn placement_key(&mut self) -> Result<[u8; 16], DatabaseError> {
         let rows = self.query("SELECT placement_key FROM tickshard.cluster", &[])?;
         let key: &[u8] = rows.first().ok_or(DatabaseError::Malformed)?.try_get(0)?;
         key.try_into().map_err(|_| DatabaseError::Malformed)

@@ -18,14 +18,14 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How to connect to the database.
 #[derive(Clone)]
-pub struct Target {
+pub(crate) struct Target {
     pub(in crate::cluster) config: Config,
     pub(super) tls: MakeRustlsConnect,
 }
 
 impl Target {
     /// Reads a `postgres://` URL, and the root certificates that it names.
-    pub fn parse(url: &str) -> Result<Self, DatabaseError> {
+    pub(crate) fn parse(url: &str) -> Result<Self, DatabaseError> {
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err(DatabaseError::BadUrl);
         }

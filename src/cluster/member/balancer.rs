@@ -19,7 +19,13 @@ const RENEW_INTERVAL: Duration = Duration::from_millis(250);
 const FULL_MAILBOX_PAUSE: Duration = Duration::from_millis(5);
 
 /// Renews the lease until it is over. It has a thread to itself, so that nothing holds it up.
-pub fn keep_lease(state: &MemberState, term: &Term, database: &mut Database, mut map: SlotMap, balancer: &Thread) {
+pub(crate) fn keep_lease(
+    state: &MemberState,
+    term: &Term,
+    database: &mut Database,
+    mut map: SlotMap,
+    balancer: &Thread,
+) {
     while term.lease.holds() {
         let asked = Instant::now();
         match database.renew(term.id, term.ready.load(SeqCst), &map) {
@@ -37,7 +43,7 @@ pub fn keep_lease(state: &MemberState, term: &Term, database: &mut Database, mut
 }
 
 /// Takes and hands over slots until this node has its share.
-pub struct Balancer<'a> {
+pub(crate) struct Balancer<'a> {
     pub state: &'a MemberState,
     pub store: &'a Store,
     pub term: &'a Term,
@@ -48,7 +54,7 @@ pub struct Balancer<'a> {
 
 impl Balancer<'_> {
     /// Runs until the lease is over or the node leaves. Returns whether it left with everything saved.
-    pub fn run(&mut self, renewing: &Thread) -> bool {
+    pub(crate) fn run(&mut self, renewing: &Thread) -> bool {
         // An order about no slots shows that every shard runs. A node that fails to start must disturb no room.
         self.order(&[], |_, slots, done| Order::Stop { slots, done });
         self.term.ready.store(true, SeqCst);

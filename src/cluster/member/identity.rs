@@ -18,13 +18,13 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 /// Every certificate has this name. What tells nodes apart is which certificate is trusted.
 const NAME: &str = "node.tickshard.invalid";
 
-pub struct Identity {
+pub(crate) struct Identity {
     pub certificate: Vec<u8>,
     key: Arc<SingleCertAndKey>,
 }
 
 impl Identity {
-    pub fn new() -> Result<Self, Error> {
+    pub(crate) fn new() -> Result<Self, Error> {
         let key = KeyPair::generate_for(&rcgen::PKCS_ED25519)?;
         let mut fields = CertificateParams::new([NAME.to_owned()])?;
         fields.distinguished_name.push(DnType::CommonName, Uuid::new_v4().to_string());
@@ -34,12 +34,12 @@ impl Identity {
         Ok(Self { certificate: certificate.to_vec(), key: Arc::new(key.into()) })
     }
 
-    pub fn name() -> ServerName<'static> {
+    pub(crate) fn name() -> ServerName<'static> {
         NAME.try_into().expect("a valid name")
     }
 
     /// Lets in these nodes and nobody else.
-    pub fn accepting(&self, nodes: &[LiveNode]) -> Result<Arc<ServerConfig>, Error> {
+    pub(crate) fn accepting(&self, nodes: &[LiveNode]) -> Result<Arc<ServerConfig>, Error> {
         let verifier = WebPkiClientVerifier::builder_with_provider(roots(nodes)?, crypto_provider());
         let mut config = ServerConfig::builder_with_provider(crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])?
@@ -50,7 +50,7 @@ impl Identity {
     }
 
     /// Speaks only to this node.
-    pub fn connecting(&self, node: &LiveNode) -> Result<Arc<ClientConfig>, Error> {
+    pub(crate) fn connecting(&self, node: &LiveNode) -> Result<Arc<ClientConfig>, Error> {
         let mut config = ClientConfig::builder_with_provider(crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_root_certificates(roots(std::slice::from_ref(node))?)

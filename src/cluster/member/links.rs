@@ -35,15 +35,15 @@ const SHORT_PAUSE: Duration = Duration::from_millis(20);
 /// Links that may be half set up at once. Further ones wait in the listener's queue.
 const MAX_HANDSHAKES: usize = 1_024;
 /// Messages that may wait, in all and for each node.
-pub const MAX_WAITING_MESSAGES: usize = 4_096;
+pub(crate) const MAX_WAITING_MESSAGES: usize = 4_096;
 const MAX_ENVELOPE_BYTES: u32 = 64 << 20;
 
 /// A slot, and a message for it.
-pub type SlotMessage = (u16, ByteBuf);
+pub(crate) type SlotMessage = (u16, ByteBuf);
 
 /// The first message on a link. The answer is one byte, or the end of the link.
 #[derive(Serialize, Deserialize)]
-pub enum Purpose {
+pub(crate) enum Purpose {
     Player {
         from: NodeId,
         slot: u16,
@@ -53,7 +53,7 @@ pub enum Purpose {
     Messages,
 }
 
-pub async fn listen(state: Arc<MemberState>, listener: TcpListener) {
+pub(crate) async fn listen(state: Arc<MemberState>, listener: TcpListener) {
     let (mut map, mut nodes, mut tls) = (state.map.subscribe(), Vec::<LiveNode>::new(), None);
     map.mark_changed();
     let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
@@ -119,7 +119,7 @@ async fn accept_link(
     Ok(())
 }
 
-pub async fn reach(state: Arc<MemberState>, conn: ConnId, slot: u16) {
+pub(crate) async fn reach(state: Arc<MemberState>, conn: ConnId, slot: u16) {
     let reached = timeout(REACH_TIMEOUT, find_owner(&state, slot)).await.unwrap_or(Reached::Nobody);
     deliver(&state, core_of(slot, state.cores), Order::Reached(conn, reached)).await;
 }
@@ -162,7 +162,7 @@ fn into_transport(link: client::TlsStream<TcpStream>) -> io::Result<Transport> {
     Transport::link(socket.into_std()?, tls.into())
 }
 
-pub async fn connect(
+pub(crate) async fn connect(
     identity: &Identity,
     node: &LiveNode,
     purpose: Purpose,
@@ -180,7 +180,7 @@ pub async fn connect(
 }
 
 /// Gives each node a queue of outgoing messages, so that a node that hangs delays only its own.
-pub async fn route_messages(state: Arc<MemberState>, mut messages: mpsc::Receiver<SlotMessage>) {
+pub(crate) async fn route_messages(state: Arc<MemberState>, mut messages: mpsc::Receiver<SlotMessage>) {
     let mut queues = HashMap::<NodeId, mpsc::Sender<SlotMessage>>::new();
     while let Some(message) = messages.recv().await {
         let map = state.map.borrow();

@@ -40,7 +40,7 @@ const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Why a node cannot join its cluster.
 #[derive(Debug, thiserror::Error)]
-pub enum ClusterError {
+pub(crate) enum ClusterError {
     /// The database cannot be used.
     #[error(transparent)]
     Database(#[from] DatabaseError),
@@ -103,7 +103,7 @@ impl MemberState {
 }
 
 /// What a node joins with.
-pub struct JoinOptions {
+pub(crate) struct JoinOptions {
     /// Where other nodes reach it.
     pub listener: TcpListener,
     /// The fingerprints of its token secrets. It signs with the first.
@@ -117,7 +117,7 @@ pub struct JoinOptions {
 }
 
 /// A node that has joined a cluster.
-pub struct Member {
+pub(crate) struct Member {
     state: Arc<MemberState>,
     links: Runtime,
     messages: mpsc::Sender<links::SlotMessage>,
@@ -126,7 +126,7 @@ pub struct Member {
 
 impl Member {
     /// Joins, and returns the store that the cluster shares. The node takes slots once its cores answer orders.
-    pub fn join(url: &str, options: JoinOptions) -> Result<(Self, Store), ClusterError> {
+    pub(crate) fn join(url: &str, options: JoinOptions) -> Result<(Self, Store), ClusterError> {
         let JoinOptions { listener, fingerprints, placement_key: own_key, cores, post } = options;
         let target = Target::parse(url)?;
         let mut database = Database::new(&target, "slots", WORK_TIMEOUT)?;

@@ -7,7 +7,7 @@ use crate::cluster::NodeId;
 
 /// The owner of each slot once `nodes` have equal shares, with as few moves as that takes. A slot whose owner is not
 /// among them is free. `None` if there are no nodes.
-pub fn fair_owners(owners: &[NodeId], nodes: &[NodeId]) -> Option<Vec<NodeId>> {
+pub(crate) fn fair_owners(owners: &[NodeId], nodes: &[NodeId]) -> Option<Vec<NodeId>> {
     let share = owners.len().checked_div(nodes.len())?;
     let mut space: BTreeMap<NodeId, usize> = nodes.iter().map(|&node| (node, share)).collect();
 

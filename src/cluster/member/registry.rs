@@ -12,7 +12,7 @@ use crate::placement::SLOTS;
 
 /// What a node tells the others of itself.
 #[derive(Clone, PartialEq)]
-pub struct NodeInfo {
+pub(crate) struct NodeInfo {
     pub address: SocketAddr,
     pub certificate: Vec<u8>,
     /// The fingerprints of the token secrets that it accepts. It signs with the first.
@@ -21,7 +21,7 @@ pub struct NodeInfo {
 
 impl NodeInfo {
     /// Whether each takes the tokens that the other signs.
-    pub fn shares_secret_with(&self, other: &Self) -> bool {
+    pub(crate) fn shares_secret_with(&self, other: &Self) -> bool {
         let takes = |a: &Self, b: &Self| b.fingerprints.first().is_some_and(|signs| a.fingerprints.contains(signs));
         takes(self, other) && takes(other, self)
     }
@@ -29,7 +29,7 @@ impl NodeInfo {
 
 /// A node that holds a lease.
 #[derive(Clone, PartialEq)]
-pub struct LiveNode {
+pub(crate) struct LiveNode {
     pub id: NodeId,
     pub info: NodeInfo,
     /// Its shards run, so it may be given slots.
@@ -38,7 +38,7 @@ pub struct LiveNode {
 
 /// The cluster at one moment. A slot whose owner is not among the nodes is free.
 #[derive(Clone, Default)]
-pub struct SlotMap {
+pub(crate) struct SlotMap {
     pub nodes: Vec<LiveNode>,
     version: Option<i64>,
     /// By slot.
@@ -47,21 +47,21 @@ pub struct SlotMap {
 }
 
 impl SlotMap {
-    pub fn node(&self, id: NodeId) -> Option<&LiveNode> {
+    pub(crate) fn node(&self, id: NodeId) -> Option<&LiveNode> {
         self.nodes.iter().find(|node| node.id == id)
     }
 
-    pub fn owner(&self, slot: u16) -> Option<&LiveNode> {
+    pub(crate) fn owner(&self, slot: u16) -> Option<&LiveNode> {
         self.node(*self.owners.get(usize::from(slot))?)
     }
 
-    pub fn differs_from(&self, other: &Self) -> bool {
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
         self.version != other.version || self.nodes != other.nodes
     }
 }
 
 /// A slot, the fence that it must still have, and its next owner.
-pub type Transfer = (u16, Fence, NodeId);
+pub(crate) type Transfer = (u16, Fence, NodeId);
 
 /// Renewing a row and deleting it need the same lock, so a node is either renewed or gone for good. The map is read in
 /// the same transaction, whose commit comes after all that it saw: once that is confirmed, the standby has the map too.

@@ -13,7 +13,7 @@ use crate::placement::SLOTS;
 const NONE: Fence = 0;
 
 /// A node's time under one lease. When that ends, the node forgets everything and joins again under a new id.
-pub struct Term {
+pub(crate) struct Term {
     pub id: NodeId,
     pub lease: Arc<Lease>,
     /// Its shards have answered, so it may be given slots.
@@ -26,7 +26,7 @@ pub struct Term {
 
 impl Term {
     /// Make it before asking the database for the lease.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let (high, low) = Uuid::new_v4().as_u64_pair();
         Self {
             id: (high ^ low) as NodeId | 1,
@@ -37,19 +37,19 @@ impl Term {
         }
     }
 
-    pub fn fence(&self, slot: u16) -> Option<Fence> {
+    pub(crate) fn fence(&self, slot: u16) -> Option<Fence> {
         Some(self.fences[usize::from(slot)].load(SeqCst)).filter(|&fence| fence != NONE)
     }
 
-    pub fn set_fence(&self, slot: u16, fence: Option<Fence>) {
+    pub(crate) fn set_fence(&self, slot: u16, fence: Option<Fence>) {
         self.fences[usize::from(slot)].store(fence.unwrap_or(NONE), SeqCst);
     }
 
-    pub fn is_open(&self, slot: u16) -> bool {
+    pub(crate) fn is_open(&self, slot: u16) -> bool {
         self.open.get(usize::from(slot)).is_some_and(|open| open.load(SeqCst)) && self.lease.holds()
     }
 
-    pub fn set_open(&self, slots: &[u16], open: bool) {
+    pub(crate) fn set_open(&self, slots: &[u16], open: bool) {
         slots.iter().for_each(|&slot| self.open[usize::from(slot)].store(open, SeqCst));
     }
 }

@@ -18,7 +18,7 @@ const RESERVATION_TIMEOUT_MS: u64 = 10_000;
 const TOKEN_LIFETIME_S: u64 = 24 * 3_600;
 
 /// A lobby's request for a room. It is not saved: after a crash, nobody has been told of the room.
-pub struct Reservation {
+pub(crate) struct Reservation {
     id: Uuid,
     lobby: Uuid,
     slot: u16,
@@ -43,7 +43,7 @@ impl Reservation {
     }
 }
 
-pub fn minter(setup: Arc<Setup>) -> MintToken {
+pub(crate) fn minter(setup: Arc<Setup>) -> MintToken {
     Box::new(move |room, player, name, wall_ms| {
         setup.tokens.sign(&Claims {
             player: player.into(),
@@ -66,7 +66,7 @@ impl Lobbies {
         self.reservations.add(reservation, core.now_ms);
     }
 
-    pub fn on_message(&mut self, core: &mut Core, message: &Message) {
+    pub(crate) fn on_message(&mut self, core: &mut Core, message: &Message) {
         if !message.is_for_sender() {
             return;
         }

@@ -5,7 +5,7 @@ mod saves;
 
 use self::matches::Reservation;
 pub(super) use self::saves::Purpose;
-pub use self::saves::lobby_key;
+pub(crate) use self::saves::lobby_key;
 use super::JoinRequest;
 use super::core::{BACKED_UP_BYTES, Core, Deadline, Session, Timer};
 use crate::ConnId;
@@ -33,7 +33,7 @@ pub(super) struct Lobbies {
 
 impl Lobbies {
     /// If the relay is off, no route leads to it, and its saved lobbies are left alone.
-    pub fn new(core: &mut Core) -> Self {
+    pub(crate) fn new(core: &mut Core) -> Self {
         let setup = core.setup.clone();
         let hub = Hub::new(relay::Setup {
             config: setup.relay.clone().unwrap_or_default(),
@@ -55,12 +55,12 @@ impl Lobbies {
         lobbies
     }
 
-    pub fn open(&mut self, core: &mut Core, conn: ConnId, version: Version) {
+    pub(crate) fn open(&mut self, core: &mut Core, conn: ConnId, version: Version) {
         self.add(core, conn, Newcomer::Opened(version));
     }
 
     /// Takes a connection from another core or node.
-    pub fn join(&mut self, core: &mut Core, conn: ConnId, peer_in_transit: Box<PeerInTransit>) {
+    pub(crate) fn join(&mut self, core: &mut Core, conn: ConnId, peer_in_transit: Box<PeerInTransit>) {
         self.add(core, conn, Newcomer::HandedOff(peer_in_transit));
     }
 
@@ -77,7 +77,7 @@ impl Lobbies {
         self.carry_out(core);
     }
 
-    pub fn read(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn read(&mut self, core: &mut Core, conn: ConnId) {
         while self.hub.wants_input(conn) {
             let Some(incoming) = core.io.read(conn, &mut self.payload) else { return };
             core.stats.relay_in.count(self.payload.len());
@@ -95,43 +95,43 @@ impl Lobbies {
         core.io.set_paused(conn, true);
     }
 
-    pub fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
         self.write(core, conn);
         self.carry_out(core);
     }
 
-    pub fn on_closed(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn on_closed(&mut self, core: &mut Core, conn: ConnId) {
         self.early.retain(|&(early, _)| early != conn);
         self.with_hub(core, |hub, now_ms| hub.handle_closed(conn, now_ms));
     }
 
     /// Tells the hub which slots the host has now. The lobbies of the others get a last save if `save` is set.
-    pub fn follow_slots(&mut self, core: &mut Core, save: bool) {
+    pub(crate) fn follow_slots(&mut self, core: &mut Core, save: bool) {
         self.forget_unserved_reservations(core);
         let slots = core.slots.list();
         self.with_hub(core, |hub, now_ms| hub.handle_slots(slots, save, now_ms));
     }
 
-    pub fn on_timer(&mut self, core: &mut Core) {
+    pub(crate) fn on_timer(&mut self, core: &mut Core) {
         self.deadline.clear(&mut core.wheel);
         self.repeat_reservations(core);
         self.with_hub(core, Hub::handle_timeout);
     }
 
-    pub fn shut_down(&mut self, core: &mut Core) {
+    pub(crate) fn shut_down(&mut self, core: &mut Core) {
         self.with_hub(core, Hub::handle_shutdown);
     }
 
-    pub fn is_drained(&self) -> bool {
+    pub(crate) fn is_drained(&self) -> bool {
         self.loading == 0 && self.hub.is_drained()
     }
 
-    pub fn hub(&self) -> &Hub {
+    pub(crate) fn hub(&self) -> &Hub {
         &self.hub
     }
 
     /// Calls the hub, with the time, and carries out what it then asks for.
-    pub fn with_hub<T>(&mut self, core: &mut Core, call: impl FnOnce(&mut Hub, u64) -> T) -> T {
+    pub(crate) fn with_hub<T>(&mut self, core: &mut Core, call: impl FnOnce(&mut Hub, u64) -> T) -> T {
         let outcome = call(&mut self.hub, core.now_ms);
         self.carry_out(core);
         outcome

@@ -12,7 +12,7 @@ use crate::store::{Change, Key, LoadError, Reply, Request, Space};
 const WAKE_MS: u64 = 0;
 
 /// What a request to the store was for.
-pub enum Purpose {
+pub(crate) enum Purpose {
     List,
     Load(Key),
     Save(Uuid),
@@ -26,7 +26,7 @@ impl Lobbies {
         send(core, Purpose::List, Request::Due { space: Space::Lobby, slots, from_ms: WAKE_MS, until_ms: WAKE_MS + 1 });
     }
 
-    pub fn on_reply(&mut self, core: &mut Core, purpose: Purpose, reply: Reply) {
+    pub(crate) fn on_reply(&mut self, core: &mut Core, purpose: Purpose, reply: Reply) {
         match (purpose, reply) {
             (Purpose::List, Reply::Due(keys)) => {
                 self.loading += keys.len();
@@ -43,7 +43,7 @@ impl Lobbies {
         self.carry_out(core);
     }
 
-    pub fn restore(&mut self, core: &mut Core, key: &Key, loaded: Result<Option<Vec<u8>>, LoadError>) {
+    pub(crate) fn restore(&mut self, core: &mut Core, key: &Key, loaded: Result<Option<Vec<u8>>, LoadError>) {
         let restore = |record: Vec<u8>| self.hub.handle_stored(key.slot, &record, core.now_ms).err();
         let fault = match loaded {
             Ok(record) => record.and_then(restore).map(|why| why.to_string()),
@@ -67,17 +67,17 @@ impl Lobbies {
     }
 }
 
-pub fn put(core: &mut Core, lobby: Uuid, slot: u16, value: Vec<u8>) {
+pub(crate) fn put(core: &mut Core, lobby: Uuid, slot: u16, value: Vec<u8>) {
     let change = Change::Put { key: lobby_key(lobby, slot), value, wake_ms: Some(WAKE_MS) };
     send(core, Purpose::Save(lobby), Request::Commit(vec![change]));
 }
 
-pub fn delete(core: &mut Core, lobby: Uuid, slot: u16) {
+pub(crate) fn delete(core: &mut Core, lobby: Uuid, slot: u16) {
     send(core, Purpose::Delete, Request::Commit(vec![Change::Delete { key: lobby_key(lobby, slot) }]));
 }
 
 /// Where a lobby is saved.
-pub fn lobby_key(lobby: Uuid, slot: u16) -> Key {
+pub(crate) fn lobby_key(lobby: Uuid, slot: u16) -> Key {
     Key { slot, space: Space::Lobby, name: lobby.into() }
 }
 

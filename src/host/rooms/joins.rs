@@ -28,22 +28,22 @@ struct Join {
 }
 
 impl Joins {
-    pub fn push(&mut self, conn: ConnId, connect: Connect) {
+    pub(crate) fn push(&mut self, conn: ConnId, connect: Connect) {
         self.waiting.push_back(Join { conn, connect, is_paused: false });
     }
 
     /// Returns whether the connection that was just pushed still waits, in which case the caller pauses it.
-    pub fn pause_last(&mut self, conn: ConnId) -> bool {
+    pub(crate) fn pause_last(&mut self, conn: ConnId) -> bool {
         self.waiting.back_mut().filter(|join| join.conn == conn).map(|join| join.is_paused = true).is_some()
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.waiting.len()
     }
 }
 
 impl Rooms {
-    pub fn resume_joins(&mut self, core: &mut Core, room: RoomRef) {
+    pub(crate) fn resume_joins(&mut self, core: &mut Core, room: RoomRef) {
         if let Some(entry) = self.entries.get(room) {
             entry.joins.is_pausing = false;
             self.advance(core, room);

@@ -43,7 +43,7 @@ impl Rooms {
         Ok(entry.me)
     }
 
-    pub fn on_loaded(&mut self, core: &mut Core, room: RoomRef, reply: Reply) {
+    pub(crate) fn on_loaded(&mut self, core: &mut Core, room: RoomRef, reply: Reply) {
         let Some(entry) = self.entries.get(room) else { return };
         let (State::Loading(parked), Reply::Loaded(loaded)) = (&mut entry.state, reply) else { return };
         let started = loaded.map_err(|error| error.to_string()).and_then(|record| {
@@ -77,7 +77,7 @@ impl Rooms {
         }
     }
 
-    pub fn on_timer(&mut self, core: &mut Core, room: RoomRef) {
+    pub(crate) fn on_timer(&mut self, core: &mut Core, room: RoomRef) {
         let Some(entry) = self.entries.get(room) else { return };
         entry.deadline.clear(&mut core.wheel);
         let State::Awake(machine) = &entry.state else { return self.wake(core, room) };
@@ -133,7 +133,7 @@ impl Rooms {
     }
 
     /// Asks the store which rooms must wake soon.
-    pub fn find_due(&mut self, core: &mut Core) {
+    pub(crate) fn find_due(&mut self, core: &mut Core) {
         let until_ms = core.to_room_ms(core.now_ms) + FIND_AHEAD_MS;
         let from_ms = std::mem::replace(&mut self.found_until_ms, until_ms);
         let slots = core.slots.list();
@@ -142,13 +142,13 @@ impl Rooms {
     }
 
     /// Asks the store which rooms of these new slots the earlier searches have missed.
-    pub fn find_overdue(&mut self, core: &mut Core, slots: Vec<u16>) {
+    pub(crate) fn find_overdue(&mut self, core: &mut Core, slots: Vec<u16>) {
         let request = Request::Due { space: Space::Room, slots, from_ms: 0, until_ms: self.found_until_ms };
         core.store(Purpose::FindDueRooms, request);
     }
 
     /// The system clock has been corrected by this much, so every room may be due at another time.
-    pub fn follow_clock(&mut self, core: &mut Core, step_ms: i64) {
+    pub(crate) fn follow_clock(&mut self, core: &mut Core, step_ms: i64) {
         for room in self.entries.iter().map(|entry| entry.me).collect::<Vec<_>>() {
             let (entry, now_ms) = (&mut self.entries.slab[room.index], core.now_ms);
             match entry.state {
@@ -166,7 +166,7 @@ impl Rooms {
         self.find_overdue(core, slots);
     }
 
-    pub fn on_due(&mut self, core: &mut Core, reply: Reply) {
+    pub(crate) fn on_due(&mut self, core: &mut Core, reply: Reply) {
         let Reply::Due(due) = reply else { return };
         for (key, wake_ms) in due {
             // The saves of a game that this binary lacks are left alone.

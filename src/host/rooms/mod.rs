@@ -20,7 +20,7 @@ use slab::Slab;
 
 use self::joins::Joins;
 use self::output::FaultLog;
-pub use self::output::TaskId;
+pub(crate) use self::output::TaskId;
 pub(super) use self::players::PlayerSession;
 use self::quotas::StorageBill;
 use self::saves::{SaveProgress, StoreQueues};
@@ -95,14 +95,14 @@ enum State {
 }
 
 impl Rooms {
-    pub fn new(core: &mut Core) -> Self {
+    pub(crate) fn new(core: &mut Core) -> Self {
         let mut rooms = Self::default();
         rooms.find_due(core);
         rooms
     }
 
     /// Gives a room input that comes from no connection, and wakes it for that. Returns false if it cannot take any.
-    pub fn deliver(&mut self, core: &mut Core, address: Address, input: Input) -> bool {
+    pub(crate) fn deliver(&mut self, core: &mut Core, address: Address, input: Input) -> bool {
         self.open(core, address, None).map(|room| self.handle(core, room, input)).is_ok()
     }
 
@@ -191,6 +191,6 @@ fn run_game_code<T>(address: &Address, code: impl FnOnce() -> T) -> Result<T, St
 }
 
 /// Where the room that displays as `game/id` is saved.
-pub fn room_key(slot: u16, room: &impl ToString) -> Key {
+pub(crate) fn room_key(slot: u16, room: &impl ToString) -> Key {
     Key { slot, space: Space::Room, name: room.to_string().into_bytes() }
 }

@@ -7,7 +7,7 @@ use crate::room::names::Address;
 use crate::room::{Close, Input, Parked, Viewpoint, watchdog};
 
 impl Rooms {
-    pub fn count(&self, games: usize) -> Vec<RoomCounts> {
+    pub(crate) fn count(&self, games: usize) -> Vec<RoomCounts> {
         let mut counts = vec![RoomCounts::default(); games];
         for entry in self.entries.iter() {
             let game = &mut counts[entry.game];
@@ -20,15 +20,15 @@ impl Rooms {
     }
 
     #[cfg(test)]
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.slab.len()
     }
 
-    pub fn waiting_for_store(&self) -> usize {
+    pub(crate) fn waiting_for_store(&self) -> usize {
         self.store_queues.waiting.len()
     }
 
-    pub fn list(&self, from: usize) -> Listing {
+    pub(crate) fn list(&self, from: usize) -> Listing {
         let next = from + LIST_STEP;
         let listed = (from..next).filter_map(|index| {
             let entry = self.entries.slab.get(index)?;
@@ -38,7 +38,7 @@ impl Rooms {
         (listed.collect(), (next < self.entries.slab.capacity()).then_some(next))
     }
 
-    pub fn inspect(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
+    pub(crate) fn inspect(&self, address: &Address, viewpoint: &Viewpoint) -> Found {
         let Some(entry) = self.entries.find(address) else { return Found::Asleep(Parked::default()) };
         match (&entry.state, entry.status()) {
             (State::Awake(machine), Some(status)) => {
@@ -50,14 +50,14 @@ impl Rooms {
         }
     }
 
-    pub fn kick(&mut self, core: &mut Core, address: Address, player: String, on_saved: Box<dyn FnOnce(bool)>) {
+    pub(crate) fn kick(&mut self, core: &mut Core, address: Address, player: String, on_saved: Box<dyn FnOnce(bool)>) {
         let Ok(room) = self.open(core, address, None) else { return };
         self.entries.slab[room.index].kicks.push_back(on_saved);
         self.handle(core, room, Input::Kick(player));
     }
 
     /// Forgets the room. Erasing its save is left to the caller.
-    pub fn delete(&mut self, core: &mut Core, address: &Address) {
+    pub(crate) fn delete(&mut self, core: &mut Core, address: &Address) {
         if let Some(entry) = self.entries.find(address).filter(|entry| core.slots.contains(entry.slot)) {
             self.evict(core, entry.me, &Close::ROOM_DELETED);
         }

@@ -10,7 +10,7 @@ const MOVE_COST_BYTES: usize = 1 << 10;
 const MAX_FAULTS_PER_SECOND: u32 = 20;
 
 /// Names a piece of deferred work: its room, and its number there.
-pub struct TaskId(RoomRef, u64);
+pub(crate) struct TaskId(RoomRef, u64);
 
 impl Rooms {
     /// Carries out the output that waits for no save. What the room must learn from that goes to its inbox.
@@ -61,7 +61,7 @@ impl Rooms {
         });
     }
 
-    pub fn on_task_done(&mut self, core: &mut Core, TaskId(room, number): TaskId, result: TaskResult) {
+    pub(crate) fn on_task_done(&mut self, core: &mut Core, TaskId(room, number): TaskId, result: TaskResult) {
         let Some(Entry { game, address, .. }) = self.entries.get(room) else {
             return guard(|| drop(result)).unwrap_or(());
         };
@@ -83,7 +83,7 @@ pub(super) struct FaultLog {
 }
 
 impl FaultLog {
-    pub fn allows(&mut self, now_ms: u64) -> bool {
+    pub(crate) fn allows(&mut self, now_ms: u64) -> bool {
         if self.second != now_ms / 1_000 {
             *self = Self { second: now_ms / 1_000, faults: 0 };
         }

@@ -45,7 +45,7 @@ impl PlayerSession {
 }
 
 impl Rooms {
-    pub fn join(&mut self, core: &mut Core, conn: ConnId, address: Address, connect: Connect) {
+    pub(crate) fn join(&mut self, core: &mut Core, conn: ConnId, address: Address, connect: Connect) {
         let (client, now_ms) = (core.io.client(conn), core.now_ms);
         let room = match self.open(core, address, client) {
             Ok(room) => room,
@@ -75,7 +75,7 @@ impl Rooms {
         self.read(core, conn);
     }
 
-    pub fn read(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn read(&mut self, core: &mut Core, conn: ConnId) {
         let Some(&mut Session::Player(PlayerSession { room, client, .. })) = core.sessions.get(conn) else { return };
         let (mut payload, mut sent_bytes, mut heard) = (std::mem::take(&mut self.payload), 0, false);
         while let Some(incoming) = core.io.read(conn, &mut payload) {
@@ -115,7 +115,7 @@ impl Rooms {
         self.advance(core, room);
     }
 
-    pub fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn on_drained(&mut self, core: &mut Core, conn: ConnId) {
         if let Some(Session::Player(player)) = core.sessions.get(conn) {
             player.largest_frame_bytes = 0;
             let room = player.room;
@@ -125,7 +125,7 @@ impl Rooms {
         }
     }
 
-    pub fn on_closed(&mut self, core: &mut Core, conn: ConnId, player: &PlayerSession) {
+    pub(crate) fn on_closed(&mut self, core: &mut Core, conn: ConnId, player: &PlayerSession) {
         core.wheel.cancel(player.timer);
         self.disconnect(core, player.room, conn);
     }
@@ -138,7 +138,7 @@ impl Rooms {
     }
 
     /// Pings a connection that has been quiet for a while, and closes one that has been silent for too long.
-    pub fn check_quiet(&mut self, core: &mut Core, conn: ConnId) {
+    pub(crate) fn check_quiet(&mut self, core: &mut Core, conn: ConnId) {
         let Some(Session::Player(player)) = core.sessions.get(conn) else { return };
         let Some(entry) = self.entries.get(player.room) else { return };
         if ping_ms(player.quiet_since_ms) <= core.now_ms {

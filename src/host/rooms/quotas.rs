@@ -21,7 +21,7 @@ pub(super) struct StorageBill {
 }
 
 impl StorageBill {
-    pub fn add_sender(&mut self, client: Client, bytes: usize) {
+    pub(crate) fn add_sender(&mut self, client: Client, bytes: usize) {
         if self.sent_bytes.len() >= MAX_SENDERS {
             self.sent_bytes.clear();
         }

@@ -30,7 +30,7 @@ pub(super) struct SaveProgress {
 
 impl StoreQueues {
     /// Queues a room for what it wants of the store, if anything.
-    pub fn add(&mut self, entry: &mut Entry) {
+    pub(crate) fn add(&mut self, entry: &mut Entry) {
         let (needs_store, may_save_early) = match &entry.state {
             State::Asleep(_) => (!entry.inbox.is_empty() || entry.joins.len() > 0, false),
             State::Loading(_) => (false, false),
@@ -48,7 +48,7 @@ impl StoreQueues {
 
 impl Rooms {
     /// Starts as many loads and saves as the store has space for.
-    pub fn use_store(&mut self, core: &mut Core) {
+    pub(crate) fn use_store(&mut self, core: &mut Core) {
         let first = self.store_queues.waiting.front().and_then(|&room| self.entries.get(room));
         if first.is_some_and(|entry| matches!(entry.state, State::Awake(_))) && core.io.store_has_capacity() {
             self.add_early_saves();
@@ -78,7 +78,7 @@ impl Rooms {
         }
     }
 
-    pub fn on_saved(&mut self, core: &mut Core, room: RoomRef) {
+    pub(crate) fn on_saved(&mut self, core: &mut Core, room: RoomRef) {
         if let Some(Entry { state: State::Awake(machine), game, progress, .. }) = self.entries.get(room) {
             core.stats.games[*game].save_time.record(core.io.now_us() - progress.began_us);
             machine.confirm_save();

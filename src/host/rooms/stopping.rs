@@ -5,21 +5,21 @@ use crate::host::core::Core;
 use crate::room::{Close, Input};
 
 impl Rooms {
-    pub fn shut_down(&mut self, core: &mut Core) {
+    pub(crate) fn shut_down(&mut self, core: &mut Core) {
         self.in_slots(|_| true).into_iter().for_each(|room| self.stop(core, room));
     }
 
-    pub fn stop_unserved(&mut self, core: &mut Core) {
+    pub(crate) fn stop_unserved(&mut self, core: &mut Core) {
         self.in_slots(|slot| !core.slots.contains(slot)).into_iter().for_each(|room| self.stop(core, room));
     }
 
-    pub fn evict_unserved(&mut self, core: &mut Core) {
+    pub(crate) fn evict_unserved(&mut self, core: &mut Core) {
         let unserved = self.in_slots(|slot| !core.slots.contains(slot));
         unserved.into_iter().for_each(|room| self.evict(core, room, &Close::RESTARTING));
     }
 
     /// Whether the rooms of the chosen slots have had all their saves confirmed.
-    pub fn are_saved(&self, is_chosen: impl Fn(u16) -> bool) -> bool {
+    pub(crate) fn are_saved(&self, is_chosen: impl Fn(u16) -> bool) -> bool {
         let mut chosen = self.entries.iter().filter(|entry| is_chosen(entry.slot));
         chosen.all(|entry| !matches!(&entry.state, State::Awake(machine) if !machine.is_saved()))
     }

@@ -14,7 +14,7 @@ use crate::room::{Parked, Room, Start, Viewpoint};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
-pub const MUST_HAPPEN: [&str; 19] = [
+pub(crate) const MUST_HAPPEN: [&str; 19] = [
     "acks in event mode",
     "acks while ticking",
     "corrected clocks",
@@ -41,7 +41,7 @@ const MAX_RECORD_BYTES: usize = 1_600;
 const MAX_SEAT_BYTES: usize = 400;
 
 #[derive(Default)]
-pub struct Audit {
+pub(crate) struct Audit {
     /// The room whose save has each player's purse. A purse that is on its way is in none.
     purses: BTreeMap<String, String>,
     /// Every duel that was ever saved, and whether it has been deleted.
@@ -49,7 +49,7 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn saved(&mut self, change: &Change) {
+    pub(crate) fn saved(&mut self, change: &Change) {
         let (key, record) = match change {
             Change::Put { key, value, .. } => (key, Some(value)),
             Change::Delete { key } => (key, None),
@@ -74,13 +74,13 @@ impl Audit {
         }
     }
 
-    pub fn has_had_duel(&self, id: &str) -> bool {
+    pub(crate) fn has_had_duel(&self, id: &str) -> bool {
         self.duels.contains_key(id)
     }
 }
 
 /// Checks the saves against what the players were told. Returns how many alarms and results there are.
-pub fn check_saves(disk: &Disk, players: &[Player]) -> (usize, usize) {
+pub(crate) fn check_saves(disk: &Disk, players: &[Player]) -> (usize, usize) {
     let mut banks = Vec::new();
     for (key, record) in disk.records(Space::Room) {
         let (name, room) = (str::from_utf8(&key.name).unwrap(), load(key, record));
@@ -121,7 +121,7 @@ pub fn check_saves(disk: &Disk, players: &[Player]) -> (usize, usize) {
 }
 
 /// Long after the last client has gone, a machine holds nothing.
-pub fn check_memory_is_free(machine: &Machine) {
+pub(crate) fn check_memory_is_free(machine: &Machine) {
     machine.check_faults();
     for host in machine.cores.iter().map(|core| &core.host) {
         let report = host.report();

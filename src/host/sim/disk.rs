@@ -6,7 +6,7 @@ use super::audit::Audit;
 use crate::store::{Change, Key, Reply, Request, Space};
 
 #[derive(Default)]
-pub struct Disk {
+pub(crate) struct Disk {
     /// Each record, and its wake time.
     records: BTreeMap<Key, (Vec<u8>, Option<u64>)>,
     /// It sees every change.
@@ -14,7 +14,7 @@ pub struct Disk {
 }
 
 impl Disk {
-    pub fn answer(&mut self, request: Request) -> Reply {
+    pub(crate) fn answer(&mut self, request: Request) -> Reply {
         match request {
             Request::Load(key) => Reply::Loaded(Ok(self.records.get(&key).map(|(value, _)| value.clone()))),
             Request::Commit(changes) => {
@@ -40,7 +40,7 @@ impl Disk {
         }
     }
 
-    pub fn records(&self, space: Space) -> impl Iterator<Item = (&Key, &Vec<u8>)> {
+    pub(crate) fn records(&self, space: Space) -> impl Iterator<Item = (&Key, &Vec<u8>)> {
         self.records.iter().filter(move |(key, _)| key.space == space).map(|(key, (value, _))| (key, value))
     }
 }

@@ -5,11 +5,11 @@ use std::panic::resume_unwind;
 
 use crate::prelude::*;
 
-pub const ON_PURPOSE: &str = "a panic on purpose";
+pub(crate) const ON_PURPOSE: &str = "a panic on purpose";
 
 /// Each player has one purse, which they get in their home and carry from room to room.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Bank {
+pub(crate) struct Bank {
     pub purses: BTreeMap<String, Purse>,
     /// The players who have had their purse from this room.
     issued: Vec<String>,
@@ -22,14 +22,14 @@ pub struct Bank {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Purse {
+pub(crate) struct Purse {
     /// The number of each command that has put one in.
     pub coins: Vec<u64>,
     pub trips: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Do {
+pub(crate) enum Do {
     Coin(u64),
     /// A coin that also sets a timer. Only a home takes these, since it is never deleted.
     Alarm(u64, u64),
@@ -41,7 +41,7 @@ pub enum Do {
     Panic,
 }
 
-pub fn home_of(player: &str) -> RoomId {
+pub(crate) fn home_of(player: &str) -> RoomId {
     let number: usize = player[1..].parse().unwrap();
     format!("home-{}", number / 4).parse().unwrap()
 }
@@ -128,7 +128,7 @@ impl Game for Bank {
 
 /// What a lobby starts. Its players never say goodbye, so their seats time out, and then the room is deleted.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Duel {
+pub(crate) struct Duel {
     leaving_panics: bool,
 }
 

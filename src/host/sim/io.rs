@@ -16,7 +16,7 @@ use crate::store::Request;
 const STORE_CAPACITY: usize = 32;
 
 #[derive(Default)]
-pub struct SimIo {
+pub(crate) struct SimIo {
     pub now_ms: u64,
     /// Within a turn, time passes only when the host reads it, by this much.
     pub us_per_reading: u64,
@@ -30,26 +30,26 @@ pub struct SimIo {
     pub tasks: Vec<(TaskId, Task)>,
 }
 
-pub struct Conn {
+pub(crate) struct Conn {
     pub line: Line,
     paused: bool,
     awaits_drain: bool,
 }
 
 impl SimIo {
-    pub fn new(now_ms: u64) -> Self {
+    pub(crate) fn new(now_ms: u64) -> Self {
         let mut io = Self { us_per_reading: 20, ..Self::default() };
         io.set_time(now_ms);
         io
     }
 
-    pub fn set_time(&mut self, now_ms: u64) {
+    pub(crate) fn set_time(&mut self, now_ms: u64) {
         self.now_ms = now_ms;
         self.clock_us.set(self.clock_us.get().max(now_ms * 1_000));
     }
 
     /// Places are used again, as in a real slab.
-    pub fn attach(&mut self, line: Line) -> ConnId {
+    pub(crate) fn attach(&mut self, line: Line) -> ConnId {
         self.attached += 1;
         let taken = self.conns.keys().zip(0..).take_while(|&(conn, index)| conn.index == index).count();
         let conn = ConnId { index: taken as u32, generation: self.attached };
@@ -58,7 +58,7 @@ impl SimIo {
     }
 
     /// What the sockets have to report.
-    pub fn poll(&mut self) -> Vec<Event> {
+    pub(crate) fn poll(&mut self) -> Vec<Event> {
         let mut events = Vec::new();
         self.conns.retain(|&id, conn| {
             let socket = conn.line.borrow();

@@ -23,7 +23,7 @@ thread_local! {
     pub static CLOCK_ERROR_MS: Cell<i64> = const { Cell::new(0) };
 }
 
-pub struct Machine {
+pub(crate) struct Machine {
     pub setup: Arc<Setup>,
     pub cores: Vec<Core>,
     /// How long its disk takes to answer, and until when it does not answer at all.
@@ -34,13 +34,13 @@ pub struct Machine {
     pub shutting_down: bool,
 }
 
-pub struct Core {
+pub(crate) struct Core {
     pub host: Host<SimIo>,
     /// What the next turn handles, beside its sockets and the store's replies.
     pub events: Vec<Event>,
 }
 
-pub fn kinds() -> [GameKind; 2] {
+pub(crate) fn kinds() -> [GameKind; 2] {
     [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel")]
 }
 
@@ -51,7 +51,7 @@ fn relay_config() -> relay::Config {
     config
 }
 
-pub fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
+pub(crate) fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
     let limits = Limits { rooms_in_memory: rooms_in_memory.try_into().unwrap(), ..Limits::default() };
     Setup {
         games: kinds().into(),
@@ -69,7 +69,7 @@ pub fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
 
 impl Machine {
     /// It may have another number of cores each time.
-    pub fn start(plan: &Plan, random: &mut Rng, now_ms: u64) -> Self {
+    pub(crate) fn start(plan: &Plan, random: &mut Rng, now_ms: u64) -> Self {
         let cores = random.usize(1..=3);
         let setup = Arc::new(Setup { in_cluster: plan.machines > 1, ..setup(cores, plan.rooms_in_memory, now_ms) });
         let core = |index| Core {
@@ -81,7 +81,7 @@ impl Machine {
     }
 
     /// Gives each core a turn, if it has anything to do. While there are `faults`, a load may fail.
-    pub fn run(&mut self, disk: &mut Disk, random: &mut Rng, faults: bool, now_ms: u64, counts: &mut Counts) {
+    pub(crate) fn run(&mut self, disk: &mut Disk, random: &mut Rng, faults: bool, now_ms: u64, counts: &mut Counts) {
         for Core { host, events } in &mut self.cores {
             let io = host.io_mut();
             io.set_time(now_ms);
@@ -112,7 +112,7 @@ impl Machine {
     }
 
     /// Some of what each core has sent to the store gets there, though the core will never hear of it.
-    pub fn write_some(&mut self, disk: &mut Disk, random: &mut Rng) {
+    pub(crate) fn write_some(&mut self, disk: &mut Disk, random: &mut Rng) {
         for core in &mut self.cores {
             let requests = &core.host.io().requests;
             requests
@@ -123,7 +123,7 @@ impl Machine {
     }
 
     /// Ends the process, whatever it was doing.
-    pub fn kill(mut self, disk: &mut Disk, random: &mut Rng) {
+    pub(crate) fn kill(mut self, disk: &mut Disk, random: &mut Rng) {
         self.check_faults();
         self.write_some(disk, random);
         for core in &self.cores {
@@ -132,19 +132,19 @@ impl Machine {
     }
 
     /// Whether it has shut down in good order, and may end.
-    pub fn has_stopped(&self) -> bool {
+    pub(crate) fn has_stopped(&self) -> bool {
         let is_saved =
             |core: &Core| core.events.is_empty() && core.host.is_saved() && core.host.io().requests.is_empty();
         self.shutting_down && self.cores.iter().all(is_saved)
     }
 
-    pub fn rooms_in_memory(&self) -> usize {
+    pub(crate) fn rooms_in_memory(&self) -> usize {
         let counts = self.cores.iter().flat_map(|core| core.host.rooms.count(self.setup.games.len()));
         counts.map(|game| game.ticking + game.awake).sum()
     }
 
     /// Only the faults that the simulation has caused are allowed.
-    pub fn check_faults(&self) {
+    pub(crate) fn check_faults(&self) {
         for fault in self.cores.iter().flat_map(|core| &core.host.core.stats.faults) {
             let is_expected = fault.message.starts_with(ON_PURPOSE) || fault.message == LoadError.to_string();
             assert!(is_expected, "{} failed in {}: {}", fault.room, fault.hook, fault.message);

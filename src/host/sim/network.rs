@@ -10,10 +10,10 @@ use crate::host::{Event, JoinRequest};
 
 /// How long a connection waits for its slot to have an owner.
 const REACH_MS: u64 = 15_000;
-pub const LATEST_MS: u64 = 60_000;
+pub(crate) const LATEST_MS: u64 = 60_000;
 
 #[derive(Default)]
-pub struct Network {
+pub(crate) struct Network {
     /// Each message as it is sent between nodes, and when it arrives.
     messages: Vec<(u64, Vec<u8>)>,
     /// Each connection, and when it is given up.
@@ -22,7 +22,14 @@ pub struct Network {
 
 impl Network {
     /// Takes what the machine's hosts have sent. `faults` is the chance of each fault for each message.
-    pub fn collect(&mut self, machine: &mut Machine, faults: f64, random: &mut Rng, now_ms: u64, counts: &mut Counts) {
+    pub(crate) fn collect(
+        &mut self,
+        machine: &mut Machine,
+        faults: f64,
+        random: &mut Rng,
+        now_ms: u64,
+        counts: &mut Counts,
+    ) {
         for io in machine.cores.iter_mut().map(|core| core.host.io_mut()) {
             self.connections.extend(io.handed_off.drain(..).map(|(line, request)| (now_ms + REACH_MS, line, request)));
             for message in io.posted.drain(..) {
@@ -42,7 +49,7 @@ impl Network {
     }
 
     /// Delivers what is due to the machine's hosts.
-    pub fn deliver(&mut self, machine: &mut Machine, now_ms: u64) {
+    pub(crate) fn deliver(&mut self, machine: &mut Machine, now_ms: u64) {
         let setup = machine.setup.clone();
         self.messages.retain(|(due_ms, bytes)| {
             let message = (*due_ms <= now_ms).then(|| decode_message(bytes).unwrap());
@@ -63,14 +70,14 @@ impl Network {
     }
 
     /// Drops what no machine has taken in time.
-    pub fn expire(&mut self, now_ms: u64) {
+    pub(crate) fn expire(&mut self, now_ms: u64) {
         self.messages.retain(|&(due_ms, _)| due_ms > now_ms);
         for (_, line, _) in self.connections.extract_if(.., |&mut (until_ms, ..)| until_ms <= now_ms) {
             line.borrow_mut().close(1012, "restarting");
         }
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.messages.is_empty() && self.connections.is_empty()
     }
 }

@@ -12,7 +12,7 @@ use crate::sync::Encoding;
 /// How long a party stays with one lobby. It is far less than the time that a seat is kept.
 const ROUND_MS: u64 = 20_000;
 
-pub struct Party {
+pub(crate) struct Party {
     number: usize,
     round: u64,
     /// What all members must be told alike: the lobby's id, and the path of its match.
@@ -22,7 +22,7 @@ pub struct Party {
 }
 
 #[derive(Default)]
-pub struct Member {
+pub(crate) struct Member {
     pub line: Option<Line>,
     /// The `Reconnect` for its seat.
     claim: Option<Value>,
@@ -32,11 +32,11 @@ pub struct Member {
 }
 
 impl Party {
-    pub fn new(number: usize) -> Self {
+    pub(crate) fn new(number: usize) -> Self {
         Self { number, round: 0, lobby: None, path: None, members: Default::default() }
     }
 
-    pub fn step(&mut self, outside: &mut Outside) {
+    pub(crate) fn step(&mut self, outside: &mut Outside) {
         let round = outside.now_ms / ROUND_MS;
         if round != self.round {
             self.go_away();
@@ -61,7 +61,7 @@ impl Party {
         }
     }
 
-    pub fn go_away(&mut self) {
+    pub(crate) fn go_away(&mut self) {
         for member in &mut self.members {
             member.hang_up();
             member.visit.take().inspect(|visit| visit.borrow_mut().ended = true);

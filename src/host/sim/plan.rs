@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 #[derive(Debug)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// More than one make a cluster.
     pub machines: usize,
     pub players: usize,
@@ -22,7 +22,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(seed: u64, random: &mut Rng) -> Self {
+    pub(crate) fn new(seed: u64, random: &mut Rng) -> Self {
         let plan = Self {
             machines: if seed.is_multiple_of(2) { 1 } else { random.usize(2..=3) },
             players: random.usize(4..=16),

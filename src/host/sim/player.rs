@@ -15,7 +15,7 @@ use crate::sync::{Encoding, Frame, Replica};
 /// A room tells a player where they have moved for only 30 s after the first time, and the clock may jump by 6 s.
 const REDIRECT_MS: u64 = 24_000;
 
-pub struct Player {
+pub(crate) struct Player {
     pub name: String,
     pub room: RoomId,
     pub line: Option<Line>,
@@ -35,7 +35,7 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(number: usize) -> Self {
+    pub(crate) fn new(number: usize) -> Self {
         let name = format!("p{number}");
         let (line, replica, pending, confirmed, refused, purse) = Default::default();
         let (room, welcomed, away_until_ms, last_id, moving) = (home_of(&name), false, 0, 0, None);
@@ -43,7 +43,7 @@ impl Player {
     }
 
     /// Connects if it should, and reads what has come.
-    pub fn poll(&mut self, outside: &mut Outside) {
+    pub(crate) fn poll(&mut self, outside: &mut Outside) {
         if self.line.is_none() && self.away_until_ms <= outside.now_ms {
             let encoding = if self.name.len().is_multiple_of(2) { Encoding::B2 } else { Encoding::Json };
             let (player, client) = (self.name.clone(), Some("sim".into()));
@@ -61,7 +61,7 @@ impl Player {
     }
 
     /// Sends some command, or goes away for a while.
-    pub fn act(&mut self, outside: &mut Outside) {
+    pub(crate) fn act(&mut self, outside: &mut Outside) {
         let (random, coin) = (&mut *outside.random, self.last_id + 1);
         let command = match random.u8(..100) {
             0..2 => return self.go_away(outside.now_ms + random.u64(..20_000)),
@@ -79,7 +79,7 @@ impl Player {
         self.send(command, outside.now_ms);
     }
 
-    pub fn send(&mut self, command: Do, now_ms: u64) {
+    pub(crate) fn send(&mut self, command: Do, now_ms: u64) {
         let Some(line) = self.line.as_ref().filter(|_| self.welcomed && !self.is_moving()) else { return };
         if let Do::Move(to) = &command {
             self.moving = Some((to.clone(), now_ms));
@@ -89,13 +89,13 @@ impl Player {
         self.pending.insert(self.last_id, command);
     }
 
-    pub fn go_away(&mut self, until_ms: u64) {
+    pub(crate) fn go_away(&mut self, until_ms: u64) {
         self.line.take().inspect(|line| line.borrow_mut().ended = true);
         self.away_until_ms = until_ms;
     }
 
     /// Whether it is in a room, and has had every answer.
-    pub fn is_at_rest(&self) -> bool {
+    pub(crate) fn is_at_rest(&self) -> bool {
         self.line.is_some() && self.welcomed && self.pending.is_empty() && !self.is_moving()
     }
 

@@ -14,7 +14,7 @@ use crate::store::Space;
 /// Slots move in this many groups.
 const GROUPS: usize = 8;
 
-pub struct Steering([Group; GROUPS]);
+pub(crate) struct Steering([Group; GROUPS]);
 
 enum Group {
     /// It may be taken from this time on.
@@ -25,12 +25,12 @@ enum Group {
 }
 
 impl Steering {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(std::array::from_fn(|_| Group::Free(0)))
     }
 
     /// Gives each free group to some machine that runs.
-    pub fn assign(&mut self, machines: &mut [Option<Machine>], disk: &Disk, random: &mut Rng, now_ms: u64) {
+    pub(crate) fn assign(&mut self, machines: &mut [Option<Machine>], disk: &Disk, random: &mut Rng, now_ms: u64) {
         for (number, group) in self.0.iter_mut().enumerate() {
             if matches!(group, Group::Stopping(_, unsaved) if unsaved.strong_count() == 0) {
                 *group = Group::Free(now_ms + random.u64(..300));
@@ -51,7 +51,7 @@ impl Steering {
     }
 
     /// Has some group's owner hand it over in good order. A machine stops one group at a time.
-    pub fn move_some(&mut self, machines: &mut [Option<Machine>], random: &mut Rng) -> bool {
+    pub(crate) fn move_some(&mut self, machines: &mut [Option<Machine>], random: &mut Rng) -> bool {
         let number = random.usize(..GROUPS);
         let Group::Served(owner) = self.0[number] else { return false };
         if self.0.iter().any(|group| matches!(group, &Group::Stopping(machine, _) if machine == owner)) {
@@ -67,7 +67,7 @@ impl Steering {
     }
 
     /// The machine has died, or lost its lease. Its groups are free once the database has noticed.
-    pub fn release(&mut self, machine: usize, free_ms: u64) {
+    pub(crate) fn release(&mut self, machine: usize, free_ms: u64) {
         for group in &mut self.0 {
             if matches!(group, Group::Served(owner) | Group::Stopping(owner, _) if *owner == machine) {
                 *group = Group::Free(free_ms);

@@ -24,7 +24,7 @@ const CALM_MS: u64 = 600_000;
 /// Longer than any seat, lobby or message lasts.
 const SILENCE_MS: u64 = 1_200_000;
 
-pub struct World {
+pub(crate) struct World {
     plan: Plan,
     random: Rng,
     now_ms: u64,
@@ -40,7 +40,7 @@ pub struct World {
 }
 
 /// The world as a client meets it.
-pub struct Outside<'a> {
+pub(crate) struct Outside<'a> {
     pub now_ms: u64,
     pub random: &'a mut Rng,
     pub counts: &'a mut Counts,
@@ -51,7 +51,7 @@ pub struct Outside<'a> {
 
 impl Outside<'_> {
     /// Opens a WebSocket to any core of any machine, unless that machine is down.
-    pub fn connect(&mut self, event: impl FnOnce(ConnId) -> Event) -> Option<Line> {
+    pub(crate) fn connect(&mut self, event: impl FnOnce(ConnId) -> Event) -> Option<Line> {
         let machine = self.machines[self.random.usize(..self.machines.len())].as_mut()?;
         let (index, line) = (self.random.usize(..machine.cores.len()), Line::default());
         let core = &mut machine.cores[index];
@@ -59,7 +59,7 @@ impl Outside<'_> {
         Some(line)
     }
 
-    pub fn receive(&mut self, line: &Line) -> Option<Received> {
+    pub(crate) fn receive(&mut self, line: &Line) -> Option<Received> {
         let received = line.borrow_mut().receive(self.now_ms)?;
         if let Received::Frame { payload, .. } = &received {
             (self.now_ms, payload).hash(self.digest);
@@ -69,7 +69,7 @@ impl Outside<'_> {
 }
 
 impl World {
-    pub fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         CLOCK_ERROR_MS.set(0);
         let mut random = Rng::with_seed(seed);
         let plan = Plan::new(seed, &mut random);
@@ -78,7 +78,7 @@ impl World {
         Self { plan, random, now_ms: START_MS, has_faults: true, machines, steering, network, disk, counts, digest }
     }
 
-    pub fn run(mut self) -> Counts {
+    pub(crate) fn run(mut self) -> Counts {
         let mut players: Vec<_> = (0..self.plan.players).map(Player::new).collect();
         let mut parties: Vec<_> = (0..self.plan.parties).map(Party::new).collect();
         while self.now_ms < START_MS + self.plan.faults_ms {

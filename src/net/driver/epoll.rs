@@ -23,7 +23,7 @@ const LISTENER: Token = Token(usize::MAX);
 const WAKER: Token = Token(usize::MAX - 1);
 
 /// One thread's epoll instance. [`Driver`](super::Driver) documents its methods.
-pub struct Epoll {
+pub(crate) struct Epoll {
     poll: Poll,
     /// What the kernel has reported, until it is reaped.
     events: Events,
@@ -48,7 +48,7 @@ struct Socket {
 }
 
 impl Epoll {
-    pub fn new(waker: Waker) -> io::Result<Self> {
+    pub(crate) fn new(waker: Waker) -> io::Result<Self> {
         let poll = Poll::new()?;
         poll.registry().register(&mut SourceFd(&waker.as_raw_fd()), WAKER, Interest::READABLE)?;
         Ok(Self {
@@ -64,7 +64,7 @@ impl Epoll {
     }
 
     /// Registering fails only if the kernel is short of memory, or past `fs.epoll.max_user_watches`.
-    pub fn start(&mut self, wait: Wait, fd: RawFd) {
+    pub(crate) fn start(&mut self, wait: Wait, fd: RawFd) {
         let (Wait::Receive(number) | Wait::Writable(number)) = wait else { return self.watch_listener(fd) };
         if self.sockets.len() <= number as usize {
             self.sockets.resize(number as usize + 1, Socket::default());
@@ -85,7 +85,7 @@ impl Epoll {
         }
     }
 
-    pub fn cancel(&mut self, wait: Wait) {
+    pub(crate) fn cancel(&mut self, wait: Wait) {
         match wait {
             Wait::Receive(number) | Wait::Writable(number) => {
                 self.completed.push(self.sockets[number as usize].end(wait, false, self.poll.registry()));
@@ -94,33 +94,33 @@ impl Epoll {
         }
     }
 
-    pub fn send(&mut self, number: u32, fd: RawFd, bytes: Vec<u8>, from: usize) {
+    pub(crate) fn send(&mut self, number: u32, fd: RawFd, bytes: Vec<u8>, from: usize) {
         let written = written(send(fd, &bytes[from..]));
         self.completed.push(Completion::Sent { socket: number, bytes, written });
     }
 
-    pub fn begin_batch(&mut self, bytes: Vec<u8>) {
+    pub(crate) fn begin_batch(&mut self, bytes: Vec<u8>) {
         self.batch = bytes;
     }
 
-    pub fn send_from_batch(&mut self, number: u32, fd: RawFd, part: Range<usize>) {
+    pub(crate) fn send_from_batch(&mut self, number: u32, fd: RawFd, part: Range<usize>) {
         let written = send(fd, &self.batch[part]).unwrap_or(0);
         self.completed.push(Completion::SentFromBatch { number, written });
     }
 
-    pub fn end_batch(&mut self) -> Option<Vec<u8>> {
+    pub(crate) fn end_batch(&mut self) -> Option<Vec<u8>> {
         self.completed.is_empty().then(|| std::mem::take(&mut self.batch))
     }
 
     /// Each operation has had its system call already.
-    pub fn submit(&mut self) {}
+    pub(crate) fn submit(&mut self) {}
 
-    pub fn run(&mut self) {
+    pub(crate) fn run(&mut self) {
         self.sleep(Some(Duration::ZERO));
     }
 
     /// epoll rounds `at_most` up to whole milliseconds.
-    pub fn sleep(&mut self, at_most: Option<Duration>) {
+    pub(crate) fn sleep(&mut self, at_most: Option<Duration>) {
         // Polling again would overwrite events that the kernel reports only once.
         if self.events.is_empty()
             && let Err(error) = self.poll.poll(&mut self.events, at_most)
@@ -129,16 +129,16 @@ impl Epoll {
         }
     }
 
-    pub fn has_queued(&mut self) -> bool {
+    pub(crate) fn has_queued(&mut self) -> bool {
         !self.completed.is_empty()
     }
 
-    pub fn has_work(&mut self) -> bool {
+    pub(crate) fn has_work(&mut self) -> bool {
         self.run();
         !self.events.is_empty() || self.has_queued()
     }
 
-    pub fn reap(&mut self, mut handle: impl FnMut(Completion<'_>)) -> usize {
+    pub(crate) fn reap(&mut self, mut handle: impl FnMut(Completion<'_>)) -> usize {
         let (registry, mut count) = (self.poll.registry(), self.completed.len());
         self.completed.drain(..).for_each(&mut handle);
         for event in &self.events {

@@ -11,11 +11,11 @@ use std::ops::Range;
 use std::os::fd::RawFd;
 use std::time::Duration;
 
-pub use epoll::Epoll;
-pub use ring::Ring;
+pub(crate) use epoll::Epoll;
+pub(crate) use ring::Ring;
 
 /// Operations handed to the kernel in one system call. With more, its records of them no longer stay in the cache.
-pub const OPERATIONS_PER_CALL: usize = 64;
+pub(crate) const OPERATIONS_PER_CALL: usize = 64;
 /// Received bytes count as one completion for each this many.
 const COMPLETION_BYTES: usize = 4096;
 /// A receive ends after this much, so that one flood cannot keep the other sockets waiting.
@@ -23,7 +23,7 @@ const RECEIVE_CAP_BYTES: usize = 64 << 10;
 
 /// An operation that waits for a socket, and so can be cancelled. The number is the caller's name for the socket.
 #[derive(Clone, Copy)]
-pub enum Wait {
+pub(crate) enum Wait {
     /// Yields bytes again and again, until [`Completion::ReceiveEnded`].
     Receive(u32),
     /// Ends when the socket takes bytes again.
@@ -33,7 +33,7 @@ pub enum Wait {
 }
 
 /// What an operation gave.
-pub enum Completion<'a> {
+pub(crate) enum Completion<'a> {
     Received(u32, &'a [u8]),
     /// `eof` is false if the receive was cancelled, reached its cap or ran out of buffers, and may be started again.
     ReceiveEnded {
@@ -63,7 +63,7 @@ pub enum Completion<'a> {
 
 /// One core's way to its sockets.
 #[expect(clippy::large_enum_variant, reason = "a core has only one, and a box would slow every send")]
-pub enum Driver {
+pub(crate) enum Driver {
     Ring(Ring),
     Epoll(Epoll),
 }
@@ -79,62 +79,62 @@ macro_rules! either {
 
 impl Driver {
     /// A socket has at most one wait of each kind at a time.
-    pub fn start(&mut self, wait: Wait, socket: RawFd) {
+    pub(crate) fn start(&mut self, wait: Wait, socket: RawFd) {
         either!(self.start(wait, socket));
     }
 
     /// Ends `wait` early. A socket's wait still gives its last completion.
-    pub fn cancel(&mut self, wait: Wait) {
+    pub(crate) fn cancel(&mut self, wait: Wait) {
         either!(self.cancel(wait));
     }
 
     /// Writes as much of `bytes[from..]` as the socket takes at once. It never waits for the reader.
-    pub fn send(&mut self, number: u32, socket: RawFd, bytes: Vec<u8>, from: usize) {
+    pub(crate) fn send(&mut self, number: u32, socket: RawFd, bytes: Vec<u8>, from: usize) {
         either!(self.send(number, socket, bytes, from));
     }
 
     /// Keeps `bytes` for [`Driver::send_from_batch`], until [`Driver::end_batch`].
-    pub fn begin_batch(&mut self, bytes: Vec<u8>) {
+    pub(crate) fn begin_batch(&mut self, bytes: Vec<u8>) {
         either!(self.begin_batch(bytes));
     }
 
     /// Like [`Driver::send`], for a part of the batch.
-    pub fn send_from_batch(&mut self, number: u32, socket: RawFd, part: Range<usize>) {
+    pub(crate) fn send_from_batch(&mut self, number: u32, socket: RawFd, part: Range<usize>) {
         either!(self.send_from_batch(number, socket, part));
     }
 
     /// Gives the batch's bytes back, once all its sends have been reaped.
-    pub fn end_batch(&mut self) -> Option<Vec<u8>> {
+    pub(crate) fn end_batch(&mut self) -> Option<Vec<u8>> {
         either!(self.end_batch())
     }
 
     /// Hands up to [`OPERATIONS_PER_CALL`] operations to the kernel. Sends complete now, and nothing is received.
-    pub fn submit(&mut self) {
+    pub(crate) fn submit(&mut self) {
         either!(self.submit());
     }
 
     /// Like [`Driver::submit`], and also takes some of the input that has arrived. It does not wait.
-    pub fn run(&mut self) {
+    pub(crate) fn run(&mut self) {
         either!(self.run());
     }
 
     /// Blocks the thread until something completes, a signal comes or `at_most` has passed.
-    pub fn sleep(&mut self, at_most: Option<Duration>) {
+    pub(crate) fn sleep(&mut self, at_most: Option<Duration>) {
         either!(self.sleep(at_most));
     }
 
     /// Whether an operation still needs [`Driver::submit`] and [`Driver::reap`], so that the core must not sleep.
-    pub fn has_queued(&mut self) -> bool {
+    pub(crate) fn has_queued(&mut self) -> bool {
         either!(self.has_queued())
     }
 
     /// Whether [`Driver::run`] and [`Driver::reap`] would yield anything.
-    pub fn has_work(&mut self) -> bool {
+    pub(crate) fn has_work(&mut self) -> bool {
         either!(self.has_work())
     }
 
     /// Hands over every completion that is ready, and returns how many there were.
-    pub fn reap(&mut self, handle: impl FnMut(Completion<'_>)) -> usize {
+    pub(crate) fn reap(&mut self, handle: impl FnMut(Completion<'_>)) -> usize {
         either!(self.reap(handle))
     }
 }

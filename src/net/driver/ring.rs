@@ -48,7 +48,7 @@ impl Wait {
 
 /// One thread's ring. [`Driver`](super::Driver) documents its methods. The kernel works on it only inside `submit`,
 /// `run` and `sleep`.
-pub struct Ring {
+pub(crate) struct Ring {
     // Dropped before the memory that the kernel works on.
     uring: IoUring,
     buffers: Buffers,
@@ -66,7 +66,7 @@ pub struct Ring {
 
 impl Ring {
     /// It makes each kind of system call that the ring will need, so a seccomp filter shows here.
-    pub fn new(waker: Waker) -> io::Result<Self> {
+    pub(crate) fn new(waker: Waker) -> io::Result<Self> {
         let uring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()
@@ -94,7 +94,7 @@ impl Ring {
         self.push(entry.user_data(tag(WAKER, 0)));
     }
 
-    pub fn start(&mut self, wait: Wait, socket: RawFd) {
+    pub(crate) fn start(&mut self, wait: Wait, socket: RawFd) {
         let fd = Fd(socket);
         let entry = match wait {
             Wait::Receive(_) => opcode::RecvMulti::new(fd, BUFFER_GROUP)
@@ -106,28 +106,28 @@ impl Ring {
         self.push(entry.user_data(wait.tag()));
     }
 
-    pub fn cancel(&mut self, wait: Wait) {
+    pub(crate) fn cancel(&mut self, wait: Wait) {
         self.push(opcode::AsyncCancel::new(wait.tag()).build().user_data(tag(CANCEL, 0)));
     }
 
-    pub fn send(&mut self, number: u32, socket: RawFd, bytes: Vec<u8>, from: usize) {
+    pub(crate) fn send(&mut self, number: u32, socket: RawFd, bytes: Vec<u8>, from: usize) {
         let entry = send(socket, &bytes[from..]);
         let key = self.sends.insert((number, bytes));
         self.push(entry.user_data(tag(SEND, key as u32)));
     }
 
-    pub fn begin_batch(&mut self, bytes: Vec<u8>) {
+    pub(crate) fn begin_batch(&mut self, bytes: Vec<u8>) {
         assert_eq!(self.batch_sends, 0, "the kernel still reads the last batch");
         self.batch = bytes;
     }
 
-    pub fn send_from_batch(&mut self, number: u32, socket: RawFd, part: Range<usize>) {
+    pub(crate) fn send_from_batch(&mut self, number: u32, socket: RawFd, part: Range<usize>) {
         let entry = send(socket, &self.batch[part]);
         self.batch_sends += 1;
         self.push(entry.user_data(tag(SEND_FROM_BATCH, number)));
     }
 
-    pub fn end_batch(&mut self) -> Option<Vec<u8>> {
+    pub(crate) fn end_batch(&mut self) -> Option<Vec<u8>> {
         (self.batch_sends == 0).then(|| std::mem::take(&mut self.batch))
     }
 
@@ -138,17 +138,17 @@ impl Ring {
         }
     }
 
-    pub fn submit(&mut self) {
+    pub(crate) fn submit(&mut self) {
         if self.has_queued() {
             check(self.enter(EnterFlags::empty()));
         }
     }
 
-    pub fn run(&mut self) {
+    pub(crate) fn run(&mut self) {
         check(self.enter(EnterFlags::GETEVENTS));
     }
 
-    pub fn sleep(&mut self, at_most: Option<Duration>) {
+    pub(crate) fn sleep(&mut self, at_most: Option<Duration>) {
         // An hour stands in for no limit, and for any that the kernel's clock could not hold.
         let timeout = Timespec::from(at_most.unwrap_or(Duration::MAX).min(Duration::from_secs(3600)));
         // Otherwise `top` shows an idle core as waiting for a disk.
@@ -169,11 +169,11 @@ impl Ring {
         unsafe { self.uring.submitter().enter::<libc::sigset_t>(count, 0, flags.bits(), None) }
     }
 
-    pub fn has_queued(&mut self) -> bool {
+    pub(crate) fn has_queued(&mut self) -> bool {
         !self.queued.is_empty() || !self.uring.submission().is_empty()
     }
 
-    pub fn has_work(&mut self) -> bool {
+    pub(crate) fn has_work(&mut self) -> bool {
         let flagged = {
             let queue = self.uring.submission();
             queue.taskrun() || queue.cq_overflow()
@@ -181,7 +181,7 @@ impl Ring {
         flagged || !self.uring.completion().is_empty()
     }
 
-    pub fn reap(&mut self, mut handle: impl FnMut(Completion<'_>)) -> usize {
+    pub(crate) fn reap(&mut self, mut handle: impl FnMut(Completion<'_>)) -> usize {
         let completions = self.uring.completion();
         let (count, mut waker_ended) = (completions.len(), false);
         for entry in completions {

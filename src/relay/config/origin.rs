@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 #[derive(PartialEq)]
-pub enum Origin {
+pub(crate) enum Origin {
     /// What a sandboxed page, or one from a file, sends.
     Null,
     /// The port is unset if it is the scheme's default, as in a browser's `Origin` header.
@@ -12,7 +12,7 @@ pub enum Origin {
 
 impl Origin {
     /// The error says why no browser would send this.
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
         let text = text.trim().to_ascii_lowercase();
         if text == "null" {
             return Ok(Self::Null);
@@ -35,13 +35,13 @@ impl Origin {
         Ok(Self::Site { scheme: scheme.into(), host, port: port.filter(|_| port != default_port) })
     }
 
-    pub fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         matches!(self, Self::Site { host, .. } if matches!(host.as_str(), "localhost" | "127.0.0.1" | "[::1]"))
     }
 }
 
 /// Splits `host` or `host:port`. An IPv6 address comes back in its shortest form.
-pub fn host_and_port(address: &str) -> Result<(String, Option<u16>), &'static str> {
+pub(crate) fn host_and_port(address: &str) -> Result<(String, Option<u16>), &'static str> {
     if address.contains(['/', '?', '#', '@']) {
         return Err("an origin has no path, query or user name");
     }

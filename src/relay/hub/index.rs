@@ -15,21 +15,21 @@ use crate::relay::wire::{ErrorCode, JoinRoom, Moderation, RelayError};
 type Name = (String, String);
 
 #[derive(Default)]
-pub struct LobbyIndex {
+pub(crate) struct LobbyIndex {
     by_id: AHashMap<Uuid, Box<Lobby>>,
     by_name: AHashMap<Name, Uuid>,
 }
 
 impl LobbyIndex {
-    pub fn get(&self, id: Uuid) -> Option<&Lobby> {
+    pub(crate) fn get(&self, id: Uuid) -> Option<&Lobby> {
         self.by_id.get(&id).map(|lobby| &**lobby)
     }
 
-    pub fn get_mut(&mut self, id: Uuid) -> Option<&mut Lobby> {
+    pub(crate) fn get_mut(&mut self, id: Uuid) -> Option<&mut Lobby> {
         self.by_id.get_mut(&id).map(|lobby| &mut **lobby)
     }
 
-    pub fn all(&self) -> impl ExactSizeIterator<Item = &Lobby> {
+    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &Lobby> {
         self.by_id.values().map(|lobby| &**lobby)
     }
 
@@ -37,7 +37,7 @@ impl LobbyIndex {
         self.by_name.get(&(game.to_owned(), code.to_owned())).copied()
     }
 
-    pub fn insert(&mut self, lobby: Lobby) {
+    pub(crate) fn insert(&mut self, lobby: Lobby) {
         // A crash just as a code passed to another lobby can leave two records with that code. The later one keeps it.
         let holder = self.by_name.entry(name_of(&lobby)).or_insert(lobby.meta.id);
         if self.by_id.get(holder).is_some_and(|other| other.active_ms < lobby.active_ms) {
@@ -46,7 +46,7 @@ impl LobbyIndex {
         self.by_id.insert(lobby.meta.id, Box::new(lobby));
     }
 
-    pub fn remove(&mut self, id: Uuid) -> Option<Lobby> {
+    pub(crate) fn remove(&mut self, id: Uuid) -> Option<Lobby> {
         let lobby = *self.by_id.remove(&id)?;
         let name = name_of(&lobby);
         if self.by_name.get(&name) == Some(&id) {

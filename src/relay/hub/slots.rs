@@ -8,7 +8,7 @@ use crate::relay::peer::Location;
 use crate::relay::timers::Timer;
 use crate::relay::wire::Close;
 
-pub struct Slots {
+pub(crate) struct Slots {
     pub core: usize,
     pub cores: usize,
     /// The slots that the cluster has given this core. Unset on a single server, where it has all that map to it.
@@ -42,7 +42,7 @@ impl Hub {
 }
 
 impl Slots {
-    pub fn contains(&self, slot: u16) -> bool {
+    pub(crate) fn contains(&self, slot: u16) -> bool {
         match &self.given {
             Some(slots) => slots.binary_search(&slot).is_ok(),
             None => core_of(slot, self.cores) == self.core,
@@ -51,7 +51,7 @@ impl Slots {
 
     /// Chooses the slot of a room without a code. In a cluster it is one of this core's, if it has any, so that the
     /// room's maker need not be forwarded.
-    pub fn local_slot(&self, random_slot: u16) -> u16 {
+    pub(crate) fn local_slot(&self, random_slot: u16) -> u16 {
         let slots = self.given.as_deref().unwrap_or_default();
         usize::from(random_slot).checked_rem(slots.len()).map_or(random_slot, |index| slots[index])
     }

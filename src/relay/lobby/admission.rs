@@ -17,7 +17,7 @@ use crate::relay::wire::{ErrorCode, Event, JoinRoom, LobbyState, Membership, Ope
 use crate::relay::{address, names};
 
 /// A seat that is being saved, and that the other members do not know of yet.
-pub struct PendingSeat {
+pub(crate) struct PendingSeat {
     pub reply_to: ReplyTo,
     pub seat: Seat,
     pub returning: bool,
@@ -26,14 +26,19 @@ pub struct PendingSeat {
 }
 
 impl PendingSeat {
-    pub fn failure(&self, refusal: RelayError) -> Membership {
+    pub(crate) fn failure(&self, refusal: RelayError) -> Membership {
         if self.returning { Membership::ReconnectionFailed(refusal) } else { Membership::RoomJoinFailed(refusal) }
     }
 }
 
 impl Lobby {
     /// A new room, with a pending seat for its creator.
-    pub fn create(cx: &mut Context, reply_to: ReplyTo, request: JoinRoom, code: String) -> Result<Self, RelayError> {
+    pub(crate) fn create(
+        cx: &mut Context,
+        reply_to: ReplyTo,
+        request: JoinRoom,
+        code: String,
+    ) -> Result<Self, RelayError> {
         let (config, app_id) = (cx.config.clone(), cx.peer(reply_to.conn).session.app.clone());
         let app = config.app(app_id.as_deref());
         let most = app.and_then(|app| app.players_per_room).map_or(u8::MAX, u8::from);
@@ -66,7 +71,7 @@ impl Lobby {
         Ok(lobby)
     }
 
-    pub fn join(&mut self, cx: &mut Context, reply_to: ReplyTo, request: JoinRoom) -> Result<(), RelayError> {
+    pub(crate) fn join(&mut self, cx: &mut Context, reply_to: ReplyTo, request: JoinRoom) -> Result<(), RelayError> {
         self.check_access(cx, reply_to, request.password.as_deref())?;
         let seat = new_seat(cx, reply_to, request.player_name);
         self.check_vacancy(&seat, cx.peer(reply_to.conn).session.capabilities, false)?;
@@ -74,7 +79,12 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn reconnect(&mut self, cx: &mut Context, reply_to: ReplyTo, request: &Reconnect) -> Result<(), RelayError> {
+    pub(crate) fn reconnect(
+        &mut self,
+        cx: &mut Context,
+        reply_to: ReplyTo,
+        request: &Reconnect,
+    ) -> Result<(), RelayError> {
         let id = request.player_id;
         let connected = self.members().any(|(.., member)| member == id);
         ErrorCode::PlayerAlreadyConnected.unless(!connected, "that player is still connected; try again shortly")?;
@@ -93,17 +103,17 @@ impl Lobby {
     }
 
     /// The player's `Reconnected` has arrived, so the token that they came back with is no longer needed.
-    pub fn void_old_token(&mut self, cx: &mut Context, conn: ConnId) {
+    pub(crate) fn void_old_token(&mut self, cx: &mut Context, conn: ConnId) {
         let index = self.index_of(conn);
         self.players[index].seat.tokens.remove(0);
         self.saves.soon(cx.now_ms);
     }
 
-    pub fn no_such_room() -> RelayError {
+    pub(crate) fn no_such_room() -> RelayError {
         ErrorCode::RoomNotFound.because("there is no such room")
     }
 
-    pub fn no_such_seat() -> RelayError {
+    pub(crate) fn no_such_seat() -> RelayError {
         ErrorCode::ReconnectionFailed.because("that room has no seat to take back; join by code")
     }
 

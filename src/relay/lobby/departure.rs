@@ -19,13 +19,13 @@ impl Away {
 }
 
 impl Lobby {
-    pub fn leave(&mut self, cx: &mut Context, reply_to: ReplyTo) {
+    pub(crate) fn leave(&mut self, cx: &mut Context, reply_to: ReplyTo) {
         cx.confirm_departure(reply_to, Membership::RoomLeft);
         self.unseat(cx, self.index_of(reply_to.conn), false);
     }
 
     /// Takes a connection that has ended out of the lobby.
-    pub fn disconnect(&mut self, cx: &mut Context, conn: ConnId, location: Location) {
+    pub(crate) fn disconnect(&mut self, cx: &mut Context, conn: ConnId, location: Location) {
         self.saves.forget(conn, cx.now_ms);
         match location {
             Location::Seated(_) => self.mark_away(cx, self.index_of(conn), false),
@@ -84,7 +84,7 @@ impl Lobby {
     }
 
     /// When the room is removed, unless something happens first.
-    pub fn expiry_ms(&self, cx: &Context) -> u64 {
+    pub(crate) fn expiry_ms(&self, cx: &Context) -> u64 {
         let timing = &cx.config.timing;
         // A lobby stays until its save is done, so that the limits on rooms also bound the store's queue.
         if self.saves.is_busy() {
@@ -99,7 +99,7 @@ impl Lobby {
     }
 
     /// Ends the lobby: its players are closed, and its spectators are told.
-    pub fn close_members(self, cx: &mut Context, why: Close) {
+    pub(crate) fn close_members(self, cx: &mut Context, why: Close) {
         for player in &self.players {
             cx.peer(player.conn).location = Location::Nowhere;
             cx.close(player.conn, why);

@@ -9,16 +9,16 @@ use crate::relay::peer::Location;
 use crate::relay::wire::Close;
 
 impl Lobby {
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         format!("{}/{}", self.meta.game, self.meta.code)
     }
 
-    pub fn connections(&self) -> usize {
+    pub(crate) fn connections(&self) -> usize {
         self.players.len() + self.spectators.len()
     }
 
     /// The lobby as JSON, with the same keys as an authoritative room's description. It holds no password or token.
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         let present = self.players.iter().map(|player| (&player.seat, true));
         let away = self.away.iter().filter(|away| !away.kicked).map(|away| (&away.seat, false));
         let seats = present.chain(away);
@@ -42,7 +42,7 @@ impl Lobby {
     }
 
     /// Returns false if there is no such player or spectator.
-    pub fn kick(&mut self, cx: &mut Context, id: Uuid) -> bool {
+    pub(crate) fn kick(&mut self, cx: &mut Context, id: Uuid) -> bool {
         if let Some(spectator) = self.spectators.iter().find(|spectator| spectator.info.id == id) {
             cx.close(spectator.conn, Close::KickedByOperator);
             return true;
@@ -52,7 +52,7 @@ impl Lobby {
     }
 
     /// Ends the lobby for an operator. Unlike expiry, this does not wait for a save, so it closes pending seats too.
-    pub fn delete(self, cx: &mut Context) {
+    pub(crate) fn delete(self, cx: &mut Context) {
         for conn in self.saves.pending_seats().map(|pending| pending.reply_to.conn) {
             if let Some(peer) = cx.peers.get_mut(&conn) {
                 peer.location = Location::Nowhere;

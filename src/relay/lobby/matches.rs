@@ -11,7 +11,7 @@ use crate::relay::action::{Action, Match};
 use crate::relay::context::Context;
 use crate::relay::wire::{ErrorCode, MatchTicket};
 
-pub struct Starting {
+pub(crate) struct Starting {
     /// Whose `StartGame` this is.
     pub conn: ConnId,
     pub room: Match,
@@ -32,7 +32,7 @@ impl Lobby {
     }
 
     /// Takes the next step of a start, once the reservation or the save after it has ended.
-    pub fn continue_start(&mut self, cx: &mut Context, succeeded: bool) {
+    pub(crate) fn continue_start(&mut self, cx: &mut Context, succeeded: bool) {
         let Some(starting) = self.starting.take() else { return };
         let conn = starting.conn;
         if self.players.iter().all(|player| player.conn != conn) {

@@ -21,9 +21,9 @@ use uuid::Uuid;
 
 use self::history::History;
 use self::matches::Starting;
-pub use self::moderation::Sanction;
+pub(crate) use self::moderation::Sanction;
 use self::plan::PlanKind;
-pub use self::record::Unreadable;
+pub(crate) use self::record::Unreadable;
 use self::saving::Saves;
 use super::action::Match;
 use super::context::Context;
@@ -37,7 +37,7 @@ use crate::limits::Permit;
 
 /// What is saved of a lobby, apart from its seats. The names of the fields are part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct LobbyMeta {
+pub(crate) struct LobbyMeta {
     pub id: Uuid,
     pub game: String,
     pub code: String,
@@ -96,7 +96,7 @@ struct Spectator {
     info: SpectatorInfo,
 }
 
-pub struct Lobby {
+pub(crate) struct Lobby {
     pub meta: LobbyMeta,
     pub slot: u16,
     /// When a member last sent a message.

@@ -15,17 +15,17 @@ use crate::relay::wire::{Close, ErrorCode, Moderation, RelayError};
 const MAX_BANS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sanction {
+pub(crate) enum Sanction {
     Kick,
     Ban,
 }
 
 impl Lobby {
-    pub fn check_moderator(&self, conn: ConnId) -> Result<(), RelayError> {
+    pub(crate) fn check_moderator(&self, conn: ConnId) -> Result<(), RelayError> {
         ErrorCode::NotRoomAuthority.unless(self.players[self.index_of(conn)].seat.authority, "only the authority may")
     }
 
-    pub fn confirm(&mut self, cx: &mut Context, reply_to: ReplyTo, result: Moderation) {
+    pub(crate) fn confirm(&mut self, cx: &mut Context, reply_to: ReplyTo, result: Moderation) {
         cx.peer(reply_to.conn).awaits_answer = true;
         self.saves.after_next(Waiter::Answer(reply_to, result));
     }
@@ -34,7 +34,12 @@ impl Lobby {
         ErrorCode::InvalidInput.unless(self.authority() != Some(target), "that player is you")
     }
 
-    pub fn expel(&mut self, cx: &mut Context, player_id: Uuid, sanction: Sanction) -> Result<Moderation, RelayError> {
+    pub(crate) fn expel(
+        &mut self,
+        cx: &mut Context,
+        player_id: Uuid,
+        sanction: Sanction,
+    ) -> Result<Moderation, RelayError> {
         self.check_other(player_id)?;
         let found = self.remove_player(cx, player_id, Close::KickedByAuthority);
         ErrorCode::KickTargetNotFound.unless(found, "no such player")?;
@@ -63,12 +68,12 @@ impl Lobby {
         away.map(|away| away.kicked = true).is_some()
     }
 
-    pub fn unban(&mut self, player_id: Uuid) -> Moderation {
+    pub(crate) fn unban(&mut self, player_id: Uuid) -> Moderation {
         self.meta.bans.retain(|&banned| banned != player_id);
         Moderation::PlayerUnbanned { player_id }
     }
 
-    pub fn transfer_authority(&mut self, cx: &mut Context, player_id: Uuid) -> Result<Moderation, RelayError> {
+    pub(crate) fn transfer_authority(&mut self, cx: &mut Context, player_id: Uuid) -> Result<Moderation, RelayError> {
         self.check_other(player_id)?;
         ErrorCode::TransferTargetNotFound.unless(self.player(player_id).is_some(), "no such player")?;
         self.players.iter_mut().for_each(|player| player.seat.authority = player.seat.id == player_id);
@@ -76,7 +81,7 @@ impl Lobby {
         Ok(Moderation::AuthorityTransferred { player_id })
     }
 
-    pub fn set_access(&mut self, cx: &mut Context, password: Option<&str>) -> Result<Moderation, RelayError> {
+    pub(crate) fn set_access(&mut self, cx: &mut Context, password: Option<&str>) -> Result<Moderation, RelayError> {
         names::check_password(password)?;
         self.meta.password = password.map(|password| Hashed::new(password, &mut cx.random));
         Ok(Moderation::RoomAccessUpdated { requires_password: password.is_some() })

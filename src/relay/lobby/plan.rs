@@ -19,7 +19,7 @@ use crate::relay::{Config, ice};
 const MAX_CUSTOM_DEPTH: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct PlanKind {
+pub(crate) struct PlanKind {
     topology: Topology,
     transport: Transport,
 }
@@ -33,7 +33,7 @@ const PEER_TO_PEER: [PlanKind; 3] = [
 ];
 
 impl PlanKind {
-    pub fn suits(self, capabilities: Capabilities) -> bool {
+    pub(crate) fn suits(self, capabilities: Capabilities) -> bool {
         capabilities.has_topology(self.topology) && capabilities.has_transport(self.transport)
     }
 
@@ -97,7 +97,12 @@ impl Lobby {
         Some(PlannedPeer { player_id: other.id, player_name: other.name.clone(), is_authority, initiate })
     }
 
-    pub fn provide_info(&mut self, cx: &mut Context, conn: ConnId, info: ConnectionInfo) -> Result<(), RelayError> {
+    pub(crate) fn provide_info(
+        &mut self,
+        cx: &mut Context,
+        conn: ConnId,
+        info: ConnectionInfo,
+    ) -> Result<(), RelayError> {
         let fits = json(&info).len() <= cx.config.limits.connection_info_bytes;
         ErrorCode::MessageTooLarge.unless(fits, "the connection info is too large")?;
         let too_deep = matches!(&info, ConnectionInfo::Custom { data } if depth(data) > MAX_CUSTOM_DEPTH);

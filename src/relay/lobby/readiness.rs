@@ -9,7 +9,7 @@ use crate::relay::frame::Frame;
 use crate::relay::wire::{ErrorCode, Event, LobbyState, Notice, PeerConnection, RelayError};
 
 impl Lobby {
-    pub fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
+    pub(crate) fn toggle_ready(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
         self.check_not_started()?;
         let index = self.index_of(conn);
         self.players[index].seat.ready ^= true;
@@ -29,7 +29,7 @@ impl Lobby {
         ErrorCode::InvalidRoomState.unless(!self.is_finalized(), "the game has started")
     }
 
-    pub fn request_authority(&mut self, cx: &mut Context, conn: ConnId, claims: bool) -> Result<(), RelayError> {
+    pub(crate) fn request_authority(&mut self, cx: &mut Context, conn: ConnId, claims: bool) -> Result<(), RelayError> {
         ErrorCode::AuthorityNotSupported.unless(self.meta.supports_authority, "this room has no authority")?;
         let index = self.index_of(conn);
         if claims {
@@ -44,7 +44,7 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
+    pub(crate) fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
         self.check_start(conn)?;
         match cx.config.games.get(&self.meta.game).and_then(|game| game.starts.clone()) {
             Some(game) => cx.admit(New::Room, conn).map(|()| self.reserve(cx, conn, game))?,

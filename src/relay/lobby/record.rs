@@ -73,7 +73,7 @@ impl Lobby {
     }
 
     /// Loads a record. Every player of the lobby is away, and its `active_ms` is the time of the save.
-    pub fn restore(cx: &Context, slot: u16, bytes: &[u8]) -> Result<Self, Unreadable> {
+    pub(crate) fn restore(cx: &Context, slot: u16, bytes: &[u8]) -> Result<Self, Unreadable> {
         let Header { format } = rmp_serde::from_slice(bytes)?;
         if format > FORMAT {
             return Err(Unreadable::Newer(format));

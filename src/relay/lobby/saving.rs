@@ -15,7 +15,7 @@ const LAZY_MS: u64 = 1000;
 const EXPIRED_MS: u64 = 60_000;
 
 /// A request whose answer waits for a save.
-pub enum Waiter {
+pub(crate) enum Waiter {
     PendingSeat(PendingSeat),
     Answer(ReplyTo, Moderation),
     Start(ConnId),
@@ -30,7 +30,7 @@ impl Waiter {
     }
 }
 
-pub struct Saves {
+pub(crate) struct Saves {
     /// When the next save must begin.
     due_ms: u64,
     /// When a room with members is saved even without a change.
@@ -46,21 +46,21 @@ impl Default for Saves {
 }
 
 impl Saves {
-    pub fn now(&mut self) {
+    pub(crate) fn now(&mut self) {
         self.due_ms = 0;
     }
 
-    pub fn soon(&mut self, now_ms: u64) {
+    pub(crate) fn soon(&mut self, now_ms: u64) {
         self.due_ms = self.due_ms.min(now_ms + LAZY_MS);
     }
 
-    pub fn after_next(&mut self, waiter: Waiter) {
+    pub(crate) fn after_next(&mut self, waiter: Waiter) {
         self.for_next.push(waiter);
         self.now();
     }
 
     /// Drops the waits of a connection that has ended. Its pending seat may be stored, so another save follows.
-    pub fn forget(&mut self, conn: ConnId, now_ms: u64) {
+    pub(crate) fn forget(&mut self, conn: ConnId, now_ms: u64) {
         let lists = self.in_flight.iter_mut().chain([&mut self.for_next]);
         if lists.map(|list| list.extract_if(.., |waiter| waiter.conn() == conn).count()).sum::<usize>() > 0 {
             self.soon(now_ms);
@@ -72,11 +72,11 @@ impl Saves {
     }
 
     /// A save is in flight, or someone waits for the next.
-    pub fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         self.in_flight.is_some() || !self.for_next.is_empty()
     }
 
-    pub fn pending_seats(&self) -> impl Iterator<Item = &PendingSeat> {
+    pub(crate) fn pending_seats(&self) -> impl Iterator<Item = &PendingSeat> {
         self.waiters().filter_map(|waiter| match waiter {
             Waiter::PendingSeat(pending) => Some(pending),
             Waiter::Answer(..) | Waiter::Start(_) => None,
@@ -85,11 +85,11 @@ impl Saves {
 }
 
 impl Lobby {
-    pub fn is_saved(&self) -> bool {
+    pub(crate) fn is_saved(&self) -> bool {
         self.saves.due_ms == NEVER && self.saves.in_flight.is_none()
     }
 
-    pub fn save_due_ms(&self, cx: &Context) -> u64 {
+    pub(crate) fn save_due_ms(&self, cx: &Context) -> u64 {
         match self.saves.in_flight {
             Some(_) => NEVER,
             None if cx.is_draining() && self.saves.due_ms != NEVER => 0,
@@ -97,7 +97,7 @@ impl Lobby {
         }
     }
 
-    pub fn save(&mut self, cx: &mut Context) {
+    pub(crate) fn save(&mut self, cx: &mut Context) {
         let window_ms = cx.config.timing.reconnect_window_ms;
         self.away.retain(|away| cx.now_ms < away.left_ms + window_ms + EXPIRED_MS);
         // A crash leaves no record of its time. The record says when the next save is due, which is the latest that
@@ -111,7 +111,7 @@ impl Lobby {
     }
 
     /// Saves the lobby before its slot goes to another machine, and records that its members' connections end now.
-    pub fn save_before_slot_moves(self, cx: &mut Context) {
+    pub(crate) fn save_before_slot_moves(self, cx: &mut Context) {
         let occupied = !self.is_empty() || self.saves.is_busy();
         if occupied || !self.is_saved() {
             let record = self.record(cx, occupied.then_some(cx.now_ms));
@@ -119,7 +119,7 @@ impl Lobby {
         }
     }
 
-    pub fn saved(&mut self, cx: &mut Context) {
+    pub(crate) fn saved(&mut self, cx: &mut Context) {
         for waiter in self.saves.in_flight.take().unwrap_or_default() {
             let conn = waiter.conn();
             // The connection of a kicked player is gone without `forget` having been called.

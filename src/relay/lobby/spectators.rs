@@ -10,7 +10,12 @@ use crate::relay::wire::{
 };
 
 impl Lobby {
-    pub fn watch(&mut self, cx: &mut Context, reply_to: ReplyTo, request: JoinAsSpectator) -> Result<(), RelayError> {
+    pub(crate) fn watch(
+        &mut self,
+        cx: &mut Context,
+        reply_to: ReplyTo,
+        request: JoinAsSpectator,
+    ) -> Result<(), RelayError> {
         self.check_access(cx, reply_to, request.password.as_deref())?;
         let most = cx.config.limits.spectators_per_room.unwrap_or(2 * usize::from(self.meta.max_players));
         ErrorCode::TooManySpectators
@@ -41,7 +46,7 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn stop_watching(&mut self, cx: &mut Context, reply_to: ReplyTo) {
+    pub(crate) fn stop_watching(&mut self, cx: &mut Context, reply_to: ReplyTo) {
         let reason = SpectatorReason::VoluntaryLeave;
         self.remove_spectator(cx, reply_to.conn, reason);
         let others = self.spectator_infos(cx.peer(reply_to.conn).session.capabilities.version);

@@ -11,7 +11,7 @@ use crate::relay::frame::{DataStream, Frame, Stamp};
 use crate::relay::wire::{Class, ErrorCode, Notice, RelayError, Transport, Version};
 
 impl Lobby {
-    pub fn relay(
+    pub(crate) fn relay(
         &mut self,
         cx: &mut Context,
         conn: ConnId,
@@ -42,7 +42,7 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn signal(
+    pub(crate) fn signal(
         &self,
         cx: &mut Context,
         conn: ConnId,
@@ -63,7 +63,7 @@ impl Lobby {
         Ok(())
     }
 
-    pub fn report_transport(&mut self, cx: &mut Context, conn: ConnId, transport: Transport, connected: bool) {
+    pub(crate) fn report_transport(&mut self, cx: &mut Context, conn: ConnId, transport: Transport, connected: bool) {
         let index = self.index_of(conn);
         let sender = &mut self.players[index];
         let is_news = sender.transport_status != Some((transport, connected));

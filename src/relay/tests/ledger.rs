@@ -27,7 +27,7 @@ impl Stream {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub(crate) struct Ledger {
     /// Of the current room, by sender and epoch.
     streams: BTreeMap<(String, u64), Stream>,
     per_class: Value,
@@ -46,15 +46,15 @@ fn key(sender: &Value, epoch: &Value) -> (String, u64) {
 
 impl Ledger {
     /// Every stream that has ended is delivered or reported to its end.
-    pub fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         self.streams.values().all(|stream| stream.final_seq.is_none() || stream.is_finished())
     }
 
-    pub fn covers(&self, sender: &Value, epoch: &Value, seq: u64) -> bool {
+    pub(crate) fn covers(&self, sender: &Value, epoch: &Value, seq: u64) -> bool {
         self.streams[&key(sender, epoch)].covers(seq)
     }
 
-    pub fn observe(&mut self, message: &Value) {
+    pub(crate) fn observe(&mut self, message: &Value) {
         let data = &message["data"];
         match message["type"].as_str().unwrap() {
             "RoomOperationResult" => self.observe(&data["result"]),
@@ -82,7 +82,7 @@ impl Ledger {
         }
     }
 
-    pub fn observe_binary(&mut self, envelope: &[u8]) {
+    pub(crate) fn observe_binary(&mut self, envelope: &[u8]) {
         #[derive(Deserialize)]
         struct Stamped {
             from_player: Uuid,

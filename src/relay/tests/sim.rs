@@ -14,15 +14,15 @@ use crate::limits::Admission;
 use crate::placement::{Placement, core_of};
 use crate::relay::{Action, Config, Frame, Hub, Inbound, Match, Setup, Version};
 
-pub const CORES: usize = 3;
-pub const START_MS: u64 = 1_800_000_000_000;
+pub(crate) const CORES: usize = 3;
+pub(crate) const START_MS: u64 = 1_800_000_000_000;
 
 /// A client of the simulation.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Who(usize);
+pub(crate) struct Who(usize);
 
 #[derive(Default)]
-pub struct Client {
+pub(crate) struct Client {
     /// Unset once it is closed.
     at: Option<(usize, ConnId)>,
     unread: VecDeque<Result<String, Vec<u8>>>,
@@ -39,7 +39,7 @@ pub struct Client {
     pub ledger: Ledger,
 }
 
-pub struct Sim {
+pub(crate) struct Sim {
     pub now_ms: u64,
     pub config: Config,
     pub disk: BTreeMap<Uuid, (u16, Vec<u8>)>,
@@ -53,25 +53,25 @@ pub struct Sim {
     serial: u32,
 }
 
-pub fn open_config() -> Config {
+pub(crate) fn open_config() -> Config {
     Config { open: true, ..Config::default() }
 }
 
 /// Asserts that `actual` has these fields.
 #[track_caller]
-pub fn has(actual: &Value, fields: Value) {
+pub(crate) fn has(actual: &Value, fields: Value) {
     for (name, value) in fields.as_object().unwrap() {
         assert_eq!(&actual[name], value, "{name} in {actual}");
     }
 }
 
 /// The `Reconnect` for a snapshot.
-pub fn claim(seat: &Value) -> Value {
+pub(crate) fn claim(seat: &Value) -> Value {
     json!({ "player_id": seat["player_id"], "room_id": seat["room_id"], "auth_token": seat["reconnection_token"] })
 }
 
 impl Sim {
-    pub fn new(configure: impl FnOnce(&mut Config)) -> Self {
+    pub(crate) fn new(configure: impl FnOnce(&mut Config)) -> Self {
         let mut config = open_config();
         configure(&mut config);
         config.validate().unwrap();
@@ -84,7 +84,7 @@ impl Sim {
     }
 
     /// Loses everything that is not on disk, and starts again.
-    pub fn restart(&mut self, cores: usize, downtime_ms: u64) {
+    pub(crate) fn restart(&mut self, cores: usize, downtime_ms: u64) {
         self.now_ms += downtime_ms;
         self.unsynced.clear();
         self.reservations.clear();
@@ -113,11 +113,11 @@ impl Sim {
         self.settle();
     }
 
-    pub fn hub(&mut self, core: usize) -> &mut Hub {
+    pub(crate) fn hub(&mut self, core: usize) -> &mut Hub {
         &mut self.hubs[core]
     }
 
-    pub fn client(&mut self, who: Who) -> &mut Client {
+    pub(crate) fn client(&mut self, who: Who) -> &mut Client {
         &mut self.clients[who.0]
     }
 
@@ -129,7 +129,7 @@ impl Sim {
         conn
     }
 
-    pub fn open_from(&mut self, version: Version, address: Option<IpAddr>) -> Who {
+    pub(crate) fn open_from(&mut self, version: Version, address: Option<IpAddr>) -> Who {
         let (index, core) = (self.clients.len(), self.clients.len() % self.hubs.len());
         self.clients.push(Client { window: usize::MAX, answers_probes: true, ..Client::default() });
         let conn = self.place(index, core);
@@ -138,12 +138,12 @@ impl Sim {
         Who(index)
     }
 
-    pub fn open(&mut self) -> Who {
+    pub(crate) fn open(&mut self) -> Who {
         self.open_from(Version::V3, None)
     }
 
     /// A client that has authenticated with everything that v3 offers, but for `fields`.
-    pub fn connect(&mut self, fields: Value) -> Who {
+    pub(crate) fn connect(&mut self, fields: Value) -> Who {
         let who = self.open();
         let mut request = json!({
             "app_id": "app",
@@ -158,7 +158,7 @@ impl Sim {
     }
 
     /// Seats `N` clients in room `PARTY1` of game `game`, and gives each with its snapshot.
-    pub fn party<const N: usize>(&mut self, room: Value) -> [(Who, Value); N] {
+    pub(crate) fn party<const N: usize>(&mut self, room: Value) -> [(Who, Value); N] {
         let party = std::array::from_fn(|index| {
             let who = self.connect(json!({}));
             let mut request = json!({ "game_name": "game", "room_code": "PARTY1", "player_name": format!("p{index}") });
@@ -170,107 +170,107 @@ impl Sim {
     }
 
     /// Asks for a seat in `PARTY1`.
-    pub fn join(&mut self, who: Who, name: &str) {
+    pub(crate) fn join(&mut self, who: Who, name: &str) {
         self.send(who, "JoinRoom", json!({ "game_name": "game", "room_code": "PARTY1", "player_name": name }));
     }
 
-    pub fn clear_inboxes(&mut self) {
+    pub(crate) fn clear_inboxes(&mut self) {
         self.clients.iter_mut().for_each(|client| client.inbox.clear());
     }
 
-    pub fn send_text(&mut self, who: Who, text: &str) {
+    pub(crate) fn send_text(&mut self, who: Who, text: &str) {
         self.client(who).unread.push_back(Ok(text.into()));
         self.settle();
     }
 
-    pub fn send_binary(&mut self, who: Who, bytes: &[u8]) {
+    pub(crate) fn send_binary(&mut self, who: Who, bytes: &[u8]) {
         self.client(who).unread.push_back(Err(bytes.into()));
         self.settle();
     }
 
-    pub fn send(&mut self, who: Who, kind: &str, data: Value) {
+    pub(crate) fn send(&mut self, who: Who, kind: &str, data: Value) {
         self.send_text(who, &json!({ "type": kind, "data": data }).to_string());
     }
 
-    pub fn say(&mut self, who: Who, kind: &str) {
+    pub(crate) fn say(&mut self, who: Who, kind: &str) {
         self.send(who, kind, Value::Null);
     }
 
-    pub fn play(&mut self, who: Who, data: impl Into<Value>) {
+    pub(crate) fn play(&mut self, who: Who, data: impl Into<Value>) {
         self.send(who, "GameData", json!({ "data": data.into() }));
     }
 
-    pub fn operate(&mut self, who: Who, kind: &str, data: Value) {
+    pub(crate) fn operate(&mut self, who: Who, kind: &str, data: Value) {
         let operation = json!({ "type": kind, "data": data });
         self.send(who, "RoomOperation", json!({ "operation_id": Uuid::nil(), "operation": operation }));
     }
 
     /// The data of the next message, which must be of this type.
     #[track_caller]
-    pub fn expect(&mut self, who: Who, kind: &str) -> Value {
+    pub(crate) fn expect(&mut self, who: Who, kind: &str) -> Value {
         let mut message = self.client(who).inbox.pop_front().unwrap_or_default();
         assert_eq!(message["type"], kind, "{message}");
         message["data"].take()
     }
 
     #[track_caller]
-    pub fn ask(&mut self, who: Who, kind: &str, data: Value, answer: &str) -> Value {
+    pub(crate) fn ask(&mut self, who: Who, kind: &str, data: Value, answer: &str) -> Value {
         self.send(who, kind, data);
         self.expect(who, answer)
     }
 
     /// Takes everything received, and gives each message's error code or else its type.
-    pub fn heard(&mut self, who: Who) -> Vec<String> {
+    pub(crate) fn heard(&mut self, who: Who) -> Vec<String> {
         let name = |message: Value| message["data"]["error_code"].as_str().or(message["type"].as_str()).unwrap().into();
         self.client(who).inbox.drain(..).map(name).collect()
     }
 
     /// The messages that the server has not read yet.
-    pub fn unread(&mut self, who: Who) -> usize {
+    pub(crate) fn unread(&mut self, who: Who) -> usize {
         self.client(who).unread.len()
     }
 
-    pub fn cut(&mut self, who: Who) {
+    pub(crate) fn cut(&mut self, who: Who) {
         if let Some((core, conn)) = self.client(who).at.take() {
             self.hubs[core].handle_closed(conn, self.now_ms);
         }
         self.settle();
     }
 
-    pub fn set_window(&mut self, who: Who, frames: usize) {
+    pub(crate) fn set_window(&mut self, who: Who, frames: usize) {
         self.client(who).window = frames;
         self.write(who.0);
         self.settle();
     }
 
-    pub fn stall_disk(&mut self, stalled: bool) {
+    pub(crate) fn stall_disk(&mut self, stalled: bool) {
         self.disk_stalled = stalled;
         self.settle();
     }
 
     /// Lets a stalled disk finish its oldest request.
-    pub fn sync_one(&mut self) {
+    pub(crate) fn sync_one(&mut self) {
         assert!(self.sync());
         self.settle();
     }
 
-    pub fn answer_reservation(&mut self, succeeded: bool) -> (Match, Vec<String>) {
+    pub(crate) fn answer_reservation(&mut self, succeeded: bool) -> (Match, Vec<String>) {
         let (lobby, room, players) = self.reservations.pop_front().unwrap();
         self.hubs.iter_mut().for_each(|hub| hub.handle_reserved(lobby, succeeded, self.now_ms));
         self.settle();
         (room, players)
     }
 
-    pub fn shut_down(&mut self) {
+    pub(crate) fn shut_down(&mut self) {
         self.hubs.iter_mut().for_each(|hub| hub.handle_shutdown(self.now_ms));
         self.settle();
     }
 
-    pub fn is_drained(&self) -> bool {
+    pub(crate) fn is_drained(&self) -> bool {
         self.hubs.iter().all(Hub::is_drained)
     }
 
-    pub fn wait(&mut self, duration_ms: u64) {
+    pub(crate) fn wait(&mut self, duration_ms: u64) {
         let until_ms = self.now_ms + duration_ms;
         while let Some(due_ms) = self.hubs.iter().filter_map(Hub::poll_timeout).min().filter(|&ms| ms <= until_ms) {
             self.now_ms = self.now_ms.max(due_ms);
@@ -370,7 +370,7 @@ impl Sim {
 }
 
 impl Client {
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.at.is_some()
     }
 

@@ -11,7 +11,7 @@ use super::{Class, ConnectionInfo, Encoding, RelayTransport, Topology, Transport
 /// A text message from a client.
 #[derive(Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Request {
+pub(crate) enum Request {
     /// Names the app and negotiates. If it is sent at all, it is first.
     Authenticate(Authenticate),
     /// `Pong` answers it once everything sent before has been applied.
@@ -57,7 +57,7 @@ pub enum Request {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Authenticate {
+pub(crate) struct Authenticate {
     pub app_id: String,
     /// The client's highest. The path's version by default.
     pub protocol_version: Option<u16>,
@@ -74,7 +74,7 @@ pub struct Authenticate {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct JoinRoom {
+pub(crate) struct JoinRoom {
     pub game_name: String,
     pub player_name: String,
     /// Without one, a room is created under a random code.
@@ -90,7 +90,7 @@ pub struct JoinRoom {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Reconnect {
+pub(crate) struct Reconnect {
     pub player_id: Uuid,
     pub room_id: Uuid,
     /// The latest `reconnection_token`.
@@ -98,7 +98,7 @@ pub struct Reconnect {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct JoinAsSpectator {
+pub(crate) struct JoinAsSpectator {
     pub game_name: String,
     pub room_code: String,
     pub spectator_name: String,
@@ -107,7 +107,7 @@ pub struct JoinAsSpectator {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "SentGameData")]
-pub struct GameData<Payload> {
+pub(crate) struct GameData<Payload> {
     /// Any JSON.
     pub data: Payload,
     /// (v3) Reliable by default.
@@ -122,7 +122,7 @@ pub struct GameData<Payload> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Operation {
+pub(crate) enum Operation {
     JoinRoom(JoinRoom),
     LeaveRoom,
     Reconnect(Reconnect),

@@ -33,7 +33,7 @@ pub enum Encoding {
 /// How players reach each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Transport {
+pub(crate) enum Transport {
     Relay,
     Direct,
     Webrtc,
@@ -51,7 +51,7 @@ pub enum Topology {
 /// What may happen to game data whose recipient reads slowly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub(crate) enum Class {
     /// Never dropped. The sender is held back instead.
     Reliable,
     /// Replaced by the sender's next message with the same `key`.
@@ -63,7 +63,7 @@ pub enum Class {
 /// A hint that the server passes on and never acts on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum RelayTransport {
+pub(crate) enum RelayTransport {
     Tcp,
     Udp,
     Websocket,
@@ -74,7 +74,7 @@ pub enum RelayTransport {
 /// How a player can be reached outside the relay.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum ConnectionInfo {
+pub(crate) enum ConnectionInfo {
     Direct {
         host: String,
         port: u16,

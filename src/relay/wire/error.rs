@@ -8,7 +8,7 @@ use serde::Serialize;
 /// Stock clients cannot decode a code that they do not know, so this list never grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum ErrorCode {
+pub(crate) enum ErrorCode {
     InvalidInput,
     MessageTooLarge,
     RateLimitExceeded,
@@ -77,7 +77,7 @@ impl ErrorCode {
 /// A request that changed nothing.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Refusal")]
-pub struct RelayError {
+pub(crate) struct RelayError {
     /// For people. Programs go by `error_code`.
     pub reason: Cow<'static, str>,
     pub error_code: ErrorCode,

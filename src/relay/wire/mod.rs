@@ -7,9 +7,9 @@ mod opaque;
 mod parts;
 mod server;
 
-pub use client::*;
+pub(crate) use client::*;
 pub use common::*;
-pub use error::*;
+pub(crate) use error::*;
 pub(crate) use opaque::{Opaque, opaque};
-pub use parts::*;
-pub use server::*;
+pub(crate) use parts::*;
+pub(crate) use server::*;

@@ -8,14 +8,14 @@ use super::{ConnectionInfo, Encoding, Event, Topology, Transport, Version};
 
 /// For information only.
 #[derive(Serialize, JsonSchema)]
-pub struct RateLimits {
+pub(crate) struct RateLimits {
     pub per_minute: u32,
     pub per_hour: u32,
     pub per_day: u32,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct ProtocolInfo {
+pub(crate) struct ProtocolInfo {
     pub capabilities: Vec<&'static str>,
     pub game_data_formats: Vec<Encoding>,
     pub player_name_rules: NameRules,
@@ -57,14 +57,14 @@ pub struct NameRules {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum LobbyState {
+pub(crate) enum LobbyState {
     Waiting,
     Lobby,
     Finalized,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct PlayerInfo {
+pub(crate) struct PlayerInfo {
     pub id: Uuid,
     pub name: String,
     pub is_authority: bool,
@@ -93,7 +93,7 @@ impl PlayerInfo {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct AwayPlayer {
+pub(crate) struct AwayPlayer {
     pub id: Uuid,
     pub name: String,
     /// How much of the reconnection window is left. No message marks its end.
@@ -101,7 +101,7 @@ pub struct AwayPlayer {
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct SpectatorInfo {
+pub(crate) struct SpectatorInfo {
     pub id: Uuid,
     pub name: String,
     /// (v2) RFC 3339.
@@ -117,7 +117,7 @@ impl SpectatorInfo {
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum SpectatorReason {
+pub(crate) enum SpectatorReason {
     Joined,
     VoluntaryLeave,
     Disconnected,
@@ -125,7 +125,7 @@ pub enum SpectatorReason {
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct Audience {
+pub(crate) struct Audience {
     pub reason: SpectatorReason,
     /// Always empty on v3.
     pub current_spectators: Vec<SpectatorInfo>,
@@ -144,7 +144,7 @@ impl Audience {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     pub room_id: Uuid,
     pub room_code: String,
     pub player_id: Uuid,
@@ -169,7 +169,7 @@ pub struct Snapshot {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Reconnected {
+pub(crate) struct Reconnected {
     #[serde(flatten)]
     pub snapshot: Snapshot,
     /// Oldest first. The snapshot already includes their effect.
@@ -187,21 +187,21 @@ pub struct Reconnected {
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Replay {
+pub(crate) enum Replay {
     Complete,
     Truncated,
     Unavailable,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Watermark {
+pub(crate) struct Watermark {
     pub player_id: Uuid,
     pub epoch: u32,
     pub seq: u64,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct PeerConnection {
+pub(crate) struct PeerConnection {
     pub player_id: Uuid,
     pub player_name: String,
     pub is_authority: bool,
@@ -212,7 +212,7 @@ pub struct PeerConnection {
 
 /// One player's way into the authoritative room that their lobby started.
 #[derive(Serialize, JsonSchema)]
-pub struct MatchTicket {
+pub(crate) struct MatchTicket {
     /// `/rooms/<game>/<id>`, on this server.
     pub path: String,
     /// A join token for that room alone.
@@ -222,7 +222,7 @@ pub struct MatchTicket {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct SessionPlan {
+pub(crate) struct SessionPlan {
     pub generation: Uuid,
     pub topology: Topology,
     pub transport: Transport,
@@ -238,13 +238,13 @@ pub struct SessionPlan {
 }
 
 #[derive(Clone, PartialEq, Serialize, JsonSchema)]
-pub struct Endpoint {
+pub(crate) struct Endpoint {
     pub host: String,
     pub port: u16,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct PlannedPeer {
+pub(crate) struct PlannedPeer {
     pub player_id: Uuid,
     pub player_name: String,
     /// In a star: this peer is the host.
@@ -254,7 +254,7 @@ pub struct PlannedPeer {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct IceServer {
+pub(crate) struct IceServer {
     pub urls: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
@@ -264,21 +264,21 @@ pub struct IceServer {
 
 /// Cumulative for the connection.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct PerClass {
+pub(crate) struct PerClass {
     pub reliable: ReliableCounts,
     pub latest: LatestCounts,
     pub volatile: VolatileCounts,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ReliableCounts {
+pub(crate) struct ReliableCounts {
     pub delivered: u64,
     pub abandoned: u64,
     pub unsupported_format: u64,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct LatestCounts {
+pub(crate) struct LatestCounts {
     pub delivered: u64,
     pub superseded: u64,
     pub dropped_full: u64,
@@ -287,7 +287,7 @@ pub struct LatestCounts {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct VolatileCounts {
+pub(crate) struct VolatileCounts {
     pub delivered: u64,
     pub dropped: u64,
     pub abandoned: u64,
@@ -296,7 +296,7 @@ pub struct VolatileCounts {
 
 /// Sequence numbers that will never arrive, both bounds included.
 #[derive(Clone, Copy, Serialize, JsonSchema)]
-pub struct Gap {
+pub(crate) struct Gap {
     pub from_player: Uuid,
     pub epoch: u32,
     pub from_seq: u64,
@@ -306,7 +306,7 @@ pub struct Gap {
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum GapReason {
+pub(crate) enum GapReason {
     LatestSuperseded,
     LatestDroppedFull,
     VolatileDropped,

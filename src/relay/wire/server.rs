@@ -13,7 +13,7 @@ use super::{Class, ErrorCode, RelayError, Transport, Version};
 /// A message that is neither replayed nor a change of the recipient's own membership.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Notice {
+pub(crate) enum Notice {
     /// The answer to `Ping`.
     Pong,
     /// A refusal, or the cause of a close that follows.
@@ -77,7 +77,7 @@ impl From<RelayError> for Notice {
 /// News for a whole room, which a player who reconnects finds in `missed_events`.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Event {
+pub(crate) enum Event {
     /// Someone took a seat.
     PlayerJoined { player: PlayerInfo },
     /// Someone left or lost their connection. `epoch` and `final_seq` are v3.
@@ -143,7 +143,7 @@ impl Event {
 /// The answer to a request to enter or leave a room.
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Membership {
+pub(crate) enum Membership {
     /// The seat is taken, and saved.
     RoomJoined(Box<Snapshot>),
     /// `JoinRoom` was refused.
@@ -173,7 +173,7 @@ pub enum Membership {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data")]
-pub enum Moderation {
+pub(crate) enum Moderation {
     OperationFailed(RelayError),
     PlayerKicked { player_id: Uuid },
     PlayerBanned { player_id: Uuid },
@@ -185,7 +185,7 @@ pub enum Moderation {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum OperationResult {
+pub(crate) enum OperationResult {
     Membership(Membership),
     Moderation(Moderation),
 }

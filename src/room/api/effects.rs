@@ -27,7 +27,7 @@ pub(in crate::room) enum Effect {
 
 impl Effect {
     /// The timer that it changes, if any, and when that is due afterwards.
-    pub fn timer(&self) -> Option<(&str, Option<u64>)> {
+    pub(crate) fn timer(&self) -> Option<(&str, Option<u64>)> {
         match self {
             Self::SetTimer { name, due_ms, .. } => Some((name, Some(*due_ms))),
             Self::ClearTimer(name) => Some((name, None)),
@@ -38,19 +38,19 @@ impl Effect {
 
 impl Effects {
     /// Whether the hook must be saved before anyone hears of it, even while the simulation runs.
-    pub fn must_hold_everyone(&self) -> bool {
+    pub(crate) fn must_hold_everyone(&self) -> bool {
         self.list.iter().any(|effect| !matches!(effect, Effect::Defer(..) | Effect::Remove { .. }))
     }
 
-    pub fn has_deferred_work(&self) -> bool {
+    pub(crate) fn has_deferred_work(&self) -> bool {
         self.list.iter().any(|effect| matches!(effect, Effect::Defer(..)))
     }
 
-    pub fn has_removal(&self) -> bool {
+    pub(crate) fn has_removal(&self) -> bool {
         self.list.iter().any(|effect| matches!(effect, Effect::Remove { .. }))
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.refusal = None;
         self.messages.clear();
         self.list.clear();

@@ -20,4 +20,5 @@ pub use game::{Game, Player};
 pub use see::{See, as_map};
 pub use settings::Settings;
 pub(super) use task::Resume;
-pub use task::{Task, TaskError, TaskResult};
+pub use task::TaskError;
+pub(crate) use task::{Task, TaskResult};

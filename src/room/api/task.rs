@@ -16,7 +16,7 @@ pub enum TaskError {
 }
 
 /// What a [`Task`] gave, with its type erased.
-pub type TaskResult = Result<Box<dyn Any + Send>, TaskError>;
+pub(crate) type TaskResult = Result<Box<dyn Any + Send>, TaskError>;
 
 /// The half of deferred work that leaves the room's thread.
 pub struct Task(pub(super) Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>);

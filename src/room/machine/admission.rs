@@ -35,7 +35,7 @@ pub(super) struct Spectator {
 }
 
 impl Connections {
-    pub fn new(commands_per_second: u32) -> Self {
+    pub(crate) fn new(commands_per_second: u32) -> Self {
         let (seated, spectators, departing) = Default::default();
         Self { seated, spectators, departing, budgets: Budgets::new(commands_per_second) }
     }

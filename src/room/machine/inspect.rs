@@ -11,7 +11,7 @@ use crate::sync::{Encoding, Viewer, Views};
 
 /// Why a message from a player was refused. A game's own reasons are unbounded text, so they count as one.
 #[derive(Clone, Copy)]
-pub enum Cause {
+pub(crate) enum Cause {
     Game,
     Invalid,
     RateLimited,

@@ -16,9 +16,10 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use self::admission::{Connections, Spectators};
-pub use self::inspect::{Inspection, Shown, Tally, Viewpoint};
+pub(crate) use self::inspect::{Inspection, Shown, Tally, Viewpoint};
 use self::saving::Saves;
-pub use self::saving::{Finished, Parked, Save, Start};
+pub(crate) use self::saving::{Finished, Save};
+pub use self::saving::{Parked, Start};
 use self::sending::Sends;
 use self::tasks::Tasks;
 use self::ticking::Ticker;

@@ -15,18 +15,18 @@ pub(super) struct Tasks {
 
 impl Tasks {
     /// Returns the work's number.
-    pub fn add(&mut self, resume: Resume) -> u64 {
+    pub(crate) fn add(&mut self, resume: Resume) -> u64 {
         self.last_number += 1;
         self.waiting.insert(self.last_number, resume);
         self.last_number
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.waiting.len()
     }
 
     /// The results of the work that is running will be ignored.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.waiting.clear();
     }
 }

@@ -26,12 +26,12 @@ pub(super) struct GameState {
 }
 
 impl GameState {
-    pub fn new(rules: Box<dyn Rules>, encoded: Option<Data>) -> Self {
+    pub(crate) fn new(rules: Box<dyn Rules>, encoded: Option<Data>) -> Self {
         Self { rules, undo_log: UndoLog::default(), effects: Effects::default(), encoded, timer_batch: MAX_TIMER_BATCH }
     }
 
     /// Makes sure that no hook so far is run again to undo a later one.
-    pub fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         self.undo_log.flush(&mut *self.rules);
     }
 }

@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 pub(super) use self::receiver::{Handling, Receiver};
 pub(super) use self::repeats::{QUICK_REPEAT_MS, QUICK_REPEATS};
-pub use self::sender::{Pending, Sender};
+pub(crate) use self::sender::{Pending, Sender};
 use super::Data;
 use super::names::{Address, RoomId};
 

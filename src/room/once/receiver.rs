@@ -14,7 +14,7 @@ const FORGET_AFTER_MS: u64 = 2_000;
 
 /// The requests that have been done, for as long as their senders may repeat them.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Receiver {
+pub(crate) struct Receiver {
     received: BTreeSet<Uuid>,
     /// Who sent each of them. Release 0.1 did not save that, so its last 256 ids stay.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -29,7 +29,7 @@ pub struct Receiver {
 }
 
 /// What the owner of a [`Receiver`] is to do about a message.
-pub enum Handling<'a> {
+pub(crate) enum Handling<'a> {
     /// Do this and call [`Receiver::confirm`]. If it cannot be done yet, do nothing: it will come again.
     Do(&'a Action),
     /// Answer with this, once all that came before is saved.
@@ -39,12 +39,12 @@ pub enum Handling<'a> {
 
 impl Receiver {
     /// Call this after each load, with a random number.
-    pub fn start(&mut self, random: u64) {
+    pub(crate) fn start(&mut self, random: u64) {
         self.nonce = random | 1 << 63;
     }
 
     /// Takes a request or a `Forget`.
-    pub fn handle<'a>(&mut self, message: &'a Message, now_ms: u64) -> Handling<'a> {
+    pub(crate) fn handle<'a>(&mut self, message: &'a Message, now_ms: u64) -> Handling<'a> {
         match &message.step {
             Step::Request { .. } if self.received.contains(&message.id) => Handling::Answer(Step::Receipt),
             Step::Request { .. } if self.received.len() >= MAX_REMEMBERED => Handling::Ignore,
@@ -59,7 +59,7 @@ impl Receiver {
     }
 
     /// Remembers that a request is done. Send the receipt once that is saved.
-    pub fn confirm(&mut self, request: &Message, now_ms: u64) -> Message {
+    pub(crate) fn confirm(&mut self, request: &Message, now_ms: u64) -> Message {
         self.hurry(now_ms);
         self.received.insert(request.id);
         self.senders.insert(request.id, request.from.clone());
@@ -67,19 +67,19 @@ impl Receiver {
     }
 
     /// Repeats quickly again.
-    pub fn hurry(&mut self, now_ms: u64) {
+    pub(crate) fn hurry(&mut self, now_ms: u64) {
         self.repeats.hurry(self.is_empty(), now_ms);
         self.finished.iter_mut().for_each(|(due_ms, _)| *due_ms = (*due_ms).min(now_ms + FORGET_AFTER_MS));
     }
 
     /// When [`Self::run_due`] next has work to do.
-    pub fn due_ms(&self) -> Option<u64> {
+    pub(crate) fn due_ms(&self) -> Option<u64> {
         let forget_ms = self.finished.as_ref().map(|&(due_ms, _)| due_ms);
         forget_ms.into_iter().chain((!self.is_empty()).then_some(self.repeats.due_ms)).min()
     }
 
     /// Forgets what it may, and returns the receipts to send again.
-    pub fn run_due(&mut self, me: &Owner, now_ms: u64) -> Vec<Message> {
+    pub(crate) fn run_due(&mut self, me: &Owner, now_ms: u64) -> Vec<Message> {
         if let Some((_, ids)) = self.finished.take_if(|&mut (due_ms, _)| due_ms <= now_ms) {
             self.received.retain(|id| !ids.contains(id));
             self.senders.retain(|id, _| !ids.contains(id));
@@ -94,7 +94,7 @@ impl Receiver {
     }
 
     /// Whether no sender may still repeat a request.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.senders.is_empty()
     }
 }

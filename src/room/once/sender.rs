@@ -12,25 +12,25 @@ pub trait Pending {
 }
 
 /// The requests that have no receipt yet. It is saved as a list of them.
-pub struct Sender<T> {
+pub(crate) struct Sender<T> {
     pending: IndexMap<Uuid, T, ahash::RandomState>,
     repeats: Repeats,
 }
 
 impl<T: Pending> Sender<T> {
     /// Takes a request that the caller sends now.
-    pub fn add(&mut self, request: T, now_ms: u64) {
+    pub(crate) fn add(&mut self, request: T, now_ms: u64) {
         self.hurry(now_ms);
         self.pending.insert(request.id(), request);
     }
 
     /// Repeats quickly again, because someone is waiting.
-    pub fn hurry(&mut self, now_ms: u64) {
+    pub(crate) fn hurry(&mut self, now_ms: u64) {
         self.repeats.hurry(self.is_empty(), now_ms);
     }
 
     /// Takes a challenge or a receipt. Returns the request if it is done now, and the answer to send once that is saved.
-    pub fn handle(&mut self, message: &Message) -> (Option<T>, Option<Message>) {
+    pub(crate) fn handle(&mut self, message: &Message) -> (Option<T>, Option<Message>) {
         let Step::Challenge(nonce) = message.step else {
             return (self.remove(message.id), Some(message.answer(Step::Forget)));
         };
@@ -39,25 +39,25 @@ impl<T: Pending> Sender<T> {
     }
 
     /// Stops asking. The receiver may still do it, once.
-    pub fn remove(&mut self, id: Uuid) -> Option<T> {
+    pub(crate) fn remove(&mut self, id: Uuid) -> Option<T> {
         self.pending.swap_remove(&id)
     }
 
     /// When [`Self::take_repeats`] next has any.
-    pub fn due_ms(&self) -> Option<u64> {
+    pub(crate) fn due_ms(&self) -> Option<u64> {
         (!self.is_empty()).then_some(self.repeats.due_ms)
     }
 
     /// The requests to send again now, if it is time for that.
-    pub fn take_repeats(&mut self, now_ms: u64) -> Option<impl Iterator<Item = &T>> {
+    pub(crate) fn take_repeats(&mut self, now_ms: u64) -> Option<impl Iterator<Item = &T>> {
         (!self.is_empty() && self.repeats.take(now_ms)).then(|| self.iter())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.pending.values()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.pending.is_empty()
     }
 }

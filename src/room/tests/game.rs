@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 /// A game with a command for everything. It ticks 20 times a second while `running`, and sends `SENDS` times.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lab<const SENDS: u32 = 20> {
+pub(crate) struct Lab<const SENDS: u32 = 20> {
     pub notes: Vec<String>,
     pub secrets: BTreeMap<String, String>,
     pub ticks: u64,
@@ -17,7 +17,7 @@ pub struct Lab<const SENDS: u32 = 20> {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Do {
+pub(crate) enum Do {
     Note(String),
     Roll,
     Refuse,
@@ -126,6 +126,6 @@ impl<const SENDS: u32> Game for Lab<SENDS> {
     }
 }
 
-pub fn note(text: &str) -> Do {
+pub(crate) fn note(text: &str) -> Do {
     Do::Note(text.into())
 }

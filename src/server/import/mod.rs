@@ -46,7 +46,7 @@ struct Imported {
     notes: Vec<String>,
 }
 
-pub fn run(file: &Path) -> Result<(), Error> {
+pub(crate) fn run(file: &Path) -> Result<(), Error> {
     let mut source = Source::read(file)?;
     let Imported { toml, notes } = convert(&mut source).map_err(|why| format!("{}: {why}", file.display()))?;
     notes.iter().for_each(|note| eprintln!("{note}"));

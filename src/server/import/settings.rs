@@ -17,7 +17,7 @@ const DEFAULT_ORIGINS: &str = "http://localhost:3000,http://localhost:5173";
 const APP_FILE: &str = "security.app_auth_path";
 
 /// Gives the protections that are on and that we lack.
-pub fn transport(source: &mut Source, top: &mut Table) -> Result<Vec<String>, String> {
+pub(crate) fn transport(source: &mut Source, top: &mut Table) -> Result<Vec<String>, String> {
     let mut lacking = Vec::new();
     if source.take("security.transport.tls.enabled")? == Some(true) {
         let mut tls = Table::new();
@@ -40,7 +40,7 @@ pub fn transport(source: &mut Source, top: &mut Table) -> Result<Vec<String>, St
     Ok(lacking)
 }
 
-pub fn log(source: &mut Source, top: &mut Table) -> Result<(), String> {
+pub(crate) fn log(source: &mut Source, top: &mut Table) -> Result<(), String> {
     let mut log = Table::new();
     for (name, known) in [("level", &["error", "warn", "info", "debug"][..]), ("format", &["text", "json"])] {
         let key = format!("logging.{name}");
@@ -55,7 +55,7 @@ pub fn log(source: &mut Source, top: &mut Table) -> Result<(), String> {
 }
 
 /// The whole server's caps on connections must stay above the relay's, or they would silently replace them.
-pub fn server_limits(Config { limits: relay, .. }: &Config, top: &mut Table) {
+pub(crate) fn server_limits(Config { limits: relay, .. }: &Config, top: &mut Table) {
     let server = Limits::default();
     let caps = [
         ("connections", relay.connections, server.connections),
@@ -66,7 +66,7 @@ pub fn server_limits(Config { limits: relay, .. }: &Config, top: &mut Table) {
     top.extend((!limits.is_empty()).then(|| ("limits".into(), limits.into())));
 }
 
-pub fn relay(source: &mut Source) -> Result<Config, String> {
+pub(crate) fn relay(source: &mut Source) -> Result<Config, String> {
     let mut config = Config { names: NameRules::of_signal_fish(), ..Config::default() };
     for part in [access, apps, protocol, limits, timing, games, peer_to_peer] {
         part(source, &mut config)?;

@@ -6,18 +6,18 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub struct Source {
+pub(crate) struct Source {
     json: Value,
     /// For the operator. No note has a value in it, since any may be a secret.
     pub notes: Vec<String>,
 }
 
 impl Source {
-    pub fn read(file: &Path) -> Result<Self, String> {
+    pub(crate) fn read(file: &Path) -> Result<Self, String> {
         Self::parse(&read_text(file)?).map_err(|why| format!("{}: {why}", file.display()))
     }
 
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         match serde_json::from_str(text) {
             Ok(json @ Value::Object(_)) => Ok(Self { json, notes: Vec::new() }),
             Ok(_) => Err("it is not a JSON object".into()),
@@ -26,7 +26,7 @@ impl Source {
     }
 
     /// `key` is dotted, and may index a list. `null` counts as absent.
-    pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, String> {
+    pub(crate) fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, String> {
         let Some(value) = self.json.pointer_mut(&pointer(key)).map(Value::take) else { return Ok(None) };
         serde_json::from_value(value).map_err(|error| {
             let text = error.to_string();
@@ -39,45 +39,45 @@ impl Source {
         })
     }
 
-    pub fn set<T: DeserializeOwned>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
+    pub(crate) fn set<T: DeserializeOwned>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
         self.set_as::<T, T>(key, target)
     }
 
     /// Reads the value as an `N`, which may admit fewer values than the target's type.
-    pub fn set_as<N: DeserializeOwned + Into<T>, T>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
+    pub(crate) fn set_as<N: DeserializeOwned + Into<T>, T>(&mut self, key: &str, target: &mut T) -> Result<(), String> {
         self.take::<N>(key).map(|value| value.into_iter().for_each(|value| *target = value.into()))
     }
 
-    pub fn set_seconds(&mut self, key: &str, target_ms: &mut u64) -> Result<(), String> {
+    pub(crate) fn set_seconds(&mut self, key: &str, target_ms: &mut u64) -> Result<(), String> {
         self.take::<u64>(key).map(|value| value.into_iter().for_each(|secs| *target_ms = secs.saturating_mul(1000)))
     }
 
     /// The keys of a list's items.
-    pub fn items(&self, key: &str) -> Vec<String> {
+    pub(crate) fn items(&self, key: &str) -> Vec<String> {
         let count = self.json.pointer(&pointer(key)).and_then(Value::as_array).map_or(0, Vec::len);
         (0..count).map(|index| format!("{key}.{index}")).collect()
     }
 
     /// Puts another file's contents at `key`, whose parent exists.
-    pub fn graft(&mut self, key: &str, other: Self) {
+    pub(crate) fn graft(&mut self, key: &str, other: Self) {
         if let Some(place) = self.json.pointer_mut(&pointer(key)) {
             *place = other.json;
         }
     }
 
-    pub fn skip(&mut self, key: &str, reason: &str) {
+    pub(crate) fn skip(&mut self, key: &str, reason: &str) {
         let mark = if key.starts_with("security") { "SECURITY, " } else { "" };
         self.notes.push(format!("{mark}not carried over: {} ({reason})", key.escape_debug()));
     }
 
-    pub fn remaining_keys(&self) -> Vec<String> {
+    pub(crate) fn remaining_keys(&self) -> Vec<String> {
         let mut keys = Vec::new();
         collect_keys(&self.json, "", &mut keys);
         keys
     }
 }
 
-pub fn read_text(file: &Path) -> Result<String, String> {
+pub(crate) fn read_text(file: &Path) -> Result<String, String> {
     let text = fs::read_to_string(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }

@@ -33,7 +33,7 @@ debug = false
 const TAKEN_NAMES: &str = "tickshard serde ts_rs alloc core proc_macro std test build deps examples incremental";
 
 #[derive(clap::Args)]
-pub struct Options {
+pub(crate) struct Options {
     /// The name of the game, of its crate, and of the folder to make
     name: String,
     /// The git URL or the checkout that the game gets tickshard from [default: where this program came from]
@@ -41,7 +41,7 @@ pub struct Options {
     from: Option<String>,
 }
 
-pub fn run(Options { name, from }: Options) -> Result<(), Error> {
+pub(crate) fn run(Options { name, from }: Options) -> Result<(), Error> {
     check_name(&name)?;
     let source = from.as_deref().map_or_else(Source::of_this_program, Source::parse)?;
     create(Path::new(&name), &name, &source)?;

@@ -12,7 +12,7 @@ use crate::server::Error;
 const CRATES_IO: &str = "https://github.com/rust-lang/crates.io-index";
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Source {
+pub(crate) enum Source {
     Checkout(String),
     Git { url: String, commit: Option<String> },
     CratesIo,
@@ -20,7 +20,7 @@ pub enum Source {
 
 impl Source {
     /// Reads what was given as `--from`.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         if text.contains("://") {
             return Ok(Self::git(text, None));
         }
@@ -30,7 +30,7 @@ impl Source {
         })
     }
 
-    pub fn of_this_program() -> Result<Self, Error> {
+    pub(crate) fn of_this_program() -> Result<Self, Error> {
         // `cargo run` sets the variable, wherever the target directory is.
         Self::of(&env::current_exe()?, env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from)).ok_or_else(|| {
             "cannot tell where the game should get tickshard from: add --from with its git URL or a checkout's folder"
@@ -38,13 +38,13 @@ impl Source {
         })
     }
 
-    pub fn of(program: &Path, running_package: Option<PathBuf>) -> Option<Self> {
+    pub(crate) fn of(program: &Path, running_package: Option<PathBuf>) -> Option<Self> {
         let mut folders = running_package.as_deref().into_iter().chain(program.ancestors());
         Self::installed(program).or_else(|| folders.find_map(Self::checkout))
     }
 
     /// The right-hand side of the line in `Cargo.toml`.
-    pub fn dependency(&self) -> String {
+    pub(crate) fn dependency(&self) -> String {
         let quoted = |text: &str| Value::from(text).to_string();
         match self {
             Self::Checkout(path) => format!("{{ path = {} }}", quoted(path)),

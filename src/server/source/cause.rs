@@ -4,7 +4,7 @@ use crate::limits::Limits;
 use crate::placement::SLOTS;
 
 /// `message`, without the value that it quotes.
-pub fn cause(key: &str, message: &str) -> String {
+pub(crate) fn cause(key: &str, message: &str) -> String {
     let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected.trim());
     let is = |kind| message.starts_with(kind);
     match expected {

@@ -27,7 +27,7 @@ const FILE_KEYS: [&str; 2] = ["tls.certificate_file", "tls.key_file"];
 /// The span of whatever is not from the file.
 const NOWHERE: Range<usize> = usize::MAX..usize::MAX;
 
-pub struct Source {
+pub(crate) struct Source {
     file: PathBuf,
     text: String,
     overrides: Vec<Override>,
@@ -48,7 +48,10 @@ struct Override {
 }
 
 impl Source {
-    pub fn new(file: Option<&Path>, environment: impl Iterator<Item = (OsString, OsString)>) -> Result<Self, String> {
+    pub(crate) fn new(
+        file: Option<&Path>,
+        environment: impl Iterator<Item = (OsString, OsString)>,
+    ) -> Result<Self, String> {
         let text = file.map(read_text).transpose()?.unwrap_or_default();
         let (mut overrides, mut credentials) = (Vec::new(), CREDENTIAL_STORE.into());
         for (variable, value) in environment {
@@ -67,7 +70,7 @@ impl Source {
     }
 
     /// Only the target type knows whether `1234` in a variable is a number or a secret, so each is first tried as text.
-    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, String> {
+    pub(crate) fn parse<T: DeserializeOwned>(&mut self) -> Result<T, String> {
         loop {
             let mut exposed = Vec::new();
             let error = match serde_path_to_error::deserialize(Deserializer::from(self.merged(&mut exposed)?)) {
@@ -97,7 +100,7 @@ impl Source {
     }
 
     /// Adds the place to a complaint that begins with a dotted key.
-    pub fn locate(&self, complaint: &str) -> String {
+    pub(crate) fn locate(&self, complaint: &str) -> String {
         let key = complaint.split([' ', ':']).next().unwrap_or_default();
         let span = DeTable::parse(&self.text).ok().and_then(|table| {
             let (mut table, mut span) = (Some(table.get_ref()), None);
@@ -209,17 +212,17 @@ impl Source {
     }
 }
 
-pub fn read_text(path: &Path) -> Result<String, String> {
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 /// Reads the file that a setting names. The error leaves the path out, as a secret may have been put in its place.
-pub fn read_named(path: &Path) -> Result<String, String> {
+pub(crate) fn read_named(path: &Path) -> Result<String, String> {
     check_path(path)?;
     fs::read_to_string(path).map_err(|error| format!("cannot read the file that it names: {error}"))
 }
 
-pub fn check_path(path: &Path) -> Result<(), &'static str> {
+pub(crate) fn check_path(path: &Path) -> Result<(), &'static str> {
     let text = path.to_string_lossy();
     let is_pasted = text.contains('\n') || text.contains("-----BEGIN");
     if is_pasted {
@@ -232,7 +235,7 @@ pub fn check_path(path: &Path) -> Result<(), &'static str> {
 }
 
 /// A warning, if every user of the machine can read this file of secrets.
-pub fn exposure(path: &Path) -> Option<String> {
+pub(crate) fn exposure(path: &Path) -> Option<String> {
     let allows = |path: &Path, bit| fs::metadata(path).is_ok_and(|found| found.permissions().mode() & bit != 0);
     let real = path.canonicalize().ok()?;
     (allows(&real, 0o004) && real.ancestors().skip(1).all(|dir| allows(dir, 0o001)))

@@ -17,7 +17,7 @@ const LONG_MATCH: usize = 256;
 const LOOK_UP_INTERVAL: usize = 1024;
 
 /// Appends to `out` what [`apply`] needs to make `new` from `old`.
-pub fn encode(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn encode(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
     let mut search = Search { old, new, index: Vec::new(), next_look_up: LOOK_UP_INTERVAL };
     let (mut new_at, mut old_at) = (0, 0);
     put_length(out, new.len());
@@ -34,7 +34,7 @@ pub fn encode(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Reads one difference from the front of `input`, and makes the new version. `None` if it does not fit `old`.
-pub fn apply(old: &[u8], input: &mut &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn apply(old: &[u8], input: &mut &[u8]) -> Option<Vec<u8>> {
     let size_bytes: usize = read_int(input).ok()?;
     let (mut new, mut old_at) = (Vec::new(), 0);
     new.try_reserve_exact(size_bytes).ok()?;
@@ -51,7 +51,7 @@ pub fn apply(old: &[u8], input: &mut &[u8]) -> Option<Vec<u8>> {
     (new.len() == size_bytes).then_some(new)
 }
 
-pub fn put_length(out: &mut Vec<u8>, length: usize) {
+pub(crate) fn put_length(out: &mut Vec<u8>, length: usize) {
     put_integer(out, length as i64);
 }
 
@@ -65,7 +65,7 @@ fn put_integer(out: &mut Vec<u8>, number: i64) {
 }
 
 /// Reads a length from the front of `input`, and then that many bytes.
-pub fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub(crate) fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length: usize = read_int(input).ok()?;
     input.split_off(..length)
 }

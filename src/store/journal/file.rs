@@ -14,14 +14,14 @@ use crate::store::layout::{seal, split_u64, unseal};
 use crate::store::{Written, free_bytes};
 
 const MAGIC: &[u8; 24] = b"tickshard journal\0\0\0\0\0\0\0";
-pub const HEADER_BYTES: usize = 24;
+pub(crate) const HEADER_BYTES: usize = 24;
 /// Entries begin at multiples of this.
 const ALIGNMENT: usize = 8;
 const PAGE_BYTES: usize = 4096;
 const LEAST_GROWTH_BYTES: usize = 64 << 10;
 const MOST_GROWTH_BYTES: usize = 1 << 20;
 
-pub struct JournalFile {
+pub(crate) struct JournalFile {
     path: PathBuf,
     file: File,
     /// The checksums of headers depend on this secret, so that nothing that a player saves can pass for an entry.
@@ -41,7 +41,7 @@ struct Header {
 
 impl JournalFile {
     /// Makes an empty file, in place of any other.
-    pub fn create(path: &Path) -> io::Result<()> {
+    pub(crate) fn create(path: &Path) -> io::Result<()> {
         let mut file = create_private_file(path)?;
         file.write_all(MAGIC)?;
         file.write_all(&[0; PAGE_BYTES - MAGIC.len()])?;
@@ -49,7 +49,7 @@ impl JournalFile {
     }
 
     /// Also gives all of the file's bytes. `None` if it is missing, or is no file of a journal.
-    pub fn open(path: PathBuf, secret: [u8; 16]) -> Result<Option<(Self, Vec<u8>)>, StoreError> {
+    pub(crate) fn open(path: PathBuf, secret: [u8; 16]) -> Result<Option<(Self, Vec<u8>)>, StoreError> {
         let opened = if_present(File::options().read(true).write(true).open(&path)).at(&path)?;
         let (Some(mut file), mut bytes) = (opened, Vec::new()) else { return Ok(None) };
         file.read_to_end(&mut bytes).at(&path)?;
@@ -58,12 +58,12 @@ impl JournalFile {
     }
 
     /// The bytes that entries take.
-    pub fn used_bytes(&self) -> usize {
+    pub(crate) fn used_bytes(&self) -> usize {
         self.end - MAGIC.len()
     }
 
     /// Moves past the next entry in the file's `bytes` and gives its body, if it is whole and has this number.
-    pub fn read<'a>(&mut self, bytes: &'a [u8], number: u64) -> Option<&'a [u8]> {
+    pub(crate) fn read<'a>(&mut self, bytes: &'a [u8], number: u64) -> Option<&'a [u8]> {
         let header = self.header(bytes, self.end).filter(|header| header.number == number)?;
         let body = bytes[self.end + HEADER_BYTES..].get(..header.body_bytes.try_into().ok()?)?;
         (crc32fast::hash(body) == header.body_checksum).then(|| {
@@ -74,7 +74,7 @@ impl JournalFile {
 
     /// Whether what follows the entries that were read can come from a crash while entry `number` was written. The
     /// file grows before an entry needs it to, so a crash never leaves one that reaches past its end.
-    pub fn ends_before(&self, bytes: &[u8], number: u64) -> bool {
+    pub(crate) fn ends_before(&self, bytes: &[u8], number: u64) -> bool {
         let Some(space) = bytes.len().checked_sub(self.end + HEADER_BYTES) else { return false };
         let torn = self.header(bytes, self.end).filter(|header| header.number == number);
         // Looking at the number first spares a checksum at nearly every offset.
@@ -102,7 +102,7 @@ impl JournalFile {
     }
 
     /// Makes an entry durable. `entry` is [`HEADER_BYTES`] of anything, then the body. It may be repeated if it fails.
-    pub fn append(&mut self, number: u64, entry: &mut Vec<u8>, written: &mut Written) -> Result<(), StoreError> {
+    pub(crate) fn append(&mut self, number: u64, entry: &mut Vec<u8>, written: &mut Written) -> Result<(), StoreError> {
         let (header, body) = entry.split_at_mut(HEADER_BYTES);
         let (body_bytes, checksum) = ((body.len() as u64).to_be_bytes(), crc32fast::hash(body).to_be_bytes());
         header.copy_from_slice(&seal(&self.secret, &[&number.to_be_bytes(), &body_bytes, &checksum]));
@@ -141,12 +141,12 @@ impl JournalFile {
     }
 
     /// Lets new entries overwrite those that are there.
-    pub fn rewind(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         self.end = MAGIC.len();
     }
 
     /// Gives back the space past `size_bytes` that no entry uses.
-    pub fn shrink(&mut self, size_bytes: usize) -> Result<(), StoreError> {
+    pub(crate) fn shrink(&mut self, size_bytes: usize) -> Result<(), StoreError> {
         let size_bytes = size_bytes.max(self.end + HEADER_BYTES).next_multiple_of(PAGE_BYTES);
         if self.size_bytes > size_bytes + 2 * MOST_GROWTH_BYTES {
             self.size_bytes = size_bytes;

@@ -4,7 +4,7 @@
 //! The records of the previous file are copied to sled, after which it is [released](Journal::release_previous) for
 //! the next switch. A record's first version in a file is whole, so reading a file needs neither sled nor the other.
 
-pub mod delta;
+pub(crate) mod delta;
 mod file;
 mod versions;
 
@@ -17,20 +17,20 @@ use super::error::StoreError;
 use super::layout::Record;
 use super::{Changes, Key, Written};
 
-pub const FILES: [&str; 2] = ["journal-a", "journal-b"];
+pub(crate) const FILES: [&str; 2] = ["journal-a", "journal-b"];
 /// The buffer of entries keeps this much memory after a larger one.
 const BUFFER_BYTES: usize = 256 << 10;
 
 /// The entries that a store needs beside sled.
 #[derive(Clone, Copy)]
-pub struct Entries {
+pub(crate) struct Entries {
     /// The number of the first entry.
     pub first: u64,
     /// The number after the last entry.
     pub next: u64,
 }
 
-pub struct Journal {
+pub(crate) struct Journal {
     current: Part,
     previous: Part,
     /// The number of the current file's first entry, and of its next.
@@ -50,13 +50,13 @@ struct Part {
 
 impl Journal {
     /// Makes the files of an empty journal. The caller syncs the directory.
-    pub fn create(dir: &Path) -> io::Result<Entries> {
+    pub(crate) fn create(dir: &Path) -> io::Result<Entries> {
         FILES.iter().try_for_each(|name| JournalFile::create(&dir.join(name)))?;
         Ok(Entries { first: 1, next: 1 })
     }
 
     /// Reads the `known` entries and all that follow them. Only the last of those may be torn.
-    pub fn open(dir: &Path, secret: [u8; 16], known: Entries) -> Result<Self, StoreError> {
+    pub(crate) fn open(dir: &Path, secret: [u8; 16], known: Entries) -> Result<Self, StoreError> {
         let open = |name: &str| {
             let unreadable = || StoreError::damaged(dir, format!("the file {name} is missing or unreadable"));
             let (file, bytes) = JournalFile::open(dir.join(name), secret)?.ok_or_else(unreadable)?;
@@ -94,17 +94,17 @@ impl Journal {
     }
 
     /// The records that are newer here than in sled. No key is in both maps.
-    pub fn records(&self) -> [&Changes; 2] {
+    pub(crate) fn records(&self) -> [&Changes; 2] {
         [self.current.versions.records(), self.previous.versions.records()]
     }
 
     /// The key's last change, unless sled has that.
-    pub fn get(&self, key: &Key) -> Option<&Option<Record>> {
+    pub(crate) fn get(&self, key: &Key) -> Option<&Option<Record>> {
         self.records().into_iter().find_map(|records| records.get(key))
     }
 
     /// Makes the changes durable. It may be repeated if it fails. Otherwise, [`remember`](Self::remember) them next.
-    pub fn append(&mut self, changes: &Changes, written: &mut Written) -> Result<(), StoreError> {
+    pub(crate) fn append(&mut self, changes: &Changes, written: &mut Written) -> Result<(), StoreError> {
         self.buffer.clear();
         self.buffer.shrink_to(BUFFER_BYTES);
         self.buffer.resize(HEADER_BYTES, 0);
@@ -117,7 +117,7 @@ impl Journal {
     }
 
     /// Keeps the changes that were just appended, to read them and to compare the next ones with.
-    pub fn remember(&mut self, changes: Changes) {
+    pub(crate) fn remember(&mut self, changes: Changes) {
         for (key, record) in changes {
             // The current file has this record whole, so sled can do without the previous file's version.
             self.previous.versions.remove(&key);
@@ -126,12 +126,12 @@ impl Journal {
     }
 
     /// The bytes of the current file's entries.
-    pub fn used_bytes(&self) -> usize {
+    pub(crate) fn used_bytes(&self) -> usize {
         self.current.file.used_bytes()
     }
 
     /// The memory that the current file's records take.
-    pub fn memory_bytes(&self) -> usize {
+    pub(crate) fn memory_bytes(&self) -> usize {
         self.current.versions.memory_bytes()
     }
 
@@ -144,28 +144,28 @@ impl Journal {
     }
 
     /// What sled must get before the previous file can be released. `None` once it is released.
-    pub fn previous_records(&self) -> Option<&Changes> {
+    pub(crate) fn previous_records(&self) -> Option<&Changes> {
         self.needs_previous.then(|| self.previous.versions.records())
     }
 
     /// Forgets a record of the previous file, which sled now has.
-    pub fn forget_previous(&mut self, key: &Key) {
+    pub(crate) fn forget_previous(&mut self, key: &Key) {
         self.previous.versions.remove(key);
     }
 
     /// The entries of the current file.
-    pub fn current_entries(&self) -> Entries {
+    pub(crate) fn current_entries(&self) -> Entries {
         self.entries
     }
 
     /// Lets the previous file be overwritten. Call it once it is on disk that only the current entries are needed.
-    pub fn release_previous(&mut self) {
+    pub(crate) fn release_previous(&mut self) {
         self.previous.file.rewind();
         self.needs_previous = false;
     }
 
     /// Gives back each file's unused space past `size_bytes`.
-    pub fn shrink(&mut self, size_bytes: usize) -> Result<(), StoreError> {
+    pub(crate) fn shrink(&mut self, size_bytes: usize) -> Result<(), StoreError> {
         self.current.file.shrink(size_bytes)?;
         self.previous.file.shrink(size_bytes)
     }

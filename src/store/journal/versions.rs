@@ -11,21 +11,21 @@ const PUT_WITH_WAKE: u8 = 2;
 const OVERHEAD_BYTES: usize = 160;
 
 #[derive(Default)]
-pub struct Versions {
+pub(crate) struct Versions {
     records: Changes,
     memory_bytes: usize,
 }
 
 impl Versions {
-    pub fn records(&self) -> &Changes {
+    pub(crate) fn records(&self) -> &Changes {
         &self.records
     }
 
-    pub fn memory_bytes(&self) -> usize {
+    pub(crate) fn memory_bytes(&self) -> usize {
         self.memory_bytes
     }
 
-    pub fn insert(&mut self, key: Key, record: Option<Record>) {
+    pub(crate) fn insert(&mut self, key: Key, record: Option<Record>) {
         let key_bytes = key.name.len() + OVERHEAD_BYTES;
         self.memory_bytes += key_bytes + value_bytes(&record);
         if let Some(old) = self.records.insert(key, record) {
@@ -33,14 +33,14 @@ impl Versions {
         }
     }
 
-    pub fn remove(&mut self, key: &Key) {
+    pub(crate) fn remove(&mut self, key: &Key) {
         if let Some(old) = self.records.remove(key) {
             self.memory_bytes -= key.name.len() + OVERHEAD_BYTES + value_bytes(&old);
         }
     }
 
     /// Appends the changes to `out`, each as its difference from the version here.
-    pub fn encode(&self, changes: &Changes, out: &mut Vec<u8>) {
+    pub(crate) fn encode(&self, changes: &Changes, out: &mut Vec<u8>) {
         for (key, record) in changes {
             let [slot_high, slot_low] = key.slot.to_be_bytes();
             put_length(out, 3 + key.name.len());
@@ -57,7 +57,7 @@ impl Versions {
     }
 
     /// Makes the changes that [`encode`](Self::encode) wrote. `None` if it wrote no such bytes.
-    pub fn apply(&mut self, mut input: &[u8]) -> Option<()> {
+    pub(crate) fn apply(&mut self, mut input: &[u8]) -> Option<()> {
         while !input.is_empty() {
             let key = key_of_head(take_bytes(&mut input)?)?;
             let kind = *input.split_off_first()?;

@@ -86,7 +86,7 @@ impl Local {
     }
 
     /// Moves the whole journal to sled, as far as the disk has space.
-    pub fn empty_journal(&mut self) -> Result<(), StoreError> {
+    pub(crate) fn empty_journal(&mut self) -> Result<(), StoreError> {
         for _ in 0..2 {
             self.journal.switch();
             while self.step_checkpoint()? {}

@@ -50,12 +50,12 @@ impl Compaction {
     }
 
     /// The disk space that a running compaction takes.
-    pub fn log_bytes(&self) -> u64 {
+    pub(crate) fn log_bytes(&self) -> u64 {
         self.running.as_ref().map_or(0, |next| next.log_bytes)
     }
 
     /// Passes on what a checkpoint has written to the old generation.
-    pub fn write(&mut self, changes: &[(&Key, &Option<Record>)], written: &mut Written) {
+    pub(crate) fn write(&mut self, changes: &[(&Key, &Option<Record>)], written: &mut Written) {
         if let Some(Err(error)) = self.running.as_mut().map(|next| next.write(changes.iter().copied(), written)) {
             self.give_up(&error);
         }

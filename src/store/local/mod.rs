@@ -27,7 +27,7 @@ const STEP_BYTES: usize = 256 << 10;
 /// What a record adds to a step besides its value.
 const STEP_BYTES_PER_RECORD: usize = 512;
 
-pub struct Local {
+pub(crate) struct Local {
     dir: PathBuf,
     journal: Journal,
     /// `None` after an error, because sled keeps failing until it is opened again.
@@ -55,7 +55,7 @@ struct FreeSpace {
 
 impl Local {
     /// The caller holds the directory's lock.
-    pub fn open_or_create(dir: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn open_or_create(dir: &Path) -> Result<Self, StoreError> {
         let (records, mut index, entries) = if Records::exist_in(dir)? {
             Records::open(dir, 0)?
         } else {
@@ -87,7 +87,7 @@ impl Local {
     }
 
     /// Makes all the changes durable or none, and takes them. If it fails, it leaves them.
-    pub fn commit(&mut self, changes: &mut Changes) -> Result<(), StoreError> {
+    pub(crate) fn commit(&mut self, changes: &mut Changes) -> Result<(), StoreError> {
         let only_deletes = changes.values().all(Option::is_none);
         self.bound_journal(only_deletes)?;
         let mut replaced = Vec::with_capacity(changes.len());
@@ -113,7 +113,7 @@ impl Local {
         Ok(())
     }
 
-    pub fn load(&mut self, key: &Key) -> Result<Result<Option<Record>, LoadError>, StoreError> {
+    pub(crate) fn load(&mut self, key: &Key) -> Result<Result<Option<Record>, LoadError>, StoreError> {
         match self.journal.get(key) {
             Some(record) => Ok(Ok(record.clone())),
             None => self.with_records(|records, _| records.load(key)),
@@ -121,7 +121,12 @@ impl Local {
     }
 
     /// Up to `limit` keys in order: those of one space, or of all.
-    pub fn keys(&mut self, from: Bound<&Key>, space: Option<Space>, limit: usize) -> Result<Vec<Key>, StoreError> {
+    pub(crate) fn keys(
+        &mut self,
+        from: Bound<&Key>,
+        space: Option<Space>,
+        limit: usize,
+    ) -> Result<Vec<Key>, StoreError> {
         let is_wanted = |key: &Key| space.is_none_or(|space| key.space == space);
         let mut keys: Vec<Key> = self.with_records(|records, journal| {
             let in_sled = records.keys(from).take_while(|key| key.as_ref().map_or(true, is_wanted));
@@ -137,7 +142,7 @@ impl Local {
     }
 
     /// Does one step of upkeep, if any is due. Returns how soon to call it again, if no commit comes first.
-    pub fn maintain(&mut self) -> Result<Option<Duration>, StoreError> {
+    pub(crate) fn maintain(&mut self) -> Result<Option<Duration>, StoreError> {
         if self.free.measured.elapsed() >= MEASURE_INTERVAL
             || self.written.bytes - self.free.written_bytes >= MEASURE_BYTES
         {
@@ -152,7 +157,7 @@ impl Local {
     }
 
     /// Whether records must stop growing, so that the store can still delete them.
-    pub fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.free.bytes < self.full_below_bytes
     }
 

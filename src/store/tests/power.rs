@@ -22,7 +22,7 @@ thread_local! {
 }
 
 /// Stands in for a sync, on a thread that has a simulated disk.
-pub fn simulated_sync(file: &File) -> Option<io::Result<()>> {
+pub(crate) fn simulated_sync(file: &File) -> Option<io::Result<()>> {
     // The disk is borrowed while it checks what a loss of power left, and that needs no syncs.
     DISK.with(|disk| disk.try_borrow_mut().map_or(Some(Ok(())), |mut disk| Some(disk.as_mut()?.sync(file))))
 }
