@@ -15,7 +15,7 @@ const EXTRA_BYTES: u64 = 4 << 20;
 /// The reserve never grows into this last free space, which deleting rooms needs.
 const LEFT_FREE_BYTES: u64 = 1 << 20;
 /// Enough for an entry of the journal that only deletes, or for `last-commit`.
-pub const SMALL_WRITE_BYTES: u64 = 256 << 10;
+pub(crate) const SMALL_WRITE_BYTES: u64 = 256 << 10;
 
 /// What it takes to copy and open a sled whose log has this size.
 pub(crate) fn needed_for(log_bytes: u64) -> u64 {
@@ -41,7 +41,7 @@ pub(crate) fn resize(dir: &Path, size_bytes: u64) {
 }
 
 /// Shrinks the reserve by what the disk lacks of having this much free. It is for work that gives space back.
-pub fn free_up(dir: &Path, wanted_bytes: u64) {
+pub(crate) fn free_up(dir: &Path, wanted_bytes: u64) {
     let lacking_bytes = wanted_bytes.saturating_sub(free_bytes(dir));
     if lacking_bytes > 0
         && let Ok(held) = dir.join(FILE).metadata()

@@ -96,7 +96,7 @@ impl JournalFile {
     /// have been killed ahead of its sync, or the sync failed: Linux then keeps pages in its cache that no disk has.
     ///
     /// This also erases the header of a torn entry, which would look like damage once the file has shrunk.
-    pub fn write_end_again(&self, bytes: &[u8], last_entry_bytes: usize) -> Result<(), StoreError> {
+    pub(crate) fn write_end_again(&self, bytes: &[u8], last_entry_bytes: usize) -> Result<(), StoreError> {
         let start = self.end - last_entry_bytes;
         self.write(&[&bytes[start..self.end], &[0; HEADER_BYTES][..]].concat(), start)
     }

@@ -136,7 +136,7 @@ impl Journal {
     }
 
     /// Makes the current file the previous one, unless that is still needed or an append has to be repeated.
-    pub fn switch(&mut self) {
+    pub(crate) fn switch(&mut self) {
         if !self.needs_previous && !self.has_failed_append && self.used_bytes() > 0 {
             std::mem::swap(&mut self.current, &mut self.previous);
             (self.entries.first, self.needs_previous) = (self.entries.next, true);

@@ -40,7 +40,7 @@ struct NextGeneration {
 
 impl Compaction {
     /// Takes the size of the records in sled, and of its log.
-    pub fn new(size_bytes: u64, log_bytes: u64) -> Self {
+    pub(crate) fn new(size_bytes: u64, log_bytes: u64) -> Self {
         Self {
             peak_bytes: size_bytes.max(log_bytes / SPARSE_LOG_RATIO),
             not_before: Instant::now(),
@@ -62,7 +62,7 @@ impl Compaction {
     }
 
     /// Ends a running compaction, and leaves its files for the next opening of sled to remove.
-    pub fn close_files(&mut self) {
+    pub(crate) fn close_files(&mut self) {
         self.running = None;
     }
 
