@@ -204,8 +204,6 @@ impl Rooms {
         self.entries.by_address.remove(&entry.address);
         entry.deadline.clear(&mut core.wheel);
         entry.conns.iter().for_each(|&conn| core.close(conn, close));
-        entry.replace_state(State::Asleep(Parked::default()));
-        entry.drop_inputs();
     }
 }
 
@@ -255,5 +253,12 @@ impl Entry {
     /// The result of deferred work is a value of the game's, so dropping it may panic too.
     pub(super) fn drop_inputs(&mut self) {
         self.inbox.drain(..).for_each(|input| _ = run_game_code(&self.address, || drop(input)));
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.replace_state(State::Asleep(Parked::default()));
+        self.drop_inputs();
     }
 }
