@@ -94,8 +94,8 @@ fn a_steady_tick_allocates_nothing_but_its_save() {
     let counted = region.change();
     assert_eq!(counted.allocations + counted.reallocations, in_saves);
     assert!(
-        in_saves <= 2 * 1_000,
-        "a save needs one buffer for the state and one for the record, not {in_saves} in all"
+        in_saves <= 3 * 1_000,
+        "a save needs buffers for the state, the handovers and the record, and no more: {in_saves} in all"
     );
     assert!(frames > 17_000, "only {frames} frames");
 }

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { withoutIoUring } from '../support/drivers.js';
 import { BINARIES } from '../support/server.js';
+import { until } from '../support/until.js';
 import { Site } from './site.js';
 
 const DOCKERFILE = readFileSync(new URL('../../Dockerfile', import.meta.url), 'utf8');
@@ -22,17 +23,19 @@ async function runImage(t, args = JSON.parse(instruction('CMD'))) {
   const enter = ['nsenter', `--target=${container.pid}`, '--user', '--net', '--preserve-credentials'];
   const curl = ['curl', '--silent', '--noproxy', '*', '--output', '/dev/null', '--write-out', '%{http_code}'];
   const status = (method, path) => site.exec([...enter, ...curl, '-X', method, `http://${ADDRESS}:${instruction('EXPOSE')}${path}`]).output;
-  return { container, statuses: [status('GET', '/readyz'), status('GET', '/'), status('POST', '/api/accounts/guest')] };
+  // The address is logged a moment before every core runs.
+  await until(() => status('GET', '/readyz') === '200');
+  return { container, statuses: [status('GET', '/'), status('POST', '/api/accounts/guest')] };
 }
 
 test('with no arguments, the image serves the demos on epoll, and SIGTERM ends it well', async (t) => {
   const { container, statuses } = await runImage(t);
-  assert.deepEqual(statuses, ['200', '200', '200']);
+  assert.deepEqual(statuses, ['200', '200']);
   assert.match(container.log, /sockets use epoll/);
   process.kill(Number(readFileSync(`/proc/${container.pid}/task/${container.pid}/children`, 'utf8')), 'SIGTERM');
   assert.equal(await container.exited, 0);
 });
 
 test('with arguments, it opens nothing that they do not ask for', async (t) => {
-  assert.deepEqual((await runImage(t, ['serve'])).statuses, ['200', '404', '404']);
+  assert.deepEqual((await runImage(t, ['serve'])).statuses, ['404', '404']);
 });
