@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { makeCertificate } from '../support/front.js';
 import { until } from '../support/until.js';
-import { PROBE, Site, assertFails } from './site.js';
+import { PROBE, Site, assertFails, range } from './site.js';
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 const GUEST = ['/api/accounts/guest', { method: 'POST' }];
@@ -236,11 +236,13 @@ test('the log suits the journal, or is JSON, and is whole at exit', async (t) =>
 
 test('a log that nobody reads holds up no player, and says what it lost', async (t) => {
   const site = new Site(t, PROBE);
-  // At this level the libraries write several lines for each save.
+  // At this level the libraries write several lines for each look into the store.
   const server = await site.start({ env: { RUST_LOG: 'trace' } });
   const ann = await site.play('probe/a', 'ann');
   server.child.stderr.pause();
-  for (let i = 0; i < 300; i++) await ann.send({ type: 'add', n: 1 });
+  const [, admin] = /dashboard and metrics: (\S+)/.exec(server.log);
+  const look = async (room) => (await fetch(`${admin}api/rooms/probe/r${room}`)).text();
+  for (let i = 0; i < 300; i++) await Promise.all([ann.send({ type: 'add', n: 1 }), ...range(8).map(look)]);
   server.child.stderr.resume();
   await until(() => /read too slowly, and lost lines lines=\d+/.test(server.log));
   assert.equal(await server.stop(), 0);
