@@ -191,14 +191,22 @@ impl Admission {
         self.require(has_capacity, LimitReached::NewRooms, client, now_ms)
     }
 
-    /// Admits a room into memory, for this client.
+    /// Admits a room into memory, for this client. The last hundredth is kept for [`Self::room_for_message`].
     pub fn room_in_memory(&self, client: Client, now_ms: u64) -> Result<Permit, LimitReached> {
         let mut permit = Permit::new(Counted::Room);
         let has_capacity = permit.try_count(self.own(client), self.limits.rooms_in_memory_per_address.get());
         self.require(has_capacity, LimitReached::OwnRooms, client, now_ms)?;
-        let has_capacity = permit.try_count(Some(&self.total), self.limits.rooms_in_memory.get());
+        let limit = self.limits.rooms_in_memory.get();
+        let has_capacity = permit.try_count(Some(&self.total), limit - limit.div_ceil(100).min(limit - 1));
         self.require(has_capacity, LimitReached::Rooms, client, now_ms)?;
         self.check_storage(client, now_ms).map(|()| permit)
+    }
+
+    /// Admits a room into the part of memory that is kept for answering messages. Without that part, memory could fill
+    /// with rooms whose players all wait for handovers to rooms that cannot be loaded.
+    pub(crate) fn room_for_message(&self) -> Option<Permit> {
+        let mut permit = Permit::new(Counted::Room);
+        permit.try_count(Some(&self.total), self.limits.rooms_in_memory.get()).then_some(permit)
     }
 
     /// Counts a room that is in memory already as this client's, unless it counts as another's.

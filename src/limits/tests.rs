@@ -50,12 +50,15 @@ fn last_tenth_is_for_the_seated() {
     assert_eq!(admission.newcomer(None, 0, NOW_MS), Err(LimitReached::Connections));
     assert_eq!(admission.connection(None, NOW_MS).err(), Some(LimitReached::Connections));
 
-    held = (0..10).map(|_| admission.room_in_memory(None, NOW_MS).unwrap()).collect();
+    held = (0..9).map(|_| admission.room_in_memory(None, NOW_MS).unwrap()).collect();
+    assert!(admission.room_in_memory(None, NOW_MS).is_err(), "the last place is for messages");
+    held.extend(admission.room_for_message());
+    assert!(admission.room_for_message().is_none());
     assert_eq!(
         [admission.newcomer(None, 0, NOW_MS), admission.room_in_memory(None, NOW_MS).map(drop)],
         [Err(LimitReached::Rooms); 2]
     );
-    held.pop();
+    held.truncate(8);
     assert_eq!(admission.room_in_memory(None, NOW_MS).map(drop), Ok(()));
 }
 

@@ -18,9 +18,18 @@ const RELOAD_MS: u64 = 30_000;
 /// How soon a room tries again if it could not go to sleep, or could not wake for lack of memory.
 const RETRY_MS: u64 = 1_000;
 
+/// Where the input comes from that a room is opened for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Client(Client),
+    /// A timer, or an operator.
+    Server,
+    Message,
+}
+
 impl Rooms {
-    /// Makes a room ready for input from `client`, or says why it can take none.
-    pub(super) fn open(&mut self, core: &mut Core, address: Address, client: Client) -> Result<RoomRef, Close> {
+    /// Makes a room ready for input, or says why it can take none.
+    pub(super) fn open(&mut self, core: &mut Core, address: Address, source: Source) -> Result<RoomRef, Close> {
         if core.shutting_down || !core.slots.contains(core.setup.room_slot(address.game, &address.id)) {
             return Err(Close::RESTARTING);
         }
@@ -28,13 +37,23 @@ impl Rooms {
             return Err(Close::ROOM_SET_ASIDE);
         }
         let admission = &core.setup.admission;
-        let is_counted = self.entries.find(&address).is_some_and(|entry| entry.permit.is_some());
-        let permit = (!is_counted).then(|| admission.room_in_memory(client, core.now_ms));
-        let permit = permit.transpose().map_err(quotas::close_for)?;
+        let client = if let Source::Client(client) = source { client } else { None };
+        let is_counted =
+            |entry: &Entry| entry.permit.is_some() && (source == Source::Message || !entry.is_only_for_messages);
+        let admitted = match self.entries.find(&address).is_some_and(is_counted) {
+            true => None,
+            false => Some(match admission.room_in_memory(client, core.now_ms) {
+                Ok(permit) => (permit, false),
+                Err(_) if source == Source::Message => (admission.room_for_message().ok_or(Close::OVERLOADED)?, true),
+                Err(reached) => return Err(quotas::close_for(reached)),
+            }),
+        };
         let entry = self.entries.find_or_add(core, address);
-        match &mut entry.permit {
-            Some(permit) => admission.attribute_room(permit, client),
-            None => entry.permit = permit,
+        match admitted {
+            Some((permit, is_only_for_messages)) => {
+                (entry.permit, entry.is_only_for_messages) = (Some(permit), is_only_for_messages)
+            }
+            None => entry.permit.iter_mut().for_each(|permit| admission.attribute_room(permit, client)),
         }
         if entry.inbox.len() + entry.joins.len() >= MAX_INBOX {
             core.stats.full_inboxes += 1;
@@ -223,6 +242,7 @@ impl Entries {
                 slot: core.setup.room_slot(address.game, &address.id),
                 state: State::Asleep(Parked::default()),
                 permit: None,
+                is_only_for_messages: false,
                 inbox: Default::default(),
                 joins: Default::default(),
                 conns: Default::default(),

@@ -19,6 +19,7 @@ use indexmap::IndexSet;
 use slab::Slab;
 
 use self::joins::Joins;
+use self::lifecycle::Source;
 use self::output::FaultLog;
 pub(crate) use self::output::TaskId;
 pub(super) use self::players::PlayerSession;
@@ -74,6 +75,8 @@ struct Entry {
     state: State,
     /// Counts the room among those in memory. One that sleeps with no connections has none.
     permit: Option<Permit>,
+    /// The permit is for the part of memory that is kept for messages, so the room takes no connections.
+    is_only_for_messages: bool,
     inbox: VecDeque<Input<'static>>,
     joins: Joins,
     conns: IndexSet<ConnId, ahash::RandomState>,
@@ -103,7 +106,8 @@ impl Rooms {
 
     /// Gives a room input that comes from no connection, and wakes it for that. Returns false if it cannot take any.
     pub(crate) fn deliver(&mut self, core: &mut Core, address: Address, input: Input) -> bool {
-        self.open(core, address, None).map(|room| self.handle(core, room, input)).is_ok()
+        let source = if matches!(input, Input::Message(_)) { Source::Message } else { Source::Server };
+        self.open(core, address, source).map(|room| self.handle(core, room, input)).is_ok()
     }
 
     fn handle(&mut self, core: &mut Core, room: RoomRef, input: Input) {

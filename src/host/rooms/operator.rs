@@ -1,5 +1,6 @@
 //! A core's rooms as an operator sees and handles them.
 
+use super::lifecycle::Source;
 use super::{Entry, Rooms, State};
 use crate::host::core::Core;
 use crate::host::operator::{Found, LIST_STEP, Listed, Listing, RoomCounts};
@@ -51,7 +52,7 @@ impl Rooms {
     }
 
     pub(crate) fn kick(&mut self, core: &mut Core, address: Address, player: String, on_saved: Box<dyn FnOnce(bool)>) {
-        let Ok(room) = self.open(core, address, None) else { return };
+        let Ok(room) = self.open(core, address, Source::Server) else { return };
         self.entries.slab[room.index].kicks.push_back(on_saved);
         self.handle(core, room, Input::Kick(player));
     }

@@ -1,5 +1,6 @@
 //! The connections of players and spectators.
 
+use super::lifecycle::Source;
 use super::{RoomRef, Rooms, State};
 use crate::ConnId;
 use crate::conn::Incoming;
@@ -47,7 +48,7 @@ impl PlayerSession {
 impl Rooms {
     pub(crate) fn join(&mut self, core: &mut Core, conn: ConnId, address: Address, connect: Connect) {
         let (client, now_ms) = (core.io.client(conn), core.now_ms);
-        let room = match self.open(core, address, client) {
+        let room = match self.open(core, address, Source::Client(client)) {
             Ok(room) => room,
             Err(close) => return core.close(conn, &close),
         };

@@ -133,9 +133,9 @@ pub(crate) fn check_memory_is_free(machine: &Machine) {
         assert_eq!(host.core.wheel.len(), 1, "only the search for rooms that are due has a timer");
     }
     let admission = &machine.setup.admission;
-    let permits: Result<Vec<_>, _> =
-        (0..admission.limits.rooms_in_memory.get()).map(|_| admission.room_in_memory(None, 0)).collect();
-    assert!(permits.is_ok() && admission.relay_connections() == 0, "something that has gone is still counted");
+    let permits: Option<Vec<_>> =
+        (0..admission.limits.rooms_in_memory.get()).map(|_| admission.room_for_message()).collect();
+    assert!(permits.is_some() && admission.relay_connections() == 0, "something that has gone is still counted");
 }
 
 fn load(key: &Key, record: &[u8]) -> Room {

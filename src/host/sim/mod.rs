@@ -26,6 +26,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use self::world::World;
 
+/// In the first, memory filled with rooms that all waited for handovers to rooms which could not be loaded.
+const SEEDS_THAT_FAILED: [u64; 1] = [104];
+
 /// How often each thing has happened. It shows that a run has not passed by doing nothing.
 #[derive(Debug, Default, PartialEq)]
 struct Counts(BTreeMap<&'static str, u64>);
@@ -46,7 +49,8 @@ fn nothing_confirmed_is_lost_and_nothing_happens_twice() {
     let seed = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a seed is a whole number"));
     let (first, last) = (seed("FIRST_SEED"), seed("LAST_SEED"));
     let mut total = Counts::default();
-    for seed in first.unwrap_or(0)..=last.or(first).unwrap_or(15) {
+    let regressions = SEEDS_THAT_FAILED.into_iter().filter(|_| first.is_none());
+    for seed in (first.unwrap_or(0)..=last.or(first).unwrap_or(15)).chain(regressions) {
         run(seed).0.into_iter().for_each(|(what, times)| total.add(what, times));
     }
     total.0.remove("digest");

@@ -32,14 +32,30 @@ pub(crate) struct Player {
     pub refused: Vec<Do>,
     /// The purse as last shown.
     pub purse: Purse,
+    /// Why its last connection ended.
+    pub last_close: String,
 }
 
 impl Player {
     pub(crate) fn new(number: usize) -> Self {
         let name = format!("p{number}");
-        let (line, replica, pending, confirmed, refused, purse) = Default::default();
+        let (line, replica, pending, confirmed, refused, purse, last_close) = Default::default();
         let (room, welcomed, away_until_ms, last_id, moving) = (home_of(&name), false, 0, 0, None);
-        Self { name, room, line, replica, welcomed, away_until_ms, last_id, pending, moving, confirmed, refused, purse }
+        Self {
+            name,
+            room,
+            line,
+            replica,
+            welcomed,
+            away_until_ms,
+            last_id,
+            pending,
+            moving,
+            confirmed,
+            refused,
+            purse,
+            last_close,
+        }
     }
 
     /// Connects if it should, and reads what has come.
@@ -141,6 +157,7 @@ impl Player {
     }
 
     fn on_close(&mut self, code: u16, reason: &str, outside: &mut Outside) {
+        self.last_close = format!("{code} {reason}");
         self.go_away(outside.now_ms + outside.random.u64(..500));
         let redirect_is_over = |(_, asked_ms): &mut (RoomId, u64)| *asked_ms + REDIRECT_MS <= outside.now_ms;
         self.room = match (code, reason) {

@@ -73,6 +73,7 @@ impl World {
         CLOCK_ERROR_MS.set(0);
         let mut random = Rng::with_seed(seed);
         let plan = Plan::new(seed, &mut random);
+        println!("seed {seed}: {plan:?}");
         let machines = (0..plan.machines).map(|_| Some(Machine::start(&plan, &mut random, START_MS))).collect();
         let (steering, (network, disk, counts, digest)) = (Steering::new(), Default::default());
         Self { plan, random, now_ms: START_MS, has_faults: true, machines, steering, network, disk, counts, digest }
@@ -120,8 +121,9 @@ impl World {
         let mut waiting: Vec<_> = players.iter_mut().collect();
         waiting.iter_mut().for_each(|player| player.go_away(0));
         let end_ms = self.now_ms + CALM_MS;
-        while let Some(player) = waiting.first() {
-            assert!(self.now_ms < end_ms, "{} cannot get into {}", player.name, player.room);
+        while !waiting.is_empty() {
+            let describe = |player: &&mut Player| format!("{} at {}: {}", player.name, player.room, player.last_close);
+            assert!(self.now_ms < end_ms, "locked out: {:?}", waiting.iter().map(describe).collect::<Vec<_>>());
             self.step(STEP_MS);
             let outside = &mut self.outside();
             waiting.iter_mut().for_each(|player| player.poll(outside));
