@@ -37,7 +37,7 @@ test('without default features, no dependency is for Linux alone', async () => {
   };
   const linux = 'x86_64-unknown-linux-gnu';
   const [server, bare] = [await tree(linux), await tree(linux, '--no-default-features')];
-  for (const name of ['glommio', 'io-uring', 'linux-raw-sys', 'nix', 'rustix', 'signal-hook', 'sled', 'socket2']) {
+  for (const name of ['glommio-ng', 'io-uring', 'linux-raw-sys', 'nix', 'rustix', 'signal-hook', 'sled', 'socket2']) {
     assert.deepEqual([name, server.has(name), bare.has(name)], [name, true, false]);
   }
 
