@@ -45,8 +45,8 @@
 //! Without the default `server` feature, the crate has only the room API and the test kit, and builds anywhere.
 
 #![warn(missing_docs, unreachable_pub)]
-// What only the server or `internals` uses is still compiled in a build without them.
-#![cfg_attr(not(all(feature = "server", feature = "internals")), allow(dead_code, unreachable_pub, unused_imports))]
+// A build that lacks some features still compiles parts that only those use. The build with all of them is checked.
+#![cfg_attr(not(all(feature = "cluster", feature = "internals")), allow(dead_code, unreachable_pub, unused_imports))]
 
 #[cfg(feature = "server")]
 mod admin;

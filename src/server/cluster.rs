@@ -102,19 +102,19 @@ mod built {
     const MISSING: &str = "this binary was built without clusters. Build tickshard with `--features cluster`; in a \
                            game, add `features = [\"cluster\"]` to the tickshard dependency in Cargo.toml";
 
-    pub fn check(_: &str) -> Result<(), Error> {
+    pub(crate) fn check(_: &str) -> Result<(), Error> {
         Err(MISSING.into())
     }
 
-    pub fn join(_: &str, _: &Config, _: &[Mailbox]) -> Result<Opened, Error> {
+    pub(crate) fn join(_: &str, _: &Config, _: &[Mailbox]) -> Result<Opened, Error> {
         Err(MISSING.into())
     }
 
-    pub fn visit_rooms(_: &str, _: Visit) -> Result<(), Error> {
+    pub(crate) fn visit_rooms(_: &str, _: Visit) -> Result<(), Error> {
         Err(MISSING.into())
     }
 
-    pub fn restore(_: &str, _: File) -> Result<(), Error> {
+    pub(crate) fn restore(_: &str, _: File) -> Result<(), Error> {
         Err(MISSING.into())
     }
 }

@@ -7,7 +7,7 @@ use super::{Server, relay};
 use crate::front::{Audience, Exposure};
 
 /// Takes out of `server` what nobody may use, puts a trial relay into `config` if one is due, and logs the result.
-pub(crate) fn settle(server: &mut Server, config: &mut Config, address: SocketAddr) -> Exposure {
+pub(crate) fn decide(server: &mut Server, config: &mut Config, address: SocketAddr) -> Exposure {
     let is_trial = !config.has_file && address.ip().to_canonical().is_loopback();
     let audience = |asked: Option<bool>| match asked {
         Some(true) => Audience::Everyone,

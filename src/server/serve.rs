@@ -43,7 +43,7 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
     let listener = listen(inherited, &config)?;
     let admin_listener = net::bind(config.admin_listen).map_err(|error| format!("--admin-listen: {error}"))?;
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
-    let exposure = exposure::settle(&mut server, &mut config, listener.local_addr()?);
+    let exposure = exposure::decide(&mut server, &mut config, listener.local_addr()?);
 
     let cpus = cpus::assign(config.cores)?;
     let cores = cpus.len();

@@ -33,7 +33,7 @@ impl<'a> Capture<'a> {
     }
 
     fn text(self, text: &str) -> Captured {
-        self.recorder.make_room(text.len())?;
+        self.recorder.check_capacity(text.len())?;
         let span = self.recorder.flat.add_text(text);
         self.put(Node::Text(span))
     }
@@ -102,7 +102,7 @@ impl<'a> Serializer for Capture<'a> {
     fn collect_str<T: Display + ?Sized>(self, value: &T) -> Captured {
         let recorder = &mut *self.recorder;
         display(value, &mut recorder.displayed)?;
-        recorder.make_room(recorder.displayed.len())?;
+        recorder.check_capacity(recorder.displayed.len())?;
         let span = recorder.flat.add_text(&recorder.displayed);
         self.put(Node::Text(span))
     }
@@ -198,7 +198,7 @@ impl Container<'_> {
         self.recorder.open.truncate(self.end);
         value.serialize(Capture { recorder: self.recorder, depth: self.depth, key })?;
         self.end += 1;
-        if self.end.is_multiple_of(MEMBERS_PER_CHECK) { self.recorder.make_room(0) } else { Ok(()) }
+        if self.end.is_multiple_of(MEMBERS_PER_CHECK) { self.recorder.check_capacity(0) } else { Ok(()) }
     }
 
     #[inline]
@@ -248,7 +248,7 @@ impl Container<'_> {
             self.recorder.open.truncate(self.start);
         }
         self.recorder.open.push(Entry { key: self.own_key, node });
-        self.recorder.make_room(0)
+        self.recorder.check_capacity(0)
     }
 }
 

@@ -93,7 +93,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(crate) fn make_room(&self, more_bytes: usize) -> Result<(), ViewError> {
+    pub(crate) fn check_capacity(&self, more_bytes: usize) -> Result<(), ViewError> {
         let held_bytes = self.flat.mark().size_bytes() + size_of_val(&*self.open) + self.keys.size_bytes();
         if held_bytes + more_bytes > flat::MAX_BYTES { Err(ViewError::TooLarge) } else { Ok(()) }
     }
