@@ -112,7 +112,8 @@ impl Admission {
         self.is_past_stored_mb.load(Relaxed).then_some(LimitReached::Stored)
     }
 
-    fn is_store_full(&self) -> bool {
+    /// Whether the disk is so full that no room may grow.
+    pub(crate) fn is_store_full(&self) -> bool {
         self.store_is_full.get().is_some_and(|is_full| is_full.load(Relaxed))
     }
 

@@ -122,10 +122,11 @@ impl Rooms {
         }
     }
 
-    /// Loads a sleeping room whose time has come. If memory has no space for it, its timers run late.
+    /// Loads a sleeping room whose time has come. If memory or the disk has no space for it, its timers run late.
     fn wake(&mut self, core: &mut Core, room: RoomRef) {
         let address = self.entries.slab[room.index].address.clone();
-        if !self.deliver(core, address, Input::Timeout) {
+        // A save that does not fit on the disk would hold up the deletions that could free space.
+        if core.setup.admission.is_store_full() || !self.deliver(core, address, Input::Timeout) {
             let retry_ms = core.now_ms + RETRY_MS;
             self.entries.slab[room.index].wake_by(core, retry_ms);
         }
