@@ -80,6 +80,8 @@ mod set_aside;
 mod shard;
 #[cfg(feature = "server")]
 mod store;
+#[cfg(feature = "typescript")]
+mod strip;
 mod sync;
 pub mod testing;
 pub mod token;

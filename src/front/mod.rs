@@ -16,7 +16,7 @@ pub(crate) use self::address::{FORWARDING_HEADERS, Proxies};
 use self::denial::DenialLog;
 pub(crate) use self::exposure::{Audience, Exposure};
 pub(crate) use self::handshakes::PendingHandshakes;
-use self::pages::Pages;
+use self::pages::FileServer;
 pub(crate) use self::relay::close_policy as relay_close_policy;
 pub(crate) use self::routes::{Health, Route, refuse_at_limit};
 use crate::ConnId;
@@ -27,7 +27,7 @@ use crate::net::Net;
 /// The players' address. A server has one, for all its cores.
 pub(crate) struct Front {
     setup: Arc<Setup>,
-    pages: Pages,
+    files: FileServer,
     exposure: Exposure,
     proxies: Proxies,
     denials: DenialLog,
@@ -40,8 +40,8 @@ struct Admitted {
 }
 
 impl Front {
-    pub(crate) fn new(setup: Arc<Setup>, pages: Pages, exposure: Exposure, proxies: Proxies) -> Self {
-        Self { setup, pages, exposure, proxies, denials: DenialLog::default() }
+    pub(crate) fn new(setup: Arc<Setup>, files: FileServer, exposure: Exposure, proxies: Proxies) -> Self {
+        Self { setup, files, exposure, proxies, denials: DenialLog::default() }
     }
 
     /// Counts a socket as one of this client's WebSockets, until it closes.

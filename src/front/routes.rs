@@ -15,6 +15,8 @@ pub(super) const DEMOS_ARE_OFF: &str =
 /// What is to be done with a request.
 pub(crate) enum Route {
     Answer(Response),
+    /// Give it to the thread that serves files.
+    File,
     /// Make it a WebSocket, and take it to its room.
     Room(Upgrade, JoinRequest),
     /// Make it a WebSocket, and give it to this core's relay.
@@ -54,7 +56,7 @@ impl Front {
             (method, _) if method == "POST" || request.is_upgrade() => {
                 Err(Reason::NoSuchPath.because("not found: rooms are at /rooms/<game>/<room id>, the relay at /v3/ws"))
             }
-            ("GET" | "HEAD", path) => answer(self.page(request, path)),
+            ("GET" | "HEAD", path) => Ok(self.page(request, path)),
             _ => answer(Response::text(404, "not found")),
         };
         route.unwrap_or_else(|denial| Route::Answer(self.denials.answer(request, denial, now_ms)))
@@ -70,11 +72,11 @@ impl Front {
         }
     }
 
-    fn page(&self, request: &Request, path: &str) -> Response {
-        if path.starts_with("/client/") || self.exposure.games.includes(request) {
-            self.pages.get(path).unwrap_or_else(|| Response::text(404, "not found"))
+    fn page(&self, request: &Request, path: &str) -> Route {
+        if path.starts_with("/client/") || self.files.has_folder() || self.exposure.games.includes(request) {
+            Route::File
         } else {
-            Response::text(404, DEMOS_ARE_OFF)
+            Route::Answer(Response::text(404, DEMOS_ARE_OFF))
         }
     }
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::source::{Source, check_path, exposure};
 use super::{Error, Server, cluster, tls};
+use crate::front::pages;
 use crate::limits::{Limits, Network};
 use crate::log;
 use crate::net::IoSetting;
@@ -30,6 +31,9 @@ pub(crate) struct Config {
     /// By default, one for each CPU that the process may use, within its cgroup's quota.
     pub cores: Option<NonZeroUsize>,
     pub io: IoSetting,
+    /// If these two are unset, they are as the binary's [`Server`] has them.
+    pub pages: Option<PathBuf>,
+    pub cross_origin_isolation: Option<bool>,
     /// If these two are unset, [`super::exposure`] decides.
     pub demos: Option<bool>,
     pub guests: Option<bool>,
@@ -59,6 +63,8 @@ impl Default for Config {
             data_dir: "data".into(),
             cores: None,
             io: IoSetting::Auto,
+            pages: None,
+            cross_origin_isolation: None,
             demos: None,
             guests: None,
             token_secret: None,
@@ -91,6 +97,9 @@ pub(crate) struct Options {
     /// Where rooms are saved [default: ./data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// A folder of files to serve from /
+    #[arg(long, value_name = "DIR")]
+    pages: Option<PathBuf>,
     /// The number of shards [default: one for each CPU]
     #[arg(long, value_name = "N")]
     cores: Option<NonZeroUsize>,
@@ -117,8 +126,10 @@ impl Options {
 impl Config {
     pub(crate) fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
         let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
+        let file = options.config.clone();
         let mut config = Self::read(options, &mut source, server)?;
         config.check(server).map_err(|complaint| source.locate(&complaint))?;
+        config.check_pages(file.as_deref())?;
         config.warnings = source.warnings;
         config.warnings.extend(config.tls.as_ref().and_then(|files| exposure(&files.key_file)));
         Ok(config)
@@ -139,6 +150,8 @@ impl Config {
         config.listen = options.listen.unwrap_or(config.listen);
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
+        config.pages = options.pages.or(config.pages).or_else(|| server.pages.folder.clone());
+        config.cross_origin_isolation.get_or_insert(server.pages.is_isolated);
         config.cores = options.cores.or(config.cores);
         config.io = options.io.unwrap_or(config.io);
         config.cluster.url = options.cluster.or(config.cluster.url);
@@ -156,7 +169,7 @@ impl Config {
     fn check(&self, server: &Server) -> Result<(), String> {
         self.check_ports()?;
         self.check_storage()?;
-        if self.cores.is_some_and(|cores| cores.get() > SLOTS.into()) {
+        if self.cores.is_some_and(|cores| cores.get() > usize::from(SLOTS)) {
             return Err(format!("cores must be from 1 to {SLOTS}"));
         }
         let old_secrets = self.old_token_secrets.iter().map(|secret| ("old_token_secrets", secret));
@@ -172,6 +185,15 @@ impl Config {
         })?;
         let has_games = !server.is_demo || self.demos.unwrap_or(!self.has_file);
         self.relay.iter().try_for_each(|relay| super::relay::check(relay, if has_games { &server.games } else { &[] }))
+    }
+
+    fn check_pages(&self, config_file: Option<&Path>) -> Result<(), String> {
+        let Some(folder) = &self.pages else { return Ok(()) };
+        check_path(folder).map_err(|why| format!("pages: {why}"))?;
+        let mut private = vec![("the data directory", &*self.data_dir)];
+        private.extend(config_file.map(|file| ("the config file", file)));
+        private.extend(self.tls.as_ref().map(|files| ("the TLS key", &*files.key_file)));
+        pages::check_folder(folder, &private)
     }
 
     fn check_ports(&self) -> Result<(), String> {

@@ -17,6 +17,7 @@ mod supervisor;
 mod tls;
 mod types;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::front::pages::Pages;
@@ -61,6 +62,19 @@ impl Server {
     /// Serves every file of a folder from the `include_dir` crate, as [`Server::file`] does.
     pub fn folder(mut self, folder: &include_dir::Dir<'static>) -> Self {
         self.pages.add_folder("", folder);
+        self
+    }
+
+    /// Serves a folder on disk from `/`, ahead of any built-in file of the same path. `--pages` replaces it.
+    pub fn pages(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.pages.folder = Some(folder.into());
+        self
+    }
+
+    /// Sends the headers that a page needs for `SharedArrayBuffer`, and so for WebAssembly threads. The config key of
+    /// this name overrides it.
+    pub fn cross_origin_isolation(mut self) -> Self {
+        self.pages.is_isolated = true;
         self
     }
 

@@ -11,6 +11,7 @@ use super::config::Config;
 use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
 use super::{Error, Server, cluster, cpus, exposure, relay};
+use crate::front::pages::{FileServer, Pages};
 use crate::front::{Front, Proxies};
 use crate::host::Setup;
 use crate::limits::Admission;
@@ -44,6 +45,11 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
     let admin_listener = net::bind(config.admin_listen).map_err(|error| format!("--admin-listen: {error}"))?;
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
     let exposure = exposure::decide(&mut server, &mut config, listener.local_addr()?);
+    // The operator's folder replaces the demos' pages.
+    let mut pages = if server.is_demo && config.pages.is_some() { Pages::default() } else { server.pages };
+    pages.folder = config.pages.take();
+    pages.is_isolated = config.cross_origin_isolation == Some(true);
+    let files = FileServer::start(pages)?;
 
     let cpus = cpus::assign(config.cores)?;
     let cores = cpus.len();
@@ -70,7 +76,7 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
         wall_ms: |_| wall_time().as_millis() as u64,
     });
     let node = Arc::new(Node {
-        front: Front::new(setup.clone(), server.pages, exposure, Proxies::new(config.trusted_proxies)),
+        front: Front::new(setup.clone(), files, exposure, Proxies::new(config.trusted_proxies)),
         setup,
         tls: certificate.clone().map(Certificate::server_config),
         mailboxes,

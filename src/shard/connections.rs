@@ -26,11 +26,10 @@ impl Shard {
                     None => self.host.handle(Event::Closed(conn)),
                 }
             }
-            net::Event::Detached(conn, transport) => {
-                if let Some(Transit::HandingOff(request)) = io.in_transit.remove(conn) {
-                    self.post_connection(transport, *request);
-                }
-            }
+            net::Event::Detached(conn, transport) => match io.in_transit.remove(conn) {
+                Some(Transit::HandingOff(request)) => self.post_connection(transport, *request),
+                _ => io.node.front.on_download_detached(transport),
+            },
         }
     }
 
@@ -63,6 +62,7 @@ impl Shard {
                 net.respond(conn, response);
                 return Ok(());
             }
+            Route::File => return front.begin_download(net, conn, request, client, self.now_ms),
             Route::Room(upgrade, join) => (upgrade, Event::Join(conn, join)),
             Route::Relay(upgrade, version) => (upgrade, Event::OpenRelay(conn, version)),
         };

@@ -149,7 +149,7 @@ impl Lobby {
     }
 
     fn check_vacancy(&self, seat: &Seat, capabilities: Capabilities, returning: bool) -> Result<(), RelayError> {
-        let has_free_seat = self.players.len() < self.meta.max_players.into();
+        let has_free_seat = self.players.len() < usize::from(self.meta.max_players);
         let name_is_free = !self.players.iter().any(|player| names::same_name(&player.seat.name, &seat.name));
         if returning {
             let away = self.away.iter().find(|away| away.seat.id == seat.id).ok_or_else(Self::no_such_seat)?;
