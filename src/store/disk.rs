@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::dir::DataDir;
 use super::local::Local;
 use super::snapshot::{Snapshot, SnapshotStep};
-use super::{Backend, BackendError, Changes, Key, Loaded, Space, Status, StoreError, Written};
+use super::{Backend, BackendError, Changes, Key, Loaded, Scan, Space, Status, StoreError, Written};
 use crate::log::Throttle;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -54,7 +54,11 @@ impl Backend for Disk {
     fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError> {
         let first = Bound::Included(Key { space, slot: 0, name: Vec::new() });
         let from = after.map_or(first, |key| Bound::Excluded(Key { space, ..key.clone() }));
-        self.retry(|local| local.keys(from.as_ref(), Some(space), limit))
+        self.retry(|local| local.keys(from.as_ref(), |key| key.space == space, limit))
+    }
+
+    fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, BackendError> {
+        self.retry(|local| local.scan(scan))
     }
 
     fn written(&self) -> Written {
@@ -128,7 +132,7 @@ impl Disk {
 
     fn publish_sizes(&self) {
         self.status.size_bytes.store(self.local.index.size_bytes, Relaxed);
-        self.status.results_bytes.store(self.local.index.results_bytes, Relaxed);
+        self.status.history_bytes.store(self.local.index.history_bytes, Relaxed);
         self.status.is_full.store(self.local.is_full(), Relaxed);
     }
 }

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 
 use super::client::{ReplySender, send_replies};
 use super::layout::Record;
+use super::request::value_bytes;
 use super::snapshot::SnapshotStep;
-use super::{Change, Key, Loaded, Reply, Request, Space, Status};
+use super::{Change, Key, Loaded, Reply, Request, Scan, Space, Status};
 
 /// A group ends at this many requests, or once it has written or loaded this many bytes.
 const MAX_GROUP_REQUESTS: usize = 4096;
@@ -62,6 +63,9 @@ pub(crate) trait Backend {
 
     /// Answers [`Request::List`].
     fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError>;
+
+    /// Answers [`Request::Scan`].
+    fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, BackendError>;
 
     /// What it has written so far.
     fn written(&self) -> Written;
@@ -202,11 +206,17 @@ impl<'a, B: Backend> Group<'a, B> {
                 self.commit_if_changing(space)?;
                 Reply::Listed(self.backend.list(space, after.as_ref(), limit)?)
             }
+            Request::Scan { space, slot, prefix, after, limit } => {
+                self.commit_if_changing(space)?;
+                let page = self.backend.scan(&Scan::new(space, slot, prefix, after, limit))?;
+                self.size_bytes += page.iter().map(|(name, loaded)| name.len() + value_bytes(loaded)).sum::<usize>();
+                Reply::Scanned(page)
+            }
         })
     }
 
     fn loaded(&mut self, loaded: Loaded) -> Reply {
-        self.size_bytes += loaded.iter().flatten().map(Vec::len).sum::<usize>();
+        self.size_bytes += value_bytes(&loaded);
         Reply::Loaded(loaded)
     }
 

@@ -35,8 +35,8 @@ pub(crate) struct Index {
     wakes: BTreeSet<(Space, u64, u16, Vec<u8>)>,
     /// The size of all records.
     pub size_bytes: u64,
-    /// The part of that which match results take.
-    pub results_bytes: u64,
+    /// The part of that which match results and replays take.
+    pub history_bytes: u64,
 }
 
 impl Index {
@@ -44,8 +44,8 @@ impl Index {
     pub(crate) fn replace(&mut self, key: &Key, old: Option<Indexed>, new: Option<Indexed>) {
         let size = |record: Option<Indexed>| record.map_or(0, |it| HEAD_BYTES + key.name.len() as u64 + it.value_bytes);
         self.size_bytes = (self.size_bytes + size(new)).saturating_sub(size(old));
-        if key.space == Space::MatchResult {
-            self.results_bytes = (self.results_bytes + size(new)).saturating_sub(size(old));
+        if key.space.is_history() {
+            self.history_bytes = (self.history_bytes + size(new)).saturating_sub(size(old));
         }
         let [old_ms, new_ms] = [old, new].map(|record| record?.wake_ms);
         if old_ms != new_ms {

@@ -74,7 +74,7 @@ pub fn piece_keys(key: &Key) -> impl Iterator<Item = Vec<u8>> {
 /// The record whose head has this key, if it is a head's.
 pub fn key_of_head(sled_key: &[u8]) -> Option<Key> {
     let (&[space, slot_high, slot_low], name) = sled_key.split_first_chunk()?;
-    let space = [Space::Room, Space::Lobby, Space::MatchResult].into_iter().find(|known| *known as u8 == space)?;
+    let space = Space::ALL.into_iter().find(|known| *known as u8 == space)?;
     Some(Key { slot: u16::from_be_bytes([slot_high, slot_low]), space, name: name.into() })
 }
 

@@ -27,7 +27,7 @@ mod reserve;
 mod secret;
 mod snapshot;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -42,7 +42,7 @@ pub(crate) use client::Client;
 pub(crate) use error::{LoadError, StoreError};
 pub(crate) use group::{Backend, BackendError, Changes, Written};
 pub use request::Key;
-pub(crate) use request::{Change, Loaded, Reply, Request, Space};
+pub(crate) use request::{Change, Loaded, Reply, Request, Scan, Space};
 pub(crate) use reserve::free_bytes;
 pub(crate) use secret::read as read_token_secret;
 pub(crate) use secret::token_secret;
@@ -77,7 +77,7 @@ struct Status {
     failing: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
-    results_bytes: AtomicU64,
+    history_bytes: AtomicU64,
     is_full: Arc<AtomicBool>,
     written_bytes: AtomicU64,
     syncs: AtomicU64,
@@ -149,9 +149,9 @@ impl Store {
         self.0.status.size_bytes.load(Ordering::Relaxed)
     }
 
-    /// The size of all records but match results.
+    /// The size of all records but match results and replays.
     pub(crate) fn rooms_bytes(&self) -> u64 {
-        self.size_bytes().saturating_sub(self.0.status.results_bytes.load(Ordering::Relaxed))
+        self.size_bytes().saturating_sub(self.0.status.history_bytes.load(Ordering::Relaxed))
     }
 
     /// A flag that is set while the disk is nearly full. Callers must then stop records from growing: a commit that

@@ -11,6 +11,30 @@ pub enum Space {
     Lobby = 2,
     /// Match results, and when to send them again.
     MatchResult = 3,
+    /// Recorded matches. Their wake time is when they expire.
+    Replay = 4,
+    /// What matchmaking knows of rooms.
+    Listing = 5,
+    /// Matchmaking's queues.
+    Queues = 6,
+    /// Players' profiles.
+    Profile = 7,
+    /// The entries of leaderboards.
+    Leaderboard = 8,
+    /// Who may not play.
+    Bans = 9,
+}
+
+impl Space {
+    pub(crate) const ALL: [Self; 9] = {
+        use Space::*;
+        [Room, Lobby, MatchResult, Replay, Listing, Queues, Profile, Leaderboard, Bans]
+    };
+
+    /// Whether its records tell of past matches. Those pile up by themselves, so they must not keep new rooms out.
+    pub(super) fn is_history(self) -> bool {
+        matches!(self, Self::MatchResult | Self::Replay)
+    }
 }
 
 /// Names a record. Keys are ordered by space, then by slot, then by name.
@@ -44,6 +68,10 @@ pub(crate) enum Request {
     Due { space: Space, slots: Vec<u16>, from_ms: u64, until_ms: u64 },
     /// Up to `limit` keys in key order. `after` need not exist.
     List { space: Space, after: Option<Key>, limit: usize },
+    /// Up to `limit` records of one slot whose names begin with `prefix`, in name order. `after` is a whole name, and
+    /// need not exist. A page may be short: only an empty one is the end.
+    #[cfg_attr(not(test), allow(dead_code))]
+    Scan { space: Space, slot: u16, prefix: Vec<u8>, after: Option<Vec<u8>>, limit: usize },
 }
 
 /// The answer to a [`Request`].
@@ -57,12 +85,43 @@ pub(crate) enum Reply {
     Due(Vec<(Key, u64)>),
     /// Answers [`Request::List`].
     Listed(Vec<Key>),
+    /// Answers [`Request::Scan`]: each name with its value, which is never `Ok(None)`.
+    Scanned(Vec<(Vec<u8>, Loaded)>),
     /// Only in a cluster: this node has lost its lease, or the slot. A commit may still have been applied.
     Refused,
 }
 
 /// A record's value, or `None` if there is no such record.
 pub(crate) type Loaded = Result<Option<Vec<u8>>, LoadError>;
+
+pub(super) fn value_bytes(loaded: &Loaded) -> usize {
+    loaded.iter().flatten().map(Vec::len).sum()
+}
+
+/// The records that one [`Request::Scan`] reads.
+pub(crate) struct Scan {
+    /// The least key that it may give.
+    pub from: Key,
+    pub prefix: Vec<u8>,
+    pub limit: usize,
+}
+
+impl Scan {
+    /// A page has at most this many records, and ends with the one that brings its names and values to this size.
+    pub(crate) const MAX_RECORDS: usize = 1024;
+    pub(crate) const PAGE_BYTES: usize = 1 << 20;
+
+    pub(crate) fn new(space: Space, slot: u16, prefix: Vec<u8>, after: Option<Vec<u8>>, limit: usize) -> Self {
+        // No name lies between one and the same with a zero added.
+        let name = after.map_or_else(Vec::new, |after| [after, vec![0]].concat()).max(prefix.clone());
+        Self { from: Key { space, slot, name }, prefix, limit: limit.min(Self::MAX_RECORDS) }
+    }
+
+    /// Of the keys from `from` on, this holds for the first ones only.
+    pub(crate) fn covers(&self, key: &Key) -> bool {
+        (key.space, key.slot) == (self.from.space, self.from.slot) && key.name.starts_with(&self.prefix)
+    }
+}
 
 impl Change {
     /// The key of the record that it changes.

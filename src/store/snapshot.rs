@@ -53,7 +53,7 @@ impl Snapshot {
     pub(crate) fn page(&mut self, local: &mut Local) -> Result<Option<Vec<u8>>, StoreError> {
         let Some(from) = self.next_page.take() else { return Ok(None) };
         let mut frames = Vec::new();
-        for key in local.keys(from.as_ref(), None, PAGE_KEYS)? {
+        for key in local.keys(from.as_ref(), |_| true, PAGE_KEYS)? {
             self.next_page = Some(Bound::Excluded(key.clone()));
             if !self.old_versions.remove(&key) {
                 frames.extend(frame(local, &key)?);

@@ -8,7 +8,7 @@ use tokio_postgres::types::Type;
 use super::{Database, DatabaseError, Parameter};
 use crate::cluster::NodeId;
 use crate::store::layout::Record;
-use crate::store::{Changes, Key, LoadError, Loaded, Space};
+use crate::store::{Changes, Key, LoadError, Loaded, Scan, Space};
 
 /// Rises whenever a slot changes hands.
 pub(crate) type Fence = i64;
@@ -153,6 +153,33 @@ impl Database {
         )?;
         rows.iter().map(|row| key(space, row)).collect()
     }
+
+    pub(crate) fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, DatabaseError> {
+        let rows = self.query(
+            "SELECT name, value FROM (
+                SELECT name, value, sum(length(name) + coalesce(length(value), 0))
+                    OVER (ORDER BY name ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
+                FROM tickshard.records WHERE space = $1 AND slot = $2 AND name >= $3 AND ($4 IS NULL OR name < $4)
+                ORDER BY name LIMIT $5
+             ) AS page WHERE coalesce(bytes_before, 0) < $6 ORDER BY name",
+            &[
+                (&(scan.from.space as i16), Type::INT2),
+                (&(scan.from.slot as i16), Type::INT2),
+                (&scan.from.name, Type::BYTEA),
+                (&end_of_prefix(&scan.prefix), Type::BYTEA),
+                (&(scan.limit as i64), Type::INT8),
+                (&(Scan::PAGE_BYTES as i64), Type::INT8),
+            ],
+        )?;
+        let entry = |row: &Row| Ok((row.try_get(0)?, row.try_get::<_, Option<_>>(1)?.map(Some).ok_or(LoadError)));
+        rows.iter().map(entry).collect()
+    }
+}
+
+/// The least name after all that begin with `prefix`, if there is one.
+fn end_of_prefix(prefix: &[u8]) -> Option<Vec<u8>> {
+    let last = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
+    Some([&prefix[..last], &[prefix[last] + 1]].concat())
 }
 
 fn key(space: Space, row: &Row) -> Result<Key, DatabaseError> {

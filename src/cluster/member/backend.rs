@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::term::Term;
 use crate::cluster::NodeId;
 use crate::cluster::database::{Batch, Database, DatabaseError, Fence};
-use crate::store::{Backend, BackendError, Changes, Key, Loaded, Space, Written};
+use crate::store::{Backend, BackendError, Changes, Key, Loaded, Scan, Space, Written};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A node that can renew its lease but cannot save gives up its slots after this long.
@@ -63,6 +63,10 @@ impl Backend for DatabaseBackend {
 
     fn list(&mut self, space: Space, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, BackendError> {
         self.retry(|database, _| database.list(space, after, limit))
+    }
+
+    fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, BackendError> {
+        self.retry(|database, _| database.scan(scan))
     }
 }
 

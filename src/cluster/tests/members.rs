@@ -91,7 +91,11 @@ fn the_store_answers_as_sled_does_also_when_connections_break() {
             let key = key(&mut random);
             Request::List { space: key.space, after: random.bool().then_some(key), limit: random.usize(1..9) }
         }
-        2..10 => Request::Load(key(&mut random)),
+        2 | 3 => {
+            let (Key { space, slot, name: prefix }, after) = (key(&mut random), key(&mut random).name);
+            Request::Scan { space, slot, prefix, after: random.bool().then_some(after), limit: random.usize(..5) }
+        }
+        4..10 => Request::Load(key(&mut random)),
         _ => Request::Commit((0..random.usize(..4)).map(|_| change(&mut random)).collect()),
     };
     let requests: Vec<_> = (0..600).map(request).collect();
@@ -107,6 +111,7 @@ fn the_store_answers_as_sled_does_also_when_connections_break() {
             assert_eq!(replies(&node.store, requests), replies(&sled, requests));
         });
     }
+    crate::store::tests::requests::check_scans(&node.store);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::audit::Audit;
-use crate::store::{Change, Key, Reply, Request, Space};
+use crate::store::{Change, Key, Reply, Request, Scan, Space};
 
 #[derive(Default)]
 pub(crate) struct Disk {
@@ -37,6 +37,12 @@ impl Disk {
                 Reply::Due(due)
             }
             Request::List { .. } => unreachable!("a host lists nothing"),
+            Request::Scan { space, slot, prefix, after, limit } => {
+                // Short pages show up a caller that takes one for the end.
+                let scan = Scan::new(space, slot, prefix, after, limit.min(3));
+                let page = self.records.range(&scan.from..).take_while(|(key, _)| scan.covers(key)).take(scan.limit);
+                Reply::Scanned(page.map(|(key, (value, _))| (key.name.clone(), Ok(Some(value.clone())))).collect())
+            }
         }
     }
 

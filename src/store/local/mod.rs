@@ -17,7 +17,8 @@ use super::index::{Index, Indexed};
 use super::journal::Journal;
 use super::layout::Record;
 use super::records::Records;
-use super::{Changes, Key, Space, Written, reserve, secret};
+use super::request::value_bytes;
+use super::{Changes, Key, Loaded, Scan, Written, reserve, secret};
 
 /// The free space is measured again after this long, or after this much was written.
 const MEASURE_INTERVAL: Duration = Duration::from_secs(1);
@@ -120,14 +121,13 @@ impl Local {
         }
     }
 
-    /// Up to `limit` keys in order: those of one space, or of all.
+    /// Up to `limit` keys in order, as far as the first that is not wanted.
     pub(crate) fn keys(
         &mut self,
         from: Bound<&Key>,
-        space: Option<Space>,
+        is_wanted: impl Fn(&Key) -> bool + Copy,
         limit: usize,
     ) -> Result<Vec<Key>, StoreError> {
-        let is_wanted = |key: &Key| space.is_none_or(|space| key.space == space);
         let mut keys: Vec<Key> = self.with_records(|records, journal| {
             let in_sled = records.keys(from).take_while(|key| key.as_ref().map_or(true, is_wanted));
             in_sled.filter(|key| !key.as_ref().is_ok_and(|key| journal.get(key).is_some())).take(limit).collect()
@@ -139,6 +139,19 @@ impl Local {
         keys.sort();
         keys.truncate(limit);
         Ok(keys)
+    }
+
+    pub(crate) fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, StoreError> {
+        let (mut page, mut size_bytes) = (Vec::new(), 0);
+        for key in self.keys(Bound::Included(&scan.from), |key| scan.covers(key), scan.limit)? {
+            let loaded = self.load(&key)?.map(|record| Some(record?.value));
+            size_bytes += key.name.len() + value_bytes(&loaded);
+            page.push((key.name, loaded));
+            if size_bytes >= Scan::PAGE_BYTES {
+                break;
+            }
+        }
+        Ok(page)
     }
 
     /// Does one step of upkeep, if any is due. Returns how soon to call it again, if no commit comes first.

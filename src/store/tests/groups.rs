@@ -42,6 +42,10 @@ impl Backend for Memory {
     fn list(&mut self, space: Space, _: Option<&Key>, _: usize) -> Result<Vec<Key>, BackendError> {
         Ok(self.records.keys().filter(|key| key.space == space).cloned().collect())
     }
+
+    fn scan(&mut self, _: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, BackendError> {
+        unreachable!("no test here scans")
+    }
 }
 
 fn serve(backend: &mut Memory, requests: impl IntoIterator<Item = Request>) -> Vec<Reply> {

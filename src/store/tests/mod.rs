@@ -4,7 +4,7 @@ mod files;
 mod groups;
 mod journal;
 mod power;
-mod requests;
+pub(crate) mod requests;
 
 use std::sync::mpsc;
 use std::time::Duration;

@@ -122,7 +122,7 @@ impl SimulatedDisk {
 }
 
 fn all_records(local: &mut Local) -> Changes {
-    let keys = until_ok(|| local.keys(Bound::Unbounded, None, usize::MAX));
+    let keys = until_ok(|| local.keys(Bound::Unbounded, |_| true, usize::MAX));
     keys.into_iter().map(|key| (key.clone(), until_ok(|| local.load(&key)).unwrap())).collect()
 }
 

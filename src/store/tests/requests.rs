@@ -35,6 +35,14 @@ impl Model {
                 let keys = self.0.keys().filter(|key| key.space == space && Some(*key) > after.as_ref());
                 Reply::Listed(keys.take(limit).cloned().collect())
             }
+            Request::Scan { space, slot, prefix, after, limit } => {
+                let page = self.0.iter().filter(|(key, _)| {
+                    (key.space, key.slot) == (space, slot)
+                        && key.name.starts_with(&prefix)
+                        && Some(&key.name) > after.as_ref()
+                });
+                Reply::Scanned(page.take(limit).map(|(key, it)| (key.name.clone(), Ok(Some(it.0.clone())))).collect())
+            }
         }
     }
 }
@@ -44,7 +52,7 @@ const SLOTS: [u16; 4] = [0, 1, 256, 4095];
 fn any_key(rng: &mut fastrand::Rng) -> Key {
     // Names that are prefixes of each other, and that end like a piece's number.
     let names: [&[u8]; 6] = [b"", b"a", b"a\0", b"a\0\0\0\x01", b"ab", b"\xff\xff"];
-    let space = rng.choice([Space::Room, Space::Lobby, Space::MatchResult]).unwrap();
+    let space = rng.choice([Space::Room, Space::MatchResult, Space::Bans]).unwrap();
     Key { slot: rng.choice(SLOTS).unwrap(), space, name: rng.choice(names).unwrap().into() }
 }
 
@@ -69,7 +77,12 @@ fn any_request(rng: &mut fastrand::Rng) -> Request {
             Request::Due { space: key.space, slots, from_ms: any_time(rng), until_ms: any_time(rng) }
         }
         1 => Request::List { space: key.space, after: rng.bool().then_some(key), limit: rng.usize(..30) },
-        2..6 => Request::Load(key),
+        2 | 3 => {
+            let (prefix, after) = (key.name[..rng.usize(..=key.name.len())].into(), any_key(rng).name);
+            let (after, limit) = (rng.bool().then_some(after), rng.usize(..6));
+            Request::Scan { space: key.space, slot: key.slot, prefix, after, limit }
+        }
+        4..6 => Request::Load(key),
         _ => Request::Commit((0..rng.u8(..4)).map(|_| any_change(rng)).collect()),
     }
 }
@@ -92,6 +105,51 @@ fn answers_like_a_model_across_restarts() {
             }
         }
     }
+}
+
+#[test]
+fn a_scan_reads_everything_in_bounded_pages() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open(dir.path()).unwrap();
+    check_scans(&store);
+}
+
+/// A cluster's store passes this too.
+pub(crate) fn check_scans(store: &Store) {
+    let record =
+        |name: &[u8], size_bytes| put(Key { space: Space::Replay, slot: 7, name: name.into() }, vec![1; size_bytes]);
+    commit(store, (0..1500_u16).map(|index| record(&[&b"s\xff"[..], &index.to_be_bytes()].concat(), 1)));
+    commit(store, (0..5).map(|index| record(&[b't', index], Scan::PAGE_BYTES * 2 / 5)));
+    commit(store, [record(b"s", 0), record(b"\xff\xff", Scan::PAGE_BYTES + 1), put(key("s"), "")]);
+    let page_sizes = |prefix: &[u8]| {
+        let (mut sizes, mut after) = (Vec::new(), None);
+        loop {
+            let request =
+                Request::Scan { space: Space::Replay, slot: 7, prefix: prefix.into(), after, limit: usize::MAX };
+            let Reply::Scanned(mut page) = store.call(request).unwrap() else { panic!("not a scan's reply") };
+            assert!(page.is_sorted_by_key(|(name, _)| name.clone()));
+            sizes.push(page.len());
+            let Some((last, _)) = page.pop() else { return sizes };
+            after = Some(last);
+        }
+    };
+    assert_eq!(page_sizes(b"s\xff"), [1024, 476, 0]);
+    assert_eq!(page_sizes(b"t"), [3, 2, 0]);
+    assert_eq!(page_sizes(b"\xff"), [1, 0]);
+    assert_eq!(page_sizes(b""), [1024, 480, 3, 0]);
+    assert_eq!(page_sizes(b"r"), [0]);
+}
+
+#[test]
+fn every_space_outlasts_a_restart_and_a_backup() {
+    let (dir, restored, mut backup) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), Vec::new());
+    let keys = Space::ALL.map(|space| Key { space, ..key("a") });
+    commit(&Store::open(dir.path()).unwrap(), keys.clone().map(|key| put(key, noise(0, 9975))));
+    Store::open(dir.path()).unwrap().backup(&mut backup).unwrap();
+    restore(restored.path(), &backup[..]).unwrap();
+    let store = Store::open(restored.path()).unwrap();
+    assert!(keys.into_iter().all(|key| load(&store, key) == Ok(Some(noise(0, 9975)))));
+    assert_eq!((store.rooms_bytes(), store.size_bytes()), (70_000, 90_000), "results and replays are not counted");
 }
 
 #[test]
