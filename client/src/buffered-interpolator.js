@@ -2,7 +2,7 @@ import { mapFields } from './interpolator.js';
 import { Lateness } from './lateness.js';
 import { Unproxied } from './unproxied.js';
 
-/** @import { RoomClient } from './room-client.js' */
+/** @import { Room } from './room-client.js' */
 
 /**
  * @template {string} Field
@@ -44,7 +44,7 @@ export class BufferedInterpolator extends Unproxied {
   #tickZeroAt = 0;
 
   /**
-   * @param {RoomClient<any, any, any>} room
+   * @param {Room} room
    * @param {readonly Field[]} fields
    * @param {BufferOptions<NoInfer<Field>>} [options]
    */
@@ -68,9 +68,12 @@ export class BufferedInterpolator extends Unproxied {
   update(valuesById, now = performance.now()) {
     const { tick, tickRate, timeline } = this.#room;
     if (this.#latest && (tick < this.#latest.tick || timeline !== this.#latest.timeline)) this.clear();
-    if (!this.#latest) this.#tickZeroAt = now - (tick * 1000) / (tickRate || 1);
     const last = this.#latest;
     if (tick !== last?.tick) {
+      // The earliest view is the best clock. One that is very late shows that the simulation had stopped.
+      const tickZeroAt = now - (tick * 1000) / (tickRate || 1);
+      const lateMs = tickZeroAt - this.#tickZeroAt;
+      if (!last || lateMs < 0 || lateMs > LONGEST_WAIT_MS) this.#tickZeroAt = tickZeroAt;
       this.#lateness.add(((this.#serverTick(now) - tick) * 1000) / (tickRate || 1), now);
       this.#latest = { tick, timeline };
     }
@@ -108,6 +111,7 @@ export class BufferedInterpolator extends Unproxied {
     if (!this.#room.ticking) return { ...newest.values };
 
     const tick = this.drawnTick(now);
+    this.#room.drew(tick);
     const after = track.findIndex((sample) => sample.tick > tick);
     if (after === 0) return { ...track[0].values };
     if (after > 0 && track[after].jump) return { ...track[after - 1].values };
@@ -118,7 +122,7 @@ export class BufferedInterpolator extends Unproxied {
     return this.#blend(track[track.length - 2], newest, Math.min(tick, newest.tick + limit));
   }
 
-  /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. Send it with a shot, for lag compensation. */
+  /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. */
   drawnTick(now = performance.now()) {
     if (!this.#room.ticking || !this.#latest) return this.#room.tick;
     return (this.#drawnTick = Math.max(this.#drawnTick, this.#serverTick(now) - this.delay));

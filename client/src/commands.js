@@ -67,13 +67,13 @@ export class Commands {
   }
 
   /**
-   * @param {{ t: 'cmd', data: Command } | { t: 'leave', data?: undefined }} frame
+   * @param {{ t: 'cmd', data: Command, seen?: number } | { t: 'leave', data?: undefined, seen?: undefined }} frame
    * @returns {{ id: number, outcome: Promise<void> }}
    */
-  add({ t, data }) {
+  add({ t, data, seen }) {
     if (!this.#connected && this.#keepMs === 0) throw new CommandRejected('not_connected');
     if (this.#pending.size >= MAX_PENDING) throw new CommandRejected('too_many_commands');
-    const text = JSON.stringify({ t, id: this.#lastId + 1, data });
+    const text = JSON.stringify({ t, id: this.#lastId + 1, data, seen: seen && Math.round(seen * 100) / 100 });
     const id = ++this.#lastId;
     /** @type {Promise<void>} */
     const outcome = new Promise((resolve, reject) => {

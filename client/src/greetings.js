@@ -17,12 +17,20 @@ export class Greetings {
   read({ gameVersion, rollback }, seenTick) {
     const wentBack = this.#last && rollback && rollback.at !== this.#last.rollbackAt;
     this.#last = { rollbackAt: rollback?.at };
-    const isNewer = gameVersion !== undefined && gameVersion > (this.#knownVersion ??= gameVersion);
-    if (isNewer) this.#knownVersion = gameVersion;
     return {
       ticksLost: wentBack ? Math.max(0, seenTick - rollback.tick) : 0,
-      newerVersion: isNewer ? gameVersion : undefined,
+      newerVersion: this.isNewer(gameVersion) ? gameVersion : undefined,
     };
+  }
+
+  /**
+   * True once for each version that is above all before it.
+   * @param {number | undefined} gameVersion
+   */
+  isNewer(gameVersion) {
+    const isNewer = gameVersion !== undefined && gameVersion > (this.#knownVersion ??= gameVersion);
+    if (isNewer) this.#knownVersion = gameVersion;
+    return isNewer;
   }
 
   /** The next greeting is another room's. */

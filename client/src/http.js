@@ -3,9 +3,10 @@ import { deadline } from './deadline.js';
 /** @typedef {{ status: number, body: any }} Answer `body` is undefined unless it was JSON */
 
 const TIMEOUT_MS = 10_000;
-const LASTING_REASONS = /^(token_\w+|bad_address|no_such_game|demos_off|relay_off|origin_not_allowed)$/;
+const LASTING_REASONS =
+  /^(token_\w+|invalid_\w+|no_such_\w+|bad_address|banned|not_enabled|demos_off|relay_off|origin_not_allowed)$/;
 
-/** Why a connection cannot be made. */
+/** Why a connection cannot be made, or a request has failed. */
 export class Refusal extends Error {
   /**
    * @param {string} reason a fixed word
@@ -21,6 +22,12 @@ export class Refusal extends Error {
 }
 
 /**
+ * What a call fails with when its signal ends it. The oldest browsers give a signal no reason.
+ * @param {AbortSignal | undefined} signal
+ */
+export const abortError = (signal) => signal?.reason ?? new DOMException('The call was aborted', 'AbortError');
+
+/**
  * Makes an HTTP request. It fails only if no answer comes.
  * @param {string | URL} url a WebSocket URL stands for the HTTP one
  * @param {RequestInit} init
@@ -30,6 +37,7 @@ export async function request(url, { signal, ...init }) {
   const controller = new AbortController();
   const abort = () => controller.abort();
   const cancelDeadline = deadline(TIMEOUT_MS, abort);
+  if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
   try {
     const response = await fetch(String(url).replace(/^ws/, 'http'), { ...init, signal: controller.signal });

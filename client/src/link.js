@@ -17,6 +17,8 @@ import { checkAddress, Refusal } from './http.js';
  */
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
+/** The close code of a server that will be back in a moment. */
+export const RESTART = 1012;
 /** The code of an ending that no close frame explains. */
 const ABNORMAL = 1006;
 const FIRST_RETRY_MS = 250;
@@ -29,6 +31,17 @@ const REDIRECTS_WITHOUT_WAIT = 4;
 const FAILED_SOCKETS_IN_FIREFOX = 2;
 /** A page's policy may forbid HTTP requests, so one in this many attempts opens a WebSocket all the same. */
 const ATTEMPTS_PER_BLIND_SOCKET = 32;
+
+/** @param {number} code a close code */
+export const isFinal = (code) => code >= 4000 && code < 4100;
+
+/** A word that nobody else will choose, by which the server knows a client again on its next connection. */
+export const randomName = () =>
+  [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
+
+/** @param {number} failures before this one */
+export const retryDelay = (failures) =>
+  Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures) * (0.5 + Math.random() / 2);
 
 /**
  * Resolves an address, relative to the page if there is one, to a WebSocket URL.
@@ -134,8 +147,7 @@ export class Link {
     if (why === 'restart') this.#quickRetries = RETRIES_AFTER_RESTART;
     const exponent = this.#quickRetries-- > 0 ? 0 : this.#failures++;
     if (why === 'redirect' && exponent < REDIRECTS_WITHOUT_WAIT) return void this.connect();
-    const longestMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** exponent);
-    const timer = setTimeout(() => this.connect(), longestMs * (0.5 + Math.random() / 2));
+    const timer = setTimeout(() => this.connect(), retryDelay(exponent));
     this.#cancelTimer = () => clearTimeout(timer);
   }
 

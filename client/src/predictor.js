@@ -1,7 +1,7 @@
 import { produce } from './produce.js';
 import { Unproxied } from './unproxied.js';
 
-/** @import { RoomClient } from './room-client.js' */
+/** @import { Room } from './room-client.js' */
 
 /**
  * @template State, Command
@@ -44,7 +44,7 @@ export class Predictor extends Unproxied {
   #announced;
 
   /**
-   * @param {RoomClient<State, Command, any>} room
+   * @param {Room<State, Command, any>} room
    * @param {PredictorOptions<State, Command>} options
    */
   constructor(room, options) {

@@ -3,17 +3,22 @@ import { CommandRejected, Commands } from './commands.js';
 import { deadline } from './deadline.js';
 import { Emitter } from './emitter.js';
 import { Greetings } from './greetings.js';
-import { DEFAULT_TIMEOUT_MS, Link, reportIfLasting, socketUrl } from './link.js';
+import { abortError, Refusal } from './http.js';
+import { InputEncoder } from './input-encoder.js';
+import { DEFAULT_TIMEOUT_MS, isFinal, Link, randomName, reportIfLasting, RESTART, socketUrl } from './link.js';
 import { applyPatch } from './patch.js';
+import { changeSeats } from './seats.js';
 import { ServerTime } from './server-time.js';
 import { TickClock } from './tick-clock.js';
 
+/** @import { Input } from './input-encoder.js' */
 /** @import { CloseCause, SocketClass, Status } from './link.js' */
 
 /** @typedef {{ id: string, connected: boolean }} Seat */
 
 /**
- * Gives a join token. `failures` counts the attempts that have failed since the last connection.
+ * Gives a join token. `failures` counts the attempts that have failed since the last connection. An empty `roomId` asks
+ * for a token that is not bound to one room.
  * @typedef {(roomId: string, attempt: { url: URL, failures: number }) => string | Promise<string>} TokenSource
  */
 
@@ -25,6 +30,7 @@ import { TickClock } from './tick-clock.js';
  * @property {boolean} [binary] default true; false asks for JSON patches, which are easier to read in dev tools
  * @property {boolean} [spectate] watch without a seat
  * @property {number} [gameVersion] the game's `VERSION` that this page was written for; by default the first it meets
+ * @property {string} [code] the room's short code, if it is known
  * @property {number} [pingIntervalMs] default 25000
  * @property {number} [timeoutMs] how long the server may stay silent when an answer is due; default 10000
  * @property {number} [keepCommandsMs] how long a command waits for a connection; default 10000
@@ -48,17 +54,27 @@ import { TickClock } from './tick-clock.js';
  *   outdated: [gameVersion: number],
  *   sent: [id: number],
  *   settled: [id: number, reason: string | undefined],
+ *   clock: [],
+ *   pace: [tick: number, ms: number],
+ *   ended: [],
  * }} RoomEvents
  */
 
+/**
+ * What a `RoomClient` and a `Replay` have in common.
+ * @template [State=any]
+ * @template [Command=any]
+ * @template [Message=any]
+ * @typedef {Omit<RoomClient<State, Command, Message>, 'opened'>} Room
+ */
+
 const TOO_LARGE = 1009;
-const RESTART = 1012;
 const MOVED = 4004;
 const LEFT = { code: 4003, reason: 'left' };
 /** How long a leave that met the room's rate limit waits to try again. */
 const LEAVE_RETRY_MS = 250;
-/** @param {number} code */
-const isFinal = (code) => code >= 4000 && code < 4100;
+/** What was drawn longer ago than this is no longer taken to be on the screen. */
+const DRAWN_FOR_MS = 1000;
 
 /**
  * A seat in an authoritative room. It connects at once, and again whenever the connection is lost.
@@ -81,8 +97,15 @@ export class RoomClient extends Emitter {
   #attemptedAt = 0;
   /** @type {Promise<void> | undefined} */
   #leaving;
+  /** @type {CloseCause | undefined} */
+  #ending;
   /** Names this client to the room, which remembers what it has run for that name. */
-  #name = [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
+  #name = randomName();
+  #code;
+  /** @type {InputEncoder | undefined} this connection's, in a game with inputs */
+  #inputs;
+  /** @type {{ tick: number, at: number, timeline: number } | undefined} */
+  #drawn;
 
   /** @type {Status} */
   #status = 'connecting';
@@ -90,7 +113,7 @@ export class RoomClient extends Emitter {
   #state;
   /** @type {readonly Seat[]} */
   #players = [];
-  /** @type {{ you?: string, tickRate: number, patchRate?: number, delay?: number }} */
+  /** @type {{ you?: string, tickRate: number, patchRate?: number, delay?: number, rewind?: number }} */
   #greeting = { tickRate: 0 };
   #everGreeted = false;
   #seq = 0;
@@ -111,6 +134,7 @@ export class RoomClient extends Emitter {
       throw new TypeError('tickshard: the address must end in a room id of 1 to 64 letters, digits, "-" or "_"');
     }
     this.#options = options;
+    this.#code = options.code;
     this.#greetings = new Greetings(options.gameVersion);
     this.#time = new ServerTime(new URL('../../api/time', this.#url));
     this.#link = new Link(
@@ -149,6 +173,13 @@ export class RoomClient extends Emitter {
   get roomId() {
     return this.#url.pathname.slice(this.#url.pathname.lastIndexOf('/') + 1);
   }
+  get game() {
+    return decodeURIComponent(this.#url.pathname.split('/').slice(-2)[0]);
+  }
+  /** The short code that others can join by, if the room was found by quick join, `create` or a code. */
+  get code() {
+    return this.#code;
+  }
   /** This player's id, once connected. */
   get you() {
     return this.#greeting.you;
@@ -182,6 +213,24 @@ export class RoomClient extends Emitter {
   get delayMs() {
     return this.#greeting.delay ?? 0;
   }
+  /** How far back the game looks for what this player saw; undefined if it does not rewind. */
+  get rewindMs() {
+    return this.#greeting.rewind;
+  }
+  /** The tick on the screen, which goes with each command and input; undefined if the game does not rewind. */
+  get seenTick() {
+    if (this.rewindMs === undefined) return undefined;
+    const drawn = this.#drawn;
+    return drawn?.timeline === this.#timeline && performance.now() - drawn.at < DRAWN_FOR_MS ? drawn.tick : this.#tick;
+  }
+  /** The input of a player who touches nothing; undefined unless this connection can send inputs. */
+  get neutralInput() {
+    return this.#inputs?.neutral;
+  }
+  /** The stamp of the last input on this connection. */
+  get lastInputTick() {
+    return this.#inputs?.lastTick ?? 0;
+  }
   /** The usual round trip in milliseconds, once measured. */
   get rtt() {
     return this.#link.heartbeat.rtt;
@@ -198,9 +247,59 @@ export class RoomClient extends Emitter {
    */
   async send(command) {
     if (this.#status === 'closed' || this.#leaving) throw new CommandRejected('not_connected');
-    const { id, outcome } = this.#add({ t: 'cmd', data: command });
+    const { id, outcome } = this.#add({ t: 'cmd', data: command, seen: this.seenTick });
     this.emit('sent', id);
     return outcome;
+  }
+
+  /**
+   * Sends one input, unless its stamp is not above `lastInputTick`. `Inputs` calls this on the room's schedule.
+   * @param {number} tick
+   * @param {Input} input every field of `neutralInput`, with a value of the same type
+   * @param {number} [seenTick]
+   */
+  sendInput(tick, input, seenTick) {
+    const inputs = this.#inputs;
+    if (!inputs || tick <= inputs.lastTick) return;
+    this.#link.send(inputs.encode(tick, input, seenTick));
+    // A player who acts and sees nothing happen may have a dead link.
+    if (Object.keys(input).some((name) => input[name] !== inputs.neutral[name])) this.#link.heartbeat.expectAnswer();
+  }
+
+  /**
+   * Notes the tick that the page has drawn others at. `BufferedInterpolator` calls this.
+   * @param {number} tick
+   */
+  drew(tick) {
+    this.#drawn = { tick, at: performance.now(), timeline: this.#timeline };
+  }
+
+  /**
+   * Resolves once the room has let the player in, and fails with a `Refusal` if the client closes first. `presence`
+   * and `state` are then emitted again, for the listeners that the caller adds straight away.
+   * @param {AbortSignal} [signal] closes the client, if it comes first
+   * @returns {Promise<this>}
+   */
+  async opened(signal) {
+    const close = () => this.close();
+    if (signal?.aborted) close();
+    if (this.#status === 'connecting') {
+      signal?.addEventListener('abort', close);
+      await new Promise((resolve) => {
+        const stop = this.on('status', (status) => status !== 'connecting' && resolve(stop()));
+      });
+      signal?.removeEventListener('abort', close);
+    }
+    if (this.#ending) {
+      const { reason, error } = this.#ending;
+      if (signal?.aborted) throw abortError(signal);
+      throw error instanceof Refusal ? error : new Refusal(reason, 'the room did not let the player in', true);
+    }
+    setTimeout(() => {
+      this.emit('presence', this.#players);
+      if (this.#state !== undefined) this.emit('state', this.#state, this.#seq);
+    });
+    return this;
   }
 
   /**
@@ -308,30 +407,55 @@ export class RoomClient extends Emitter {
       case 'msg':
         return this.emit('message', frame.d);
       case 'presence':
-        this.#players = frame.players ?? changeSeats(this.#players, frame);
+        this.#players = changeSeats(this.#players, frame);
         return this.emit('presence', this.#players);
       case 'clock':
-        this.#clock.read(frame, this.tickRate, performance.now());
-        this.#ticking = frame.ms !== undefined;
-        if (this.#ticking) this.ping();
-        else this.#tick = frame.tick;
+        return this.#readClock(frame);
+      case 'pace':
+        return this.emit('pace', frame.tick, frame.ms);
+      case 'rules':
+        return this.#changeRules(frame);
     }
+  }
+
+  /** @param {{ tick: number, ms?: number, epoch?: number }} frame */
+  #readClock(frame) {
+    // The room's clock says nothing about views that are kept back.
+    if (this.delayMs > 0) return;
+    const restarted = this.#clock.read(frame, this.tickRate, performance.now());
+    this.#ticking = frame.ms !== undefined;
+    if (this.#ticking) this.ping();
+    else this.#tick = frame.tick;
+    if (restarted) this.emit('clock');
+  }
+
+  /** @param {{ gameVersion: number, tickRate: number, patchRate?: number, rewind?: number }} rules */
+  #changeRules({ gameVersion, tickRate, patchRate, rewind }) {
+    const oldRate = this.tickRate;
+    this.#greeting = { ...this.#greeting, tickRate, patchRate, rewind };
+    if (tickRate !== oldRate) {
+      this.#clock.changeRate(oldRate, tickRate, performance.now());
+      this.#ticking &&= tickRate > 0;
+      this.emit('clock');
+    }
+    if (this.#greetings.isNewer(gameVersion)) this.emit('outdated', gameVersion);
   }
 
   /** @param {any} frame */
   #greeted(frame) {
-    const { you, tickRate, patchRate, delay } = frame;
+    const { you, tickRate, patchRate, delay, rewind } = frame;
     const seated = frame.t === 'welcome';
     const wasOpen = this.#status === 'open';
     const { ticksLost, newerVersion } = this.#greetings.read(frame, this.#tick);
     if (ticksLost > 0) this.#timeline++;
-    this.#greeting = { you, tickRate, patchRate, delay };
+    this.#greeting = { you, tickRate, patchRate, delay, rewind };
+    if (frame.input) this.#inputs ??= new InputEncoder(frame.input);
     this.#everGreeted = true;
     this.#players = frame.players;
     this.#status = 'open';
     this.#clock = new TickClock();
     if (frame.now !== undefined) this.#time.read(frame.now, this.#attemptedAt);
-    this.#ticking = frame.ms !== undefined;
+    this.#ticking = frame.ms !== undefined && !delay;
     if (this.#ticking) this.#clock.read(frame, tickRate, performance.now());
     if (seated) {
       this.#state = frame.state;
@@ -341,7 +465,8 @@ export class RoomClient extends Emitter {
     this.#link.established();
     this.ping();
     this.#commands.welcomed(frame);
-    if (!wasOpen) this.emit('status', 'open');
+    if (wasOpen) this.emit('clock');
+    else this.emit('status', 'open');
     // These come before the view, which an outdated page may not be able to draw.
     if (newerVersion !== undefined) this.emit('outdated', newerVersion);
     if (ticksLost > 0) this.emit('rollback', ticksLost);
@@ -366,6 +491,7 @@ export class RoomClient extends Emitter {
     this.#state = view;
     this.#viewSeq = frame.seq;
     if (frame.c !== undefined) this.#commands.shown(frame.c);
+    if (this.#commands.size === 0) this.#link.heartbeat.answered();
     this.emit('state', view, frame.seq);
   }
 
@@ -383,38 +509,37 @@ export class RoomClient extends Emitter {
 
     this.#status = 'connecting';
     this.#decoder = new PatchDecoder();
-    if (moved) {
-      this.#url.pathname = this.#url.pathname.replace(/[^/]*$/, encodeURIComponent(reason));
-      this.#greetings.moved();
-      this.#timeline++;
-    }
+    this.#inputs = undefined;
+    if (moved) this.#moveTo(reason);
     this.#link.retry(moved ? 'redirect' : code === RESTART ? 'restart' : 'lost');
     if (moved) this.#commands.abandon();
     else this.#commands.disconnected();
     if (code === TOO_LARGE) this.#commands.tooLarge();
     this.emit('status', 'connecting', cause);
-    if (moved) this.emit('moved', reason);
+    if (moved) this.emit('moved', this.roomId);
+  }
+
+  /** @param {string} target `room`, or `game/room` */
+  #moveTo(target) {
+    const oldGame = this.game;
+    const segments = target.split('/').slice(-2).map(encodeURIComponent);
+    this.#url.pathname = [...this.#url.pathname.split('/').slice(0, -segments.length), ...segments].join('/');
+    if (this.game === oldGame) this.#greetings.moved();
+    else this.#greetings = new Greetings();
+    this.#code = undefined;
+    this.#timeline++;
   }
 
   /** @param {CloseCause} cause */
   #finish(cause) {
     if (this.#status === 'closed') return;
     this.#status = 'closed';
+    this.#ending = cause;
+    this.#inputs = undefined;
     this.#link.close();
     this.#time.close();
     this.#commands.abandon();
     this.emit('status', 'closed', cause);
     this.endEvents();
   }
-}
-
-/**
- * @param {readonly Seat[]} seats
- * @param {{ set?: Seat[], gone?: string[] }} changes
- */
-function changeSeats(seats, { set = [], gone = [] }) {
-  const byId = new Map(seats.map((seat) => [seat.id, seat]));
-  for (const id of gone) byId.delete(id);
-  for (const seat of set) byId.set(seat.id, seat);
-  return [...byId.values()];
 }

@@ -16,17 +16,34 @@ export class TickClock {
    * @param {{ tick: number, ms?: number, epoch?: number }} frame
    * @param {number} tickRate
    * @param {number} now
+   * @returns {boolean} whether the clock has stopped or started afresh
    */
   read({ tick, ms, epoch = 0 }, tickRate, now) {
     const stopped = ms === undefined || tickRate === 0;
-    if (stopped || epoch !== this.#epoch) this.#readings = [];
+    const restarted = stopped || epoch !== this.#epoch || this.#readings.length === 0;
+    if (restarted) this.#readings = [];
     this.#stoppedAt = stopped ? tick : undefined;
     this.#epoch = epoch;
-    if (stopped) return;
+    if (stopped) return true;
     if (now - (this.#readings.at(-1)?.arrivedAt ?? -Infinity) >= BURST_MS) {
       this.#readings = [...this.#readings, { arrivedAt: now, tickZeroAt: Infinity }].slice(-READINGS_KEPT);
     }
     this.reached(tick + (ms * tickRate) / 1000, tickRate, now);
+    return restarted;
+  }
+
+  /**
+   * Carries on from the present tick at another rate, until the next reading.
+   * @param {number} oldRate
+   * @param {number} tickRate
+   * @param {number} now
+   */
+  changeRate(oldRate, tickRate, now) {
+    const tick = this.tickAt(now, oldRate, 0);
+    if (tick === undefined || this.#readings.length === 0) return;
+    this.#readings = [];
+    this.read({ tick, ms: 0 }, tickRate, now);
+    this.#epoch = undefined;
   }
 
   /**

@@ -4,11 +4,11 @@
  */
 export class BufferedInterpolator<Field extends string> extends Unproxied {
     /**
-     * @param {RoomClient<any, any, any>} room
+     * @param {Room} room
      * @param {readonly Field[]} fields
      * @param {BufferOptions<NoInfer<Field>>} [options]
      */
-    constructor(room: RoomClient<any, any, any>, fields: readonly Field[], options?: BufferOptions<NoInfer<Field>>);
+    constructor(room: Room, fields: readonly Field[], options?: BufferOptions<NoInfer<Field>>);
     /** How many ticks behind the room it draws. */
     get delay(): number;
     /**
@@ -22,7 +22,7 @@ export class BufferedInterpolator<Field extends string> extends Unproxied {
      * @returns {Record<Field, number> | undefined}
      */
     at(id: string | number, now?: number): Record<Field, number> | undefined;
-    /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. Send it with a shot, for lag compensation. */
+    /** The tick being drawn, with a fraction. It goes back only after a stall or a rollback. */
     drawnTick(now?: number): number;
     /**
      * Makes the next update of this id a teleport.
@@ -56,4 +56,4 @@ export type Sample<Field extends string> = {
     jump: boolean;
 };
 import { Unproxied } from './unproxied.js';
-import type { RoomClient } from './room-client.js';
+import type { Room } from './room-client.js';

@@ -41,15 +41,17 @@ export class Commands<Command> {
         command: Command;
     }[];
     /**
-     * @param {{ t: 'cmd', data: Command } | { t: 'leave', data?: undefined }} frame
+     * @param {{ t: 'cmd', data: Command, seen?: number } | { t: 'leave', data?: undefined, seen?: undefined }} frame
      * @returns {{ id: number, outcome: Promise<void> }}
      */
-    add({ t, data }: {
+    add({ t, data, seen }: {
         t: "cmd";
         data: Command;
+        seen?: number;
     } | {
         t: "leave";
         data?: undefined;
+        seen?: undefined;
     }): {
         id: number;
         outcome: Promise<void>;

@@ -17,6 +17,11 @@ export class Greetings {
         ticksLost: number;
         newerVersion: number | undefined;
     };
+    /**
+     * True once for each version that is above all before it.
+     * @param {number | undefined} gameVersion
+     */
+    isNewer(gameVersion: number | undefined): boolean;
     /** The next greeting is another room's. */
     moved(): void;
     #private;

@@ -15,7 +15,7 @@ export function checkAddress(address: string, signal: AbortSignal): Promise<{
     reachable: boolean;
     refusal?: Refusal;
 }>;
-/** Why a connection cannot be made. */
+/** Why a connection cannot be made, or a request has failed. */
 export class Refusal extends Error {
     /**
      * @param {string} reason a fixed word
@@ -26,6 +26,7 @@ export class Refusal extends Error {
     reason: string;
     lasting: boolean;
 }
+export function abortError(signal: AbortSignal | undefined): any;
 /**
  * `body` is undefined unless it was JSON
  */

@@ -21,6 +21,11 @@ export function reportIfLasting({ error }: CloseCause): boolean;
  * @property {string} pingText
  */
 export const DEFAULT_TIMEOUT_MS: 10000;
+/** The close code of a server that will be back in a moment. */
+export const RESTART: 1012;
+export function isFinal(code: number): boolean;
+export function randomName(): string;
+export function retryDelay(failures: number): number;
 /** One WebSocket at a time, opened again with backoff. */
 export class Link {
     /**

@@ -6,10 +6,10 @@
  */
 export class Predictor<State = any, Command = any> extends Unproxied {
     /**
-     * @param {RoomClient<State, Command, any>} room
+     * @param {Room<State, Command, any>} room
      * @param {PredictorOptions<State, Command>} options
      */
-    constructor(room: RoomClient<State, Command, any>, options: PredictorOptions<State, Command>);
+    constructor(room: Room<State, Command, any>, options: PredictorOptions<State, Command>);
     /** Undefined until the room has sent a view. With `tick` it moves on by itself, so read it for each drawn frame. */
     get state(): State | undefined;
     /** How many ticks a command takes to show in the view, as measured. */
@@ -39,4 +39,4 @@ export type PredictorOptions<State, Command> = {
     now?: (() => number) | undefined;
 };
 import { Unproxied } from './unproxied.js';
-import type { RoomClient } from './room-client.js';
+import type { Room } from './room-client.js';

@@ -15,6 +15,9 @@ export class RoomClient<State = any, Command = any, Message = any> extends Emitt
     get state(): State | undefined;
     get status(): Status;
     get roomId(): string;
+    get game(): string;
+    /** The short code that others can join by, if the room was found by quick join, `create` or a code. */
+    get code(): string | undefined;
     /** This player's id, once connected. */
     get you(): string | undefined;
     /** Every seat, in order of joining. */
@@ -30,6 +33,14 @@ export class RoomClient<State = any, Command = any, Message = any> extends Emitt
     get patchRate(): number;
     /** How far a spectator is kept behind the players. */
     get delayMs(): number;
+    /** How far back the game looks for what this player saw; undefined if it does not rewind. */
+    get rewindMs(): number | undefined;
+    /** The tick on the screen, which goes with each command and input; undefined if the game does not rewind. */
+    get seenTick(): number | undefined;
+    /** The input of a player who touches nothing; undefined unless this connection can send inputs. */
+    get neutralInput(): Readonly<Input> | undefined;
+    /** The stamp of the last input on this connection. */
+    get lastInputTick(): number;
     /** The usual round trip in milliseconds, once measured. */
     get rtt(): number | undefined;
     /** @returns {readonly { id: number, command: Command }[]} the commands that `state` does not show yet */
@@ -43,6 +54,25 @@ export class RoomClient<State = any, Command = any, Message = any> extends Emitt
      * @returns {Promise<void>}
      */
     send(command: Command): Promise<void>;
+    /**
+     * Sends one input, unless its stamp is not above `lastInputTick`. `Inputs` calls this on the room's schedule.
+     * @param {number} tick
+     * @param {Input} input every field of `neutralInput`, with a value of the same type
+     * @param {number} [seenTick]
+     */
+    sendInput(tick: number, input: Input, seenTick?: number): void;
+    /**
+     * Notes the tick that the page has drawn others at. `BufferedInterpolator` calls this.
+     * @param {number} tick
+     */
+    drew(tick: number): void;
+    /**
+     * Resolves once the room has let the player in, and fails with a `Refusal` if the client closes first. `presence`
+     * and `state` are then emitted again, for the listeners that the caller adds straight away.
+     * @param {AbortSignal} [signal] closes the client, if it comes first
+     * @returns {Promise<this>}
+     */
+    opened(signal?: AbortSignal): Promise<this>;
     /**
      * Gives up the seat and closes for good. If the room cannot be told, the seat lapses as any absent player's does.
      * It fails, and the client stays, only if the game refuses to let the player go.
@@ -64,7 +94,8 @@ export type Seat = {
     connected: boolean;
 };
 /**
- * Gives a join token. `failures` counts the attempts that have failed since the last connection.
+ * Gives a join token. `failures` counts the attempts that have failed since the last connection. An empty `roomId` asks
+ * for a token that is not bound to one room.
  */
 export type TokenSource = (roomId: string, attempt: {
     url: URL;
@@ -91,6 +122,10 @@ export type RoomOptions<State, Message> = {
      * the game's `VERSION` that this page was written for; by default the first it meets
      */
     gameVersion?: number | undefined;
+    /**
+     * the room's short code, if it is known
+     */
+    code?: string | undefined;
     /**
      * default 25000
      */
@@ -123,8 +158,16 @@ export type RoomEvents<State, Message> = {
     outdated: [gameVersion: number];
     sent: [id: number];
     settled: [id: number, reason: string | undefined];
+    clock: [];
+    pace: [tick: number, ms: number];
+    ended: [];
 };
+/**
+ * What a `RoomClient` and a `Replay` have in common.
+ */
+export type Room<State = any, Command = any, Message = any> = Omit<RoomClient<State, Command, Message>, "opened">;
 import { Emitter } from './emitter.js';
 import type { Status } from './link.js';
+import type { Input } from './input-encoder.js';
 import type { SocketClass } from './link.js';
 import type { CloseCause } from './link.js';
