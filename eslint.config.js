@@ -1,7 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-const inBrowsers = ['client/src/**', 'src/**', 'templates/**'];
+const inBrowsers = ['client/src/**', 'client/playground/**', 'src/**', 'templates/**'];
 
 export default [
   { ignores: ['target/', 'client/types/'] },
@@ -16,7 +16,10 @@ export default [
   },
   { ignores: inBrowsers, languageOptions: { globals: globals.node } },
   // Browser tests hand functions to the page.
-  { files: [...inBrowsers, 'tests/browser/**', 'tests/support/browser.js'], languageOptions: { globals: globals.browser } },
+  {
+    files: [...inBrowsers, 'tests/browser/**', 'tests/support/browser.js'],
+    languageOptions: { globals: globals.browser },
+  },
   // The oldest browsers that docs/client.md names know no later syntax.
   { files: ['client/src/**'], languageOptions: { ecmaVersion: 2022 } },
   { files: ['benches/**/bun.mjs'], languageOptions: { globals: { Bun: 'readonly' } } },

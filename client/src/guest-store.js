@@ -1,3 +1,4 @@
+import { playgroundPlayer } from './playground.js';
 import { holdName } from './tab-lock.js';
 
 /**
@@ -32,7 +33,7 @@ export class GuestStore {
    * @param {GuestStorage} [storage] by default a page's `localStorage`
    */
   constructor(endpoint, storage) {
-    this.#name = `tickshard guest ${endpoint}`;
+    this.#name = `tickshard ${playgroundPlayer()?.name ?? 'guest'} ${endpoint}`;
     this.#storage = storage ?? pageStorage('localStorage');
   }
 

@@ -1,4 +1,5 @@
 import { deadline } from './deadline.js';
+import { playgroundPlayer } from './playground.js';
 
 /** @typedef {{ status: number, body: any }} Answer `body` is undefined unless it was JSON */
 
@@ -40,7 +41,8 @@ export async function request(url, { signal, ...init }) {
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
   try {
-    const response = await fetch(String(url).replace(/^ws/, 'http'), { ...init, signal: controller.signal });
+    const send = () => fetch(String(url).replace(/^ws/, 'http'), { ...init, signal: controller.signal });
+    const response = await (playgroundPlayer()?.link.carry(send) ?? send());
     return { status: response.status, body: await response.json().catch(() => undefined) };
   } finally {
     cancelDeadline();

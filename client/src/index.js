@@ -13,6 +13,7 @@ export { RelayError } from './relay-error.js';
 export { Replay } from './replay.js';
 export { RoomClient } from './room-client.js';
 export { ServerClient } from './server-client.js';
+export { SlowLink } from './slow-link.js';
 
 /** @typedef {import('./link.js').CloseCause} CloseCause */
 /** @typedef {import('./guest-store.js').GuestStorage} GuestStorage */

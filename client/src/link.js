@@ -1,6 +1,7 @@
 import { deadline } from './deadline.js';
 import { Heartbeat } from './heartbeat.js';
 import { checkAddress, Refusal } from './http.js';
+import { playgroundPlayer } from './playground.js';
 
 /** @typedef {'connecting' | 'open' | 'closed'} Status */
 /** @typedef {{ code: number, reason: string, error?: unknown }} CloseCause */
@@ -106,7 +107,7 @@ export class Link {
       );
     }
     this.#owner = owner;
-    this.#Socket = WebSocket;
+    this.#Socket = playgroundPlayer()?.link.socketClass(WebSocket) ?? WebSocket;
     this.#timeoutMs = timeoutMs;
     const pinger = { sendPing: () => this.send(owner.pingText), onSilence: () => this.drop('timeout') };
     this.heartbeat = new Heartbeat(pinger, pingIntervalMs, timeoutMs);

@@ -13,6 +13,7 @@ export { RelayError } from "./relay-error.js";
 export { Replay } from "./replay.js";
 export { RoomClient } from "./room-client.js";
 export { ServerClient } from "./server-client.js";
+export { SlowLink } from "./slow-link.js";
 export type CloseCause = import("./link.js").CloseCause;
 export type GuestStorage = import("./guest-store.js").GuestStorage;
 export type Leaderboard = import("./server-client.js").Leaderboard;

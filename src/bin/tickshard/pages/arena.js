@@ -1,7 +1,7 @@
 import { playArena } from './arena-play.js';
 import { guest, RoomClient } from './client/index.js';
 import { byId, control, roomPath } from './page.js';
-import { SlowSocket } from './slow-socket.js';
+import { link, SlowSocket } from './slow-socket.js';
 
 const path = roomPath('arena');
 if (path) {
@@ -18,8 +18,8 @@ function showFigures(room) {
   setInterval(() => {
     const seconds = (performance.now() - countedAt) / 1000;
     byId('rtt').textContent = room.status === 'open' && room.rtt !== undefined ? `${Math.round(room.rtt)} ms` : '–';
-    byId('bytes').textContent = `${Math.round(SlowSocket.bytesReceived / seconds)} B/s`;
-    SlowSocket.bytesReceived = 0;
+    byId('bytes').textContent = `${Math.round(link.bytesReceived / seconds)} B/s`;
+    link.bytesReceived = 0;
     countedAt = performance.now();
   }, 1000);
 }

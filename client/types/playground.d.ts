@@ -1,0 +1,4 @@
+export function playgroundPlayer(): {
+    name: string;
+    link: import("./slow-link.js").SlowLink;
+} | undefined;
