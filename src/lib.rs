@@ -63,6 +63,7 @@ pub mod internals;
 mod limits;
 #[cfg(feature = "server")]
 mod log;
+mod near;
 #[cfg(feature = "server")]
 mod net;
 #[cfg(feature = "server")]
@@ -89,7 +90,10 @@ pub mod typescript;
 
 use conn::ConnId;
 pub use room::names::{BadRoomId, RoomId};
-pub use room::{Ask, Cx, Data, DataError, Dice, Game, Player, See, Settings, TaskError, TooLarge, Verdict, as_map};
+pub use room::{
+    Ask, Audience, Cx, Data, DataError, Dice, Features, Game, Player, See, Settings, TaskError, TooLarge, Verdict,
+    as_map,
+};
 #[cfg(feature = "server")]
 pub use server::Server;
 pub use sync::Shared;
@@ -100,7 +104,8 @@ pub mod prelude {
     pub use ts_rs::TS;
 
     pub use crate::{
-        Ask, Cx, Data, DataError, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict, as_map,
+        Ask, Audience, Cx, Data, DataError, Features, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict,
+        as_map,
     };
 }
 

@@ -27,8 +27,9 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
             let help = "Clients whose rooms are on other nodes.";
             out.gauge("tickshard_cluster_forwarded", help, &[("core", &core)], report.forwarded as f64);
         }
-        for (index, kind) in admin.node.setup.games.iter().enumerate() {
-            of_game(&mut out, &core, kind.name, &report.host.stats.games[index], &report.host.rooms[index]);
+        let (kinds, HostReport { stats, rooms, .. }) = (admin.node.setup.games.load(), &report.host);
+        for ((kind, stats), rooms) in kinds.iter().zip(&stats.games).zip(rooms) {
+            of_game(&mut out, &core, kind.name, stats, rooms);
         }
     }
     of_server(&mut out, &admin.node);

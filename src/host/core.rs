@@ -47,6 +47,8 @@ pub(super) enum Timer {
     /// The room may take more of the joins that wait for it.
     Joins(RoomRef),
     FindDueRooms,
+    /// More rooms may be given their game's new rules.
+    Swaps,
     Lobbies,
 }
 
@@ -76,7 +78,7 @@ impl<I: Io> Core<I> {
             sessions: ConnMap::new(),
             wheel: Wheel::new(now_ms),
             random: Dice::new(seed),
-            stats: Stats::new(setup.games.len()),
+            stats: Stats::new(setup.games.load().len()),
             setup,
             io,
         }

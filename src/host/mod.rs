@@ -10,6 +10,7 @@ mod join;
 mod lobbies;
 mod message;
 mod operator;
+mod replays;
 mod rooms;
 mod setup;
 #[cfg(test)]
@@ -52,6 +53,8 @@ pub(crate) enum Event {
     /// The store's reply to a request. Replies come in the order of their requests.
     Stored(StoreTag, Reply),
     TaskDone(TaskId, TaskResult),
+    /// [`Setup::games`] has new rules.
+    GamesReplaced,
     /// In a cluster: serve these slots too. The records are those of their lobbies.
     StartSlots(Vec<u16>, Vec<(Key, Vec<u8>)>),
     /// In a cluster: close the connections of these slots, and save and forget their rooms.
@@ -135,6 +138,7 @@ impl<I: Io + 'static> Host<I> {
                 Purpose::Notify(on_saved) => on_saved(),
             },
             Event::TaskDone(task, result) => rooms.on_task_done(core, task, result),
+            Event::GamesReplaced => rooms.begin_swaps(core),
             Event::StartSlots(slots, records) => self.start_slots(slots, records),
             Event::StopSlots(slots, on_saved) => self.stop_slots(&slots, on_saved),
             Event::LoseSlots => self.lose_slots(),
@@ -158,6 +162,7 @@ impl<I: Io + 'static> Host<I> {
                 Timer::Room(room) => self.rooms.on_timer(core, room),
                 Timer::Joins(room) => self.rooms.resume_joins(core, room),
                 Timer::FindDueRooms => self.rooms.find_due(core),
+                Timer::Swaps => self.rooms.swap_some(core),
                 Timer::Lobbies => self.lobbies.on_timer(core),
             }
             // A heavy room must not leave the next one with an old time.

@@ -58,7 +58,7 @@ impl<I: Io + 'static> Host<I> {
     pub(crate) fn report(&self) -> HostReport {
         HostReport {
             stats: self.core.stats.clone(),
-            rooms: self.rooms.count(self.core.setup.games.len()),
+            rooms: self.rooms.count(self.core.setup.games.load().len()),
             waiting_for_store: self.rooms.waiting_for_store(),
             relay_rooms: self.lobbies.hub().list(0).len(),
             relay_connections: self.lobbies.hub().connections(),

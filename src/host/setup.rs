@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ahash::AHashSet;
+use arc_swap::ArcSwap;
 
 use crate::limits::Admission;
 use crate::placement::{self, Placement};
@@ -11,9 +12,10 @@ use crate::room::GameKind;
 use crate::room::names::Address;
 use crate::token::Tokens;
 
-/// It is fixed at start-up. Only the counts inside `admission` change.
+/// It is fixed at start-up. Only the counts inside `admission` change, and the games when their rules are reloaded.
 pub(crate) struct Setup {
-    pub games: Vec<GameKind>,
+    /// A game keeps its place in the list when its rules are replaced.
+    pub games: ArcSwap<Vec<GameKind>>,
     /// Rooms that are not loaded, because they once hung a core.
     pub set_aside: AHashSet<Address>,
     /// Unset if the relay is off.
@@ -32,7 +34,7 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub(crate) fn game(&self, name: &str) -> Option<GameKind> {
-        self.games.iter().find(|kind| kind.name == name).copied()
+        self.games.load().iter().find(|kind| kind.name == name).cloned()
     }
 
     /// The address of a room that is named by plain text, unless this server lacks its game or the id is malformed.

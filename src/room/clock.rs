@@ -47,6 +47,11 @@ impl Clock {
         self.due_ms(self.ticks_run + 1)
     }
 
+    /// When the tick is due that comes this many after the last one, or before it if that is negative.
+    pub(crate) fn due_in_ms(&self, ticks: i64) -> i64 {
+        self.started_ms.cast_signed() + (self.ticks_run.cast_signed() + ticks) * 1_000 / self.rate.cast_signed()
+    }
+
     /// Counts the next tick as run, if it is due.
     pub(crate) fn take_tick(&mut self, now_ms: u64) -> bool {
         let due = self.next_tick_ms() <= now_ms;

@@ -1,3 +1,4 @@
+use super::inputs::InputStream;
 use super::output::Outbox;
 use super::wire::{self, Close};
 use crate::ConnId;
@@ -29,6 +30,9 @@ pub(super) struct Link {
     pub needs_roster: bool,
     /// Commands in a row that had to be undone.
     pub strikes: u8,
+    /// Unset until it sends an input.
+    pub inputs: Option<Box<InputStream>>,
+    pub ignored_inputs: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +61,8 @@ impl Link {
             needs_view: false,
             needs_roster: false,
             strikes: 0,
+            inputs: None,
+            ignored_inputs: 0,
         }
     }
 

@@ -5,9 +5,12 @@
 mod api;
 mod budget;
 mod clock;
+mod feed;
 mod gate;
 pub(crate) mod guard;
 mod handover;
+mod history;
+pub(crate) mod inputs;
 mod link;
 mod machine;
 pub(crate) mod names;
@@ -16,8 +19,10 @@ pub(crate) mod once;
 mod output;
 mod presence;
 mod record;
+pub(crate) mod replay;
 pub(crate) mod request;
-mod rules;
+pub(crate) mod rules;
+mod rust_rules;
 mod seat;
 #[cfg(test)]
 mod tests;

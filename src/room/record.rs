@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::handover::Handovers;
+use super::replay::Recording;
 use super::seat::{Forgotten, Seats};
 use super::timers::Timers;
 use super::{Data, Dice};
@@ -41,6 +42,8 @@ pub(super) struct RoomMeta {
     /// Those of `timers` that do not count time while the server is down.
     #[serde(default, skip_serializing_if = "Timers::is_empty")]
     pub uptime_timers: Timers,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recording: Option<Box<Recording>>,
 }
 
 /// The last time that the simulation went back to a save. A client that had seen a later tick has seen it taken back.
@@ -71,6 +74,7 @@ impl RoomMeta {
             rollback: None,
             empty_since_ms: None,
             uptime_timers: Timers::default(),
+            recording: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use simd_json::prelude::ValueAsScalar;
 use simd_json::{Buffers, Deserializer, Node, StaticNode, Tape};
 
 /// Arrays and objects inside one another, the envelope included.
@@ -12,6 +13,8 @@ const RESERVED_PREFIX: &str = "$serde_json::private::";
 
 pub struct Request<'a, 'de> {
     pub id: i64,
+    /// The tick that the client was drawing, if it says.
+    pub seen: Option<f64>,
     /// The `data` of a command; `None` to leave.
     pub command: Option<&'a mut Deserializer<'de>>,
 }
@@ -41,7 +44,8 @@ pub fn parse<T>(text: &[u8], then: impl FnOnce(Result<Request, &'static str>) ->
         Err(_) => Err("invalid_json"),
     };
     let mut data = Deserializer::from_tape(tape);
-    let result = then(envelope.map(|(id, is_command)| Request { id, command: is_command.then_some(&mut data) }));
+    let result =
+        then(envelope.map(|(id, seen, is_command)| Request { id, seen, command: is_command.then_some(&mut data) }));
     scratch.tape = data.into_tape().reset();
     SCRATCH.set(Some(scratch));
     result
@@ -53,8 +57,8 @@ pub(crate) fn is_longer(text: &[u8], limit: usize) -> bool {
     text.len() > limit && text.iter().map(units).sum::<usize>() > limit
 }
 
-/// Leaves only `data` on the tape. Returns the id, and whether it is a command.
-fn open_envelope(nodes: &mut Vec<Node>) -> Option<(i64, bool)> {
+/// Leaves only `data` on the tape. Returns the id, the tick that was seen, and whether it is a command.
+fn open_envelope(nodes: &mut Vec<Node>) -> Option<(i64, Option<f64>, bool)> {
     for node in nodes.iter_mut() {
         match *node {
             // Clients have only doubles, and some write 3 as 3.0.
@@ -70,7 +74,7 @@ fn open_envelope(nodes: &mut Vec<Node>) -> Option<(i64, bool)> {
     }
 
     let Node::Object { len, .. } = *nodes.first()? else { return None };
-    let (mut kind, mut id, mut data) = (None, None, 0..0);
+    let (mut kind, mut id, mut seen, mut data) = (None, None, None, 0..0);
     let mut at = 1;
     for _ in 0..len {
         let value = nodes[at + 1];
@@ -78,6 +82,7 @@ fn open_envelope(nodes: &mut Vec<Node>) -> Option<(i64, bool)> {
         match nodes[at] {
             Node::String("t") => kind = Some(value),
             Node::String("id") => id = Some(value),
+            Node::String("seen") if let Node::Static(number) = value => seen = number.cast_f64(),
             Node::String("data") => data = at + 1..end,
             _ => {}
         }
@@ -95,5 +100,5 @@ fn open_envelope(nodes: &mut Vec<Node>) -> Option<(i64, bool)> {
     if nodes.is_empty() {
         nodes.push(Node::Static(StaticNode::Null));
     }
-    (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&id).then_some((id, kind == "cmd"))
+    (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&id).then_some((id, seen, kind == "cmd"))
 }

@@ -5,11 +5,9 @@
 
 use std::ops::Range;
 
-use super::names::Address;
-use super::record::RoomMeta;
 use super::request;
 use super::rules::{Hook, Rules};
-use super::{Cx, Effects, Moment};
+use super::{Effects, Moment, Surroundings};
 
 #[derive(Default)]
 pub(super) struct UndoLog {
@@ -67,16 +65,17 @@ impl UndoLog {
     }
 
     /// Brings the state back to how the last committed hook left it.
-    pub(crate) fn undo(&mut self, rules: &mut dyn Rules, address: &Address, meta: &RoomMeta) {
+    pub(crate) fn undo(&mut self, rules: &mut dyn Rules, room: Surroundings) {
         rules.rewind();
+        room.unsaved.helper.take();
         let mut effects = Effects::default();
         for (moment, command) in &mut self.entries {
-            let cx = Cx { address, meta, moment, effects: &mut effects };
+            let cx = room.cx(moment, &mut effects);
             match command {
                 None => rules.run(Hook::Tick, cx),
                 Some(Command { seat, text }) => request::parse(&self.texts[text.clone()], |request| {
                     let data = request.ok().and_then(|request| request.command).expect("it ran as a command before");
-                    rules.run(Hook::Command { seat: *seat, data, text: &[] }, cx);
+                    rules.run(Hook::Command { seat: *seat, data, text: &[], seen: None }, cx);
                 }),
             }
             assert!(effects.refusal.is_none(), "a command was refused when run again: hooks must be deterministic");

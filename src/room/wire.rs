@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 
 use indexmap::map::Slice;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
+use super::GameKind;
 use super::clock::Reading;
 use super::names::RoomId;
 use super::record::Rollback;
@@ -28,6 +30,8 @@ pub(super) enum Frame<'a> {
         reading: Option<Reading>,
         #[serde(flatten)]
         handled: Option<Handled<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        input: Vec<(&'a String, &'a Value)>,
         players: Roster<'a>,
     },
     Spectating {
@@ -74,6 +78,16 @@ pub(super) enum Frame<'a> {
         #[serde(flatten)]
         reading: Option<Reading>,
     },
+    /// The input with this stamp should have been sent so many milliseconds earlier.
+    Pace {
+        tick: u64,
+        ms: i64,
+    },
+    Rules {
+        game_version: u32,
+        #[serde(flatten)]
+        rates: Rates,
+    },
 }
 
 impl Frame<'_> {
@@ -108,12 +122,18 @@ pub(super) struct Rates {
     tick_rate: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_rate: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewind: Option<u64>,
 }
 
-impl From<&super::Settings> for Rates {
-    fn from(settings: &super::Settings) -> Self {
+impl From<&GameKind> for Rates {
+    fn from(GameKind { settings, declared, .. }: &GameKind) -> Self {
         let slower = settings.patch_rate < settings.tick_rate;
-        Self { tick_rate: settings.tick_rate, patch_rate: slower.then_some(settings.patch_rate) }
+        Self {
+            tick_rate: settings.tick_rate,
+            patch_rate: slower.then_some(settings.patch_rate),
+            rewind: declared.history_ms,
+        }
     }
 }
 
@@ -150,6 +170,7 @@ pub struct Close {
 
 impl Close {
     pub const INTERNAL_ERROR: Self = Self::new(1011, "internal_error");
+    pub const INVALID_INPUT: Self = Self::new(1008, "invalid_input");
     pub const RESTARTING: Self = Self::new(1012, "restarting");
     pub const SLOW_READER: Self = Self::new(1013, "slow_reader");
     pub const RATE_LIMITED: Self = Self::new(1013, "rate_limited");

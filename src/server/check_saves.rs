@@ -29,7 +29,7 @@ pub(super) fn run(config: &Config, server: &Server) -> Result<(), Error> {
         let mut visit = |key: Key, record: Result<Vec<u8>, LoadError>| {
             let name = String::from_utf8_lossy(&key.name);
             let (game, id) = name.split_once('/').unwrap_or_default();
-            let (Some(&kind), Ok(id)) = (games.iter().find(|kind| kind.name == game), id.parse()) else {
+            let (Some(kind), Ok(id)) = (games.iter().find(|kind| kind.name == game).cloned(), id.parse()) else {
                 return *unchecked.entry(format!("this binary has no game {game:?}")).or_default() += 1;
             };
             let address = Address { game: kind.name, id };

@@ -65,7 +65,7 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
     let clock = Clock::start();
     let setup = Arc::new(Setup {
         set_aside: set_aside::read(&config.data_dir, &server.games)?,
-        games: server.games,
+        games: Arc::new(server.games).into(),
         admission: Arc::new(admission(&config, max_files, cores)?),
         tokens: config.tokens()?,
         relay: config.relay.map(relay::start),

@@ -21,6 +21,7 @@ pub(crate) enum Mail {
     Admin(Box<Query>),
     #[cfg_attr(not(feature = "cluster"), expect(dead_code))]
     Cluster(Box<Order>),
+    GamesReplaced,
     Shutdown,
 }
 

@@ -164,6 +164,7 @@ impl Shard {
                 Mail::TaskDone(done) => self.host.handle(Event::TaskDone(done.0, done.1)),
                 Mail::Admin(query) => self.on_query(*query),
                 Mail::Cluster(order) => self.on_order(*order),
+                Mail::GamesReplaced => self.host.handle(Event::GamesReplaced),
                 Mail::Shutdown => {
                     self.shutting_down = true;
                     self.host.io_mut().net.stop_accepting();

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::mail::Mailbox;
+use super::mail::{Mail, Mailbox};
 use super::workers::Workers;
 use crate::cluster::Cluster;
 use crate::front::{Front, Health};
 use crate::host::Setup;
 use crate::results::ResultSender;
+use crate::room::GameKind;
 use crate::room::watchdog::Activity;
 use crate::store::Store;
 
@@ -35,6 +36,20 @@ impl Node {
     /// The mailbox of the core that has this slot.
     pub(crate) fn mailbox_of(&self, slot: u16) -> &Mailbox {
         &self.mailboxes[self.setup.core_of(slot)]
+    }
+
+    /// Gives games new rules, and adds those that are new. Each core then swaps the rules of its rooms between two ticks.
+    #[allow(dead_code)]
+    pub(crate) fn replace_games(&self, new: Vec<GameKind>) {
+        let mut games = Vec::clone(&self.setup.games.load());
+        for kind in new {
+            match games.iter_mut().find(|old| old.name == kind.name) {
+                Some(old) => *old = kind,
+                None => games.push(kind),
+            }
+        }
+        self.setup.games.store(games.into());
+        self.mailboxes.iter().for_each(|mailbox| mailbox.post(Mail::GamesReplaced));
     }
 
     /// An upgrade that comes during a shutdown is not refused, but closed with a code to retry on.

@@ -145,6 +145,18 @@ impl Views {
         Some(frame)
     }
 
+    /// Like [`Self::update`], for a viewer whose frames go elsewhere than those of the others. It comes last in its send.
+    pub(crate) fn update_apart(
+        &mut self,
+        viewer: &mut Viewer,
+        view: View,
+        head: Head,
+        frames: &mut Frames,
+    ) -> Option<FrameId> {
+        self.memo.frames.clear();
+        self.update(viewer, view, head, frames)
+    }
+
     fn state_frame(&mut self, viewer: &mut Viewer, view: View, head: Head, frames: &mut Frames) -> FrameId {
         viewer.reset_to(view);
         let (state, head) = (self.json(view), Head { from: None, ..head });

@@ -53,7 +53,7 @@ impl Rooms {
             Some((permit, is_only_for_messages)) => {
                 (entry.permit, entry.is_only_for_messages) = (Some(permit), is_only_for_messages)
             }
-            None => entry.permit.iter_mut().for_each(|permit| admission.attribute_room(permit, client)),
+            None => entry.permit.iter_mut().for_each(|permit| core.setup.admission.attribute_room(permit, client)),
         }
         if entry.inbox.len() + entry.joins.len() >= MAX_INBOX {
             core.stats.full_inboxes += 1;
@@ -69,7 +69,7 @@ impl Rooms {
             entry.bill.paid_bytes = record.as_ref().map_or(0, Vec::len);
             let now_ms = core.to_room_ms(core.now_ms);
             let start = Start {
-                kind: entry.kind,
+                kind: entry.kind.clone(),
                 id: entry.address.id.clone(),
                 record,
                 parked: std::mem::take(parked),
@@ -81,7 +81,7 @@ impl Rooms {
         });
         match started {
             Ok(machine) => {
-                entry.state = State::Awake(Box::new(machine.with_phase(room.generation)));
+                entry.state = State::Awake(Box::new(machine.placed(entry.slot, room.generation)));
                 entry.inbox.push_front(Input::Timeout);
                 self.advance(core, room);
             }
@@ -229,15 +229,16 @@ impl Rooms {
 
 impl Entries {
     /// A new entry is asleep until it gets input.
-    fn find_or_add(&mut self, core: &Core, address: Address) -> &mut Entry {
+    fn find_or_add(&mut self, core: &mut Core, address: Address) -> &mut Entry {
         let room = *self.by_address.entry(address).or_insert_with_key(|address| {
             self.generation += 1;
             let me = RoomRef { index: self.slab.vacant_key(), generation: self.generation };
-            let games = &core.setup.games;
+            let games = core.setup.games.load();
+            core.stats.games.resize_with(games.len(), Default::default);
             let game = games.iter().position(|kind| kind.name == address.game).expect("an address names a game");
             self.slab.insert(Entry {
                 me,
-                kind: games[game],
+                kind: games[game].clone(),
                 game,
                 address: address.clone(),
                 slot: core.setup.room_slot(address.game, &address.id),

@@ -11,6 +11,7 @@ mod players;
 mod quotas;
 mod saves;
 mod stopping;
+mod swapping;
 
 use std::collections::VecDeque;
 
@@ -52,6 +53,8 @@ pub(super) struct Rooms {
     /// Counts the outboxes that rooms have released, to tell the frames of one from those of another.
     outboxes: u32,
     fault_log: FaultLog,
+    /// The rooms that may still have their game's old rules.
+    to_swap: Vec<RoomRef>,
     /// The buffer that every message is read into.
     payload: Vec<u8>,
 }

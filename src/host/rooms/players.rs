@@ -90,9 +90,8 @@ impl Rooms {
                     sent_bytes += payload.len();
                     Input::Text(conn, payload.as_slice().into())
                 }
-                Incoming::Binary | Incoming::TooLarge { binary: true } => {
-                    Input::Unreadable(conn, "binary_not_supported")
-                }
+                Incoming::Binary => Input::Binary(conn, payload.as_slice().into()),
+                Incoming::TooLarge { binary: true } => Input::Unreadable(conn, "binary_not_supported"),
                 Incoming::TooLarge { binary: false } => Input::Unreadable(conn, "message_too_large"),
                 Incoming::Ping | Incoming::Pong => continue,
             };

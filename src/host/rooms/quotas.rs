@@ -47,7 +47,9 @@ impl Entry {
     /// Charges what a save adds to the disk. The room hears of any players that this costs once the save is confirmed.
     pub(super) fn charge(&mut self, core: &mut Core, save: &Save) {
         let grown_bytes = save.record.as_ref().map_or(0, Vec::len).saturating_sub(self.bill.paid_bytes);
-        let added_bytes = grown_bytes + save.results.iter().map(|end| end.json.len()).sum::<usize>();
+        let (results, replays) =
+            (save.results.iter().map(|end| end.json.len()), save.replays.iter().map(|part| part.added_bytes));
+        let added_bytes = grown_bytes + results.chain(replays).sum::<usize>();
         self.bill.paid_bytes += grown_bytes;
         if added_bytes > 0 {
             self.share_cost(core, added_bytes);

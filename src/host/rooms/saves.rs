@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Entry, RoomRef, Rooms, State, run_game_code};
 use crate::host::core::{Core, Purpose};
+use crate::host::replays;
 use crate::results;
 use crate::store::{Change, Request};
 
@@ -106,6 +107,7 @@ impl Entry {
                     None => Change::Delete { key: self.key() },
                 }];
                 changes.extend(save.results.into_iter().map(|end| results::record(end.id, end.ended_at_ms, end.json)));
+                changes.extend(save.replays.into_iter().map(|change| replays::change(self.slot, change)));
                 core.store(Purpose::SaveRoom(self.me), Request::Commit(changes));
             }
         }

@@ -54,7 +54,7 @@ fn relay_config() -> relay::Config {
 pub(crate) fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
     let limits = Limits { rooms_in_memory: rooms_in_memory.try_into().unwrap(), ..Limits::default() };
     Setup {
-        games: kinds().into(),
+        games: Arc::new(Vec::from(kinds())).into(),
         set_aside: Default::default(),
         relay: Some(Arc::new(relay_config())),
         admission: Arc::new(Admission::new(limits, u64::MAX, cores)),
@@ -139,7 +139,7 @@ impl Machine {
     }
 
     pub(crate) fn rooms_in_memory(&self) -> usize {
-        let counts = self.cores.iter().flat_map(|core| core.host.rooms.count(self.setup.games.len()));
+        let counts = self.cores.iter().flat_map(|core| core.host.rooms.count(self.setup.games.load().len()));
         counts.map(|game| game.ticking + game.awake).sum()
     }
 

@@ -53,7 +53,7 @@ struct Single {
 impl Single {
     fn new(rooms_in_memory: u32) -> Self {
         let setup = machine::setup(1, rooms_in_memory, 1_000_000);
-        let setup = Setup { games: vec![GameKind::of::<Fragile>("fragile")], ..setup };
+        let setup = Setup { games: Arc::new(vec![GameKind::of::<Fragile>("fragile")]).into(), ..setup };
         Self { host: Host::new(Arc::new(setup), 0, 1, SimIo::new(1_000_000)), disk: Disk::default() }
     }
 

@@ -1,14 +1,17 @@
-use std::any::type_name;
+use std::any::{Any, type_name};
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::{Data, Dice, Effect, Effects, Game, Player, Task, TaskError};
+use super::{Data, Declared, Dice, Effect, Effects, Game, Player, Resume, Task, TaskError};
 use crate::room::handover::Move;
+use crate::room::history::History;
 use crate::room::names::{Address, RoomId};
 use crate::room::record::RoomMeta;
+use crate::room::replay::ReplayId;
 use crate::room::seat::Presence;
 use crate::sync::write_json;
 
@@ -40,6 +43,48 @@ pub(in crate::room) struct Moment {
     pub tick: u64,
     pub spectators: usize,
     pub dice: Dice,
+    /// The seat that sent this hook's command, and the tick that its client was drawing.
+    pub seen: Option<(usize, f64)>,
+}
+
+/// What hooks may use of a room that is never saved.
+#[derive(Default)]
+pub(in crate::room) struct Unsaved {
+    pub history: History,
+    pub helper: RefCell<Option<Box<dyn Any>>>,
+}
+
+/// All that a hook may read of its room.
+#[derive(Clone, Copy)]
+pub(in crate::room) struct Surroundings<'a> {
+    pub address: &'a Address,
+    pub meta: &'a RoomMeta,
+    pub declared: &'a Declared,
+    pub unsaved: &'a Unsaved,
+}
+
+impl<'a> Surroundings<'a> {
+    pub(crate) fn cx(self, moment: &'a mut Moment, effects: &'a mut Effects) -> Cx<'a> {
+        let Self { address, meta, declared, unsaved } = self;
+        Cx { address, meta, declared, unsaved, moment, effects }
+    }
+}
+
+/// The room, as a view or a question may read it.
+#[derive(Clone, Copy)]
+pub(crate) struct Outlook<'a> {
+    pub(in crate::room) room: Surroundings<'a>,
+    pub(in crate::room) now_ms: u64,
+    pub(in crate::room) spectators: usize,
+}
+
+impl Outlook<'_> {
+    /// Whatever `read` asks of the room is dropped.
+    #[allow(dead_code)]
+    pub(crate) fn with_cx<T>(self, read: impl FnOnce(Cx) -> T) -> T {
+        let (Self { room, now_ms, spectators }, RoomMeta { tick, dice, .. }) = (self, self.room.meta);
+        read(room.cx(&mut Moment { now_ms, tick: *tick, spectators, dice: *dice, seen: None }, &mut Effects::default()))
+    }
 }
 
 /// A hook's way to the room: the time, seats and randomness, and all that it can do besides change the state.
@@ -48,6 +93,8 @@ pub(in crate::room) struct Moment {
 pub struct Cx<'a> {
     pub(in crate::room) address: &'a Address,
     pub(in crate::room) meta: &'a RoomMeta,
+    pub(in crate::room) declared: &'a Declared,
+    pub(in crate::room) unsaved: &'a Unsaved,
     pub(in crate::room) moment: &'a mut Moment,
     pub(in crate::room) effects: &'a mut Effects,
 }
@@ -178,6 +225,8 @@ impl<'a> Cx<'a> {
             ended_at: u64,
             players: Vec<Presence<'a>>,
             result: &'a RawValue,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            replay: Option<ReplayId>,
         }
 
         let mut json = Vec::new();
@@ -190,6 +239,7 @@ impl<'a> Cx<'a> {
             ended_at: self.now_ms(),
             players: self.players().map(Presence::from).collect(),
             result: serde_json::from_slice(&json).expect("just written as JSON"),
+            replay: self.meta.recording.as_ref().map(|recording| recording.id),
         };
         let json = serde_json::to_vec(&finished).expect("holds only strings, numbers and JSON");
         self.effects.list.push(Effect::Finish { id: finished.id, json });
@@ -204,13 +254,17 @@ impl<'a> Cx<'a> {
         work: impl FnOnce() -> T + Send + 'static,
         then: impl FnOnce(&mut G, &mut Cx, Result<T, TaskError>) + 'static,
     ) {
-        self.effects.list.push(Effect::Defer(
+        self.defer_erased(
             Task(Box::new(|| Box::new(work()))),
             Box::new(|game, cx, result| {
                 let game = game.downcast_mut().unwrap_or_else(|| panic!("this room is no {}", type_name::<G>()));
                 then(game, cx, result.map(|value| *value.downcast().expect("the value that the work returned")));
             }),
-        ));
+        );
+    }
+
+    pub(crate) fn defer_erased(&mut self, task: Task, resume: Resume) {
+        self.effects.list.push(Effect::Defer(task, resume));
     }
 
     /// Saves this hook's change before anyone hears of it, even while the simulation runs. Without it, only the sender of
@@ -224,7 +278,33 @@ impl<'a> Cx<'a> {
         self.effects.list.push(Effect::Delete);
     }
 
-    pub(in crate::room) fn refuse(self, reason: Cow<'static, str>) {
+    /// The player in this seat of a [`Hook`](crate::room::rules::Hook).
+    #[allow(dead_code)]
+    pub(crate) fn player_at(&self, seat: usize) -> &'a Player {
+        &self.meta.seats[seat].player
+    }
+
+    /// Runs `part` of a hook, and takes back what it has asked of the room if it returns false.
+    #[allow(dead_code)]
+    pub(crate) fn attempt(&mut self, part: impl FnOnce(&mut Cx) -> bool) -> bool {
+        let (effects, messages, dice) = (self.effects.list.len(), self.effects.messages.len(), self.moment.dice);
+        let succeeded = part(self);
+        if !succeeded {
+            self.effects.list.truncate(effects);
+            self.effects.messages.truncate(messages);
+            self.moment.dice = dice;
+        }
+        succeeded
+    }
+
+    /// Refuses a hook that has left the state as it was.
+    pub(crate) fn refuse(self, reason: Cow<'static, str>) {
         self.effects.refusal = Some(reason);
+    }
+
+    /// Refuses a hook that may have changed the state, which the room then undoes.
+    #[allow(dead_code)]
+    pub(crate) fn refuse_and_undo(self, reason: Cow<'static, str>) {
+        (self.effects.refusal, self.effects.must_undo) = (Some(reason), true);
     }
 }

@@ -21,10 +21,7 @@ impl Data {
     }
 
     /// Begins with space for a little more than `size_bytes`, which spares growing the buffer again and again.
-    pub(in crate::room) fn with_size_hint<T: Serialize + ?Sized>(
-        value: &T,
-        size_bytes: usize,
-    ) -> Result<Self, DataError> {
+    pub(crate) fn with_size_hint<T: Serialize + ?Sized>(value: &T, size_bytes: usize) -> Result<Self, DataError> {
         let mut bytes = Vec::with_capacity(size_bytes + size_bytes / 8);
         // Human-readable, because serde's buffer for tagged enums and flattened fields always claims to be.
         value.serialize(&mut rmp_serde::Serializer::new(&mut bytes).with_struct_map().with_human_readable())?;
@@ -38,12 +35,17 @@ impl Data {
         Ok(T::deserialize(&mut deserializer)?)
     }
 
-    pub(in crate::room) fn from_bytes(bytes: Vec<u8>) -> Self {
+    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Self {
         Self(bytes)
     }
 
-    pub(in crate::room) fn into_bytes(self) -> Vec<u8> {
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
         self.0
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub(crate) fn size_bytes(&self) -> usize {

@@ -10,6 +10,8 @@ use crate::room::notices::Notices;
 #[derive(Default)]
 pub(in crate::room) struct Effects {
     pub refusal: Option<Cow<'static, str>>,
+    /// The hook changed the state before it refused.
+    pub must_undo: bool,
     pub messages: Notices,
     pub list: Vec<Effect>,
 }
@@ -51,7 +53,7 @@ impl Effects {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.refusal = None;
+        (self.refusal, self.must_undo) = (None, false);
         self.messages.clear();
         self.list.clear();
     }

@@ -2,7 +2,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Ask, Cx, Data, DataError, See, Settings, Verdict};
+use super::{Ask, Cx, Data, DataError, Features, See, Settings, Verdict};
 
 /// Someone in a room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -32,6 +32,11 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
 
     /// Saved with the state, and told to clients. Raise it when an old save no longer deserialises, and write [`Game::migrate`].
     const VERSION: u32 = 1;
+
+    /// Turns on what comes with a type or a hook of its own, such as inputs or a creation hook.
+    fn features(features: Features<Self>) -> Features<Self> {
+        features
+    }
 
     /// Runs when a command arrives.
     fn command(room: Ask<Self>, who: &Player, command: Self::Command) -> Verdict;

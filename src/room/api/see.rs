@@ -3,6 +3,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
+use crate::near::Nearby;
 use crate::sync::Shared;
 
 /// The state, as a view hook gets it.
@@ -14,7 +15,7 @@ pub struct See<'a, G> {
 }
 
 impl<'a, G> See<'a, G> {
-    pub(in crate::room) fn new(game: &'a G) -> Self {
+    pub(in crate::room) fn new(game: &'a G, _nearby: &'a Nearby, _viewer: Option<&'a str>) -> Self {
         Self { game, send: PhantomData }
     }
 

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 /// A game's tick rate, seats and limits. Start from [`Settings::events`] or [`Settings::ticking`].
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -10,6 +12,9 @@ pub struct Settings {
     pub(crate) silent_after_ms: u64,
     pub(crate) max_players: usize,
     pub(crate) max_spectators: usize,
+    pub(crate) spectator_delay_ms: u64,
+    /// Who may fetch a replay, and how long it lasts.
+    pub(crate) replays: Option<(Audience, u64)>,
     pub(crate) seat_timeout_ms: Option<u64>,
     pub(crate) empty_lifetime_ms: Option<u64>,
     pub(crate) list_players: bool,
@@ -17,6 +22,18 @@ pub struct Settings {
     pub(crate) max_message_length: usize,
     pub(crate) max_state_bytes: usize,
     pub(crate) remember_commands: bool,
+}
+
+/// Who may fetch a replay. The studio's backend always may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Audience {
+    /// Only the backend, on the admin address.
+    Backend,
+    /// Those who had a seat during the match.
+    Players,
+    /// Whoever knows the replay's id, with or without a token.
+    Anyone,
 }
 
 impl Settings {
@@ -31,6 +48,8 @@ impl Settings {
             silent_after_ms: 120_000,
             max_players: 10_000,
             max_spectators: 0,
+            spectator_delay_ms: 0,
+            replays: None,
             seat_timeout_ms: None,
             empty_lifetime_ms: None,
             list_players: true,
@@ -83,6 +102,18 @@ impl Settings {
     /// How many may watch [`Game::spectator_view`](super::Game::spectator_view). Default 0.
     pub const fn max_spectators(self, spectators: usize) -> Self {
         Self { max_spectators: spectators, ..self }
+    }
+
+    /// Keeps spectators this far behind the players, for 10 minutes at most. Default 0.
+    pub const fn spectator_delay_ms(self, ms: u64) -> Self {
+        assert!(ms <= 600_000, "spectators may be 10 minutes behind at most");
+        Self { spectator_delay_ms: ms, ..self }
+    }
+
+    /// Records [`Game::spectator_view`](super::Game::spectator_view) until each [`Cx::finish_match`](super::Cx::finish_match).
+    /// The replay is deleted `lifetime_ms` after its recording began.
+    pub const fn replays(self, audience: Audience, lifetime_ms: u64) -> Self {
+        Self { replays: Some((audience, lifetime_ms)), ..self }
     }
 
     /// How long an away player keeps the seat. By default, for good.

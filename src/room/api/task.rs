@@ -19,7 +19,7 @@ pub enum TaskError {
 pub(crate) type TaskResult = Result<Box<dyn Any + Send>, TaskError>;
 
 /// The half of deferred work that leaves the room's thread.
-pub struct Task(pub(super) Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>);
+pub struct Task(pub(crate) Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>);
 
 impl Task {
     pub fn run(self) -> TaskResult {
@@ -28,4 +28,4 @@ impl Task {
 }
 
 /// The half that stays: a hook that takes the game and the result.
-pub(in crate::room) type Resume = Box<dyn FnOnce(&mut dyn Any, &mut Cx, TaskResult)>;
+pub(crate) type Resume = Box<dyn FnOnce(&mut dyn Any, &mut Cx, TaskResult)>;

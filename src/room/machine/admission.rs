@@ -9,7 +9,6 @@ use super::transaction::Rejection;
 use super::{Connect, Room};
 use crate::ConnId;
 use crate::room::budget::Budgets;
-use crate::room::guard::guard;
 use crate::room::link::{Flow, Link};
 use crate::room::record::RoomMeta;
 use crate::room::rules::Hook;
@@ -113,6 +112,8 @@ impl Room {
     fn join(&mut self, conn: Option<ConnId>, connect: &Connect) -> Result<(), Close> {
         let id = &connect.player;
         let carry = self.meta.handovers.carries(id).next().cloned();
+        // Someone who is refused is no player of the replay.
+        self.ensure_recording();
         let player = Player { id: id.clone(), name: connect.name.clone(), connected: conn.is_some() };
         let (seat, _) = self.meta.seats.insert_full(id.clone(), Seat { player, commands: None, link: None });
         if let Some(conn) = conn {
@@ -125,6 +126,7 @@ impl Room {
             return Err(Close::refused(rejection.reason));
         }
         (self.meta.exists, self.meta.seq) = (true, self.meta.seq.max(1));
+        self.meta.recording.iter_mut().for_each(|recording| recording.add_player(id));
         self.meta.handovers.arrived(id);
         self.meta.handovers.forget_redirect(id);
         // The hook may have removed the player again.
@@ -191,8 +193,7 @@ impl Room {
 
     fn watch(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
         let places = self.kind.settings.max_spectators;
-        self.sends.views.begin_welcome();
-        if places == 0 || matches!(guard(|| self.game.rules.spectator_view(&mut self.sends.views)), Ok(None)) {
+        if places == 0 || !self.has_spectator_view() {
             return Err(Close::NO_SPECTATORS);
         }
         let older = self.conns.spectators.values().position(|spectator| spectator.id == connect.player);
@@ -257,6 +258,7 @@ impl Room {
         let seat = self.meta.seats.shift_remove(player)?;
         self.meta.forgotten.add(seat.commands);
         self.meta.away.clear(player);
+        self.game.rules.forget_viewer(player);
         self.sends.seat_changes.gone(player);
         self.vacated = true;
 

@@ -58,8 +58,8 @@ impl Room {
 
         let had_strikes = link.strikes > 0;
         let outcome = match request.command {
-            _ if !allowed => Err(Rejection { reason: "rate_limited".into(), undone: false }),
-            Some(data) => self.transact(Hook::Command { seat, data, text }),
+            _ if !allowed => Err(Rejection::plain("rate_limited")),
+            Some(data) => self.transact(Hook::Command { seat, data, text, seen: request.seen }),
             None => self.leave(&self.meta.seats[seat].player.id.clone(), Close::LEFT),
         };
         self.tally.applied += u64::from(outcome.is_ok());
@@ -73,8 +73,8 @@ impl Room {
         }
     }
 
-    fn reject(&mut self, seat: usize, id: i64, Rejection { reason, undone }: &Rejection) {
-        self.tally.refuse(reason, *undone);
+    fn reject(&mut self, seat: usize, id: i64, Rejection { reason, undone, is_fault }: &Rejection) {
+        self.tally.refuse(reason, *is_fault);
         let seat = &mut self.meta.seats[seat];
         if let Some(record) = &mut seat.commands {
             record.refuse(id, reason);
@@ -85,6 +85,8 @@ impl Room {
         out.tell(link.conn, &Frame::Reject { id, reason });
         if *undone {
             self.conns.budgets.fine(&seat.player.id);
+        }
+        if *is_fault {
             link.strikes += 1;
             if link.strikes == MAX_STRIKES {
                 link.cut(Close::INTERNAL_ERROR, out);

@@ -5,7 +5,6 @@ use std::ops::AddAssign;
 use serde::Serialize;
 
 use super::Room;
-use super::sending::capture;
 use crate::room::{Close, Output};
 use crate::sync::{Encoding, Viewer, Views};
 
@@ -26,9 +25,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn refuse(&mut self, reason: &str, undone: bool) {
+    pub(super) fn refuse(&mut self, reason: &str, is_fault: bool) {
         let cause = match reason.split(':').next() {
-            _ if undone => Cause::Fault,
+            _ if is_fault => Cause::Fault,
             Some("rate_limited") => Cause::RateLimited,
             Some("invalid_command") => Cause::Invalid,
             _ => Cause::Game,
@@ -115,7 +114,7 @@ impl Room {
         };
         let (mut views, mut json) = (Views::default(), Vec::new());
         views.begin_welcome();
-        let view = capture(&*self.game.rules, who, &mut views)?;
+        let view = self.capture(who, &mut views)?;
         views.welcome(&mut Viewer::new(Encoding::Json), view, &mut json);
         Ok(Shown::View(json))
     }

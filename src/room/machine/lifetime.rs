@@ -44,9 +44,10 @@ impl Room {
     fn erase(&mut self) {
         self.gate.hold();
         self.close_all(&Close::ROOM_DELETED);
+        self.saves.replays.extend(self.meta.recording.iter().flat_map(|recording| recording.deletions()));
         let handovers = std::mem::take(&mut self.meta.handovers);
         self.meta = RoomMeta { handovers, ..RoomMeta::new(self.meta.dice.seed()) };
-        self.game = GameState::new((self.kind.create)(), None);
+        self.game = GameState::new(self.kind.code.create(), None);
         self.conns.seated.clear();
         self.conns.spectators.clear();
         self.sends = Default::default();

@@ -2,11 +2,14 @@
 
 mod admission;
 mod commands;
+mod controls;
 mod inspect;
 mod lifetime;
 mod moving;
+mod recording;
 mod saving;
 mod sending;
+mod swapping;
 mod tasks;
 mod ticking;
 mod timing;
@@ -24,7 +27,6 @@ use self::sending::Sends;
 use self::tasks::Tasks;
 use self::ticking::Ticker;
 use self::transaction::GameState;
-use super::TaskResult;
 use super::clock::Clock;
 use super::gate::Gate;
 use super::link::{Flow, Link};
@@ -35,6 +37,7 @@ use super::record::RoomMeta;
 use super::rules::{GameKind, Hook};
 use super::seat::Seats;
 use super::wire::Close;
+use super::{Outlook, Surroundings, TaskResult};
 use crate::ConnId;
 use crate::sync::Encoding;
 
@@ -66,6 +69,8 @@ pub enum Input<'a> {
     Connect(ConnId, Connect),
     /// A text message, in UTF-8.
     Text(ConnId, Cow<'a, [u8]>),
+    /// A binary message, which is an input.
+    Binary(ConnId, Cow<'a, [u8]>),
     /// A message that was not kept, and the reason to give.
     Unreadable(ConnId, &'static str),
     /// A connection has ended, whoever ended it.
@@ -84,6 +89,8 @@ pub enum Input<'a> {
     Kick(String),
     /// The system clock has been corrected by this much, and the time given with this input already shows it.
     ClockStep(i64),
+    /// The game has new rules, which take over the state.
+    Swap(Box<GameKind>),
     /// Sends and saves what is pending, and closes every connection. No hook runs from here on.
     Shutdown,
 }
@@ -93,6 +100,8 @@ impl Input<'_> {
     pub fn into_owned(self) -> Input<'static> {
         match self {
             Self::Text(conn, text) => Input::Text(conn, text.into_owned().into()),
+            Self::Binary(conn, bytes) => Input::Binary(conn, bytes.into_owned().into()),
+            Self::Swap(kind) => Input::Swap(kind),
             Self::Connect(conn, connect) => Input::Connect(conn, connect),
             Self::Unreadable(conn, reason) => Input::Unreadable(conn, reason),
             Self::Disconnect(conn) => Input::Disconnect(conn),
@@ -116,6 +125,8 @@ impl Input<'_> {
 pub struct Room {
     kind: GameKind,
     address: Address,
+    /// The slot that its records are saved in.
+    slot: u16,
     now_ms: u64,
     /// What is saved beside the game's state.
     meta: RoomMeta,
@@ -147,6 +158,9 @@ impl Room {
         match input {
             Input::Connect(conn, connect) => self.connect(conn, connect),
             Input::Text(conn, text) => self.read(conn, Ok(&text)),
+            // An input changes nothing until its tick.
+            Input::Binary(conn, bytes) => return self.read_input(conn, &bytes),
+            Input::Swap(kind) => self.swap(*kind),
             Input::Unreadable(conn, reason) => self.read(conn, Err(reason)),
             Input::Disconnect(conn) => self.disconnect(conn),
             Input::Stalled(conn) => self.stall(conn),
@@ -176,6 +190,7 @@ impl Room {
             self.meta.handovers.repeat_ms(),
             self.deletion_due_ms(),
             self.expiry_ms(),
+            self.feed_due_ms(),
             // A save that is wanted already will move it.
             self.uptime_save_ms().filter(|_| self.gate.is_saved()),
         ];
@@ -214,7 +229,14 @@ impl Room {
         }
         self.steer_simulation();
         self.announce_seats();
+        self.release_feed();
         self.check_lifetime();
+    }
+
+    fn outlook(&self) -> Outlook<'_> {
+        let (address, meta, declared, unsaved) = (&self.address, &self.meta, &*self.kind.declared, &self.game.unsaved);
+        let room = Surroundings { address, meta, declared, unsaved };
+        Outlook { room, now_ms: self.now_ms, spectators: self.conns.spectators.len() }
     }
 
     fn link(&mut self, conn: ConnId) -> Option<&mut Link> {

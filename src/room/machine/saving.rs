@@ -10,6 +10,7 @@ use crate::room::guard::guard;
 use crate::room::link::Link;
 use crate::room::names::{Address, RoomId};
 use crate::room::record::{self, Rollback, RoomMeta};
+use crate::room::replay::ReplayChange;
 use crate::room::{Close, Data, Dice, GameKind, LoadError, SaveError};
 use crate::sync::Encoding;
 
@@ -42,6 +43,7 @@ pub struct Save {
     /// When the room must be loaded even if nobody asks for it; 0 for at start-up.
     pub wake_ms: Option<u64>,
     pub results: Vec<Finished>,
+    pub replays: Vec<ReplayChange>,
 }
 
 /// A match's result, as the webhook gets it.
@@ -58,6 +60,7 @@ pub(super) struct Saves {
     /// Something has changed since the last save began.
     pub unsaved: bool,
     pub results: Vec<Finished>,
+    pub replays: Vec<ReplayChange>,
     /// A random number that spreads the saves of rooms that started together.
     pub phase: u64,
     /// The next periodic save may come from the first of these ticks on, and is due at the last.
@@ -95,11 +98,13 @@ impl Room {
         let address = Address { game: kind.name, id };
         let record_bytes = start.record.as_ref().map_or(0, Vec::len);
         let (game, mut meta) = match start.record.map(record::decode).transpose()? {
-            None => (GameState::new((kind.create)(), None), RoomMeta::new(seed)),
-            Some(record) if !record.meta.exists => (GameState::new((kind.create)(), None), record.meta),
+            None => (GameState::new(kind.code.create(), None), RoomMeta::new(seed)),
+            Some(record) if !record.meta.exists => (GameState::new(kind.code.create(), None), record.meta),
             Some(record) => {
                 let version = record.version;
-                let rules = (kind.load)(version, &record.state)
+                let rules = kind
+                    .code
+                    .load(version, &record.state)
                     .map_err(|error| LoadError::State { version, cause: error.to_string() })?;
                 (GameState::new(rules, (version == kind.version).then_some(record.state)), record.meta)
             }
@@ -108,14 +113,15 @@ impl Room {
         let saves = Saves { phase: random.bits(), record_bytes, ..Saves::default() };
         meta.handovers.restart(start.boot_ms, random.bits());
         let mut room = Self {
+            conns: Connections::new(kind.settings.max_commands_per_second),
             kind,
             address,
+            slot: 0,
             now_ms,
             meta,
             game,
             saves,
             gate: Default::default(),
-            conns: Connections::new(kind.settings.max_commands_per_second),
             sends: Default::default(),
             ticker: Default::default(),
             tasks: Default::default(),
@@ -188,7 +194,9 @@ impl Room {
         if !self.wants_save() {
             return Ok(None);
         }
-        let mut save = Save { record: None, wake_ms: None, results: std::mem::take(&mut self.saves.results) };
+        self.save_recording();
+        let (results, replays) = (std::mem::take(&mut self.saves.results), std::mem::take(&mut self.saves.replays));
+        let mut save = Save { record: None, wake_ms: None, results, replays };
         self.meta.handovers.expire(self.now_ms);
         self.meta.saved_ms = self.now_ms;
         self.meta.was_running = self.ticker.clock.is_some() && !self.shut_down;
@@ -238,7 +246,11 @@ impl Room {
     /// Whether the room could leave memory now. If only a save stands in the way, it asks for one.
     pub fn prepare_to_sleep(&mut self) -> bool {
         let is_busy = self.ticker.clock.is_some() || self.tasks.len() > 0 || !self.conns.departing.is_empty();
-        if is_busy || self.deletion_due_ms().is_some() || self.sends.seat_changes.due_ms(0).is_some() {
+        if is_busy
+            || self.deletion_due_ms().is_some()
+            || self.sends.seat_changes.due_ms(0).is_some()
+            || self.feed_due_ms().is_some()
+        {
             return false;
         }
         let has_expired = self.meta.handovers.next_expiry_ms().is_some_and(|expiry_ms| expiry_ms <= self.now_ms);

@@ -1,6 +1,7 @@
 //! Starting, running and stopping the simulation.
 
 use super::Room;
+use crate::room::Outlook;
 use crate::room::clock::Clock;
 use crate::room::guard::guard;
 use crate::room::rules::{Hook, Rules};
@@ -25,15 +26,17 @@ pub(super) struct Ticker {
 }
 
 impl Room {
-    /// Rooms that share a core are given successive numbers, which spread their ticks evenly over time.
-    pub fn with_phase(mut self, phase: u64) -> Self {
-        self.ticker.phase = Some(phase);
+    /// Says where the room is. Rooms that share a core are given successive phases, which spread their ticks evenly over time.
+    pub fn placed(mut self, slot: u16, phase: u64) -> Self {
+        (self.slot, self.ticker.phase) = (slot, Some(phase));
         self
     }
 
     /// Starts or stops the simulation as the game says. While it is stopped, every change is sent at once.
     pub(super) fn steer_simulation(&mut self) {
         match (self.ticker.clock.is_some(), self.should_run()) {
+            // A replay ends with the view that the match's last hook left, and is saved with its result.
+            (true, true) if self.sends.ends_recording => self.send(),
             (true, true) => {}
             (false, false) => self.send(),
             (false, true) => {
@@ -50,10 +53,15 @@ impl Room {
             (true, false) => {
                 self.gate.hold();
                 self.send();
-                self.ticker.last_epoch = self.ticker.clock.take().map_or(0, |clock| clock.epoch);
-                self.announce_clock();
+                self.stop_clock();
             }
         }
+    }
+
+    pub(super) fn stop_clock(&mut self) {
+        self.ticker.last_epoch = self.ticker.clock.take().map_or(0, |clock| clock.epoch);
+        self.forget_ticks();
+        self.announce_clock();
     }
 
     fn should_run(&mut self) -> bool {
@@ -61,16 +69,18 @@ impl Room {
             && self.meta.exists
             && self.ticker.failed_ticks < MAX_FAILED_TICKS
             && self.meta.deleted_ms.is_none()
-            && self.ask("should_tick", |rules| rules.should_tick())
+            && self.ask("should_tick", |rules, room| rules.should_tick(room))
             && (!self.conns.seated.is_empty() || self.ticks_while_empty())
     }
 
     pub(super) fn ticks_while_empty(&mut self) -> bool {
-        self.ask("ticks_while_empty", |rules| rules.ticks_while_empty())
+        self.ask("ticks_while_empty", |rules, room| rules.ticks_while_empty(room))
     }
 
-    fn ask(&mut self, hook: &'static str, question: fn(&dyn Rules) -> bool) -> bool {
-        guard(|| question(&*self.game.rules)).map_err(|message| self.gate.out().fault(hook, message)).unwrap_or(false)
+    fn ask(&mut self, hook: &'static str, question: fn(&dyn Rules, Outlook) -> bool) -> bool {
+        guard(|| question(&*self.game.rules, self.outlook()))
+            .map_err(|message| self.gate.out().fault(hook, message))
+            .unwrap_or(false)
     }
 
     /// Runs the ticks that are due, up to the limit, and then sends once.
@@ -83,8 +93,10 @@ impl Room {
             }
             self.meta.tick += 1;
             (self.saves.unsaved, self.sends.unsent) = (true, true);
+            self.take_inputs();
             self.ticker.failed_ticks = if self.transact(Hook::Tick).is_ok() { 0 } else { self.ticker.failed_ticks + 1 };
-            going = self.should_run();
+            self.keep_history();
+            going = !self.sends.ends_recording && self.should_run();
         }
         let last = self.meta.tick;
         if last == first || !going {

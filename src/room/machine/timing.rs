@@ -67,6 +67,7 @@ impl Room {
         self.sends.seat_changes.announce_at_once();
         self.meta.handovers.hurry(self.now_ms);
         self.meta.away.shift(step_ms);
+        self.sends.feed.iter_mut().for_each(|feed| feed.delayed.shift(step_ms));
         self.meta.shift_uptime_timers(step_ms);
         self.saves.not_before_ms = 0;
         if !self.meta.uptime_timers.is_empty() {

@@ -8,7 +8,7 @@ use super::{Finished, Room};
 use crate::room::guard::guard;
 use crate::room::rules::{Hook, Rules};
 use crate::room::undo_log::{Entry, UndoLog};
-use crate::room::{Close, Cx, Data, Effect, Effects, Moment, Output, SaveError};
+use crate::room::{Close, Data, Effect, Effects, Moment, Output, SaveError, Surroundings, Unsaved};
 
 const MAX_TIMERS: usize = 16_384;
 const MAX_TASKS: usize = 256;
@@ -16,6 +16,7 @@ const MAX_TASKS: usize = 256;
 /// The game's own state, and what it takes to undo a hook.
 pub(super) struct GameState {
     pub rules: Box<dyn Rules>,
+    pub unsaved: Unsaved,
     undo_log: UndoLog,
     /// What the hook that is running has asked for. Every hook uses the same buffers.
     effects: Effects,
@@ -27,7 +28,8 @@ pub(super) struct GameState {
 
 impl GameState {
     pub(crate) fn new(rules: Box<dyn Rules>, encoded: Option<Data>) -> Self {
-        Self { rules, undo_log: UndoLog::default(), effects: Effects::default(), encoded, timer_batch: MAX_TIMER_BATCH }
+        let (unsaved, undo_log, effects) = Default::default();
+        Self { rules, unsaved, undo_log, effects, encoded, timer_batch: MAX_TIMER_BATCH }
     }
 
     /// Makes sure that no hook so far is run again to undo a later one.
@@ -41,6 +43,15 @@ pub(super) struct Rejection {
     pub reason: Cow<'static, str>,
     /// It had to be undone, which costs the size of the state.
     pub undone: bool,
+    /// It failed, where otherwise the game would have refused it.
+    pub is_fault: bool,
+}
+
+impl Rejection {
+    /// A refusal for which no hook has run.
+    pub(crate) fn plain(reason: &'static str) -> Self {
+        Self { reason: reason.into(), undone: false, is_fault: false }
+    }
 }
 
 /// What a player is told, and what the log is.
@@ -49,6 +60,7 @@ struct Failure(&'static str, String);
 impl Room {
     pub(super) fn transact(&mut self, hook: Hook) -> Result<(), Rejection> {
         let (name, entry) = (hook.name(), Entry::of(&hook));
+        self.ensure_recording();
         if entry.is_none() {
             self.game.flush();
         }
@@ -60,17 +72,22 @@ impl Room {
             tick: self.meta.tick,
             spectators: self.conns.spectators.len(),
             dice: self.meta.dice,
+            seen: if let Hook::Command { seat, seen: Some(tick), .. } = hook { Some((seat, tick)) } else { None },
         };
         let mut after = before;
         let (is_timed, changes_seats) = (matches!(hook, Hook::Timers(_) | Hook::Restore), hook.changes_seats());
         let timers = if let Hook::Timers(names) = hook { names } else { &[] };
 
-        let GameState { rules, effects, .. } = &mut self.game;
+        let GameState { rules, effects, unsaved, undo_log, .. } = &mut self.game;
         effects.clear();
-        let cx = Cx { address: &self.address, meta: &self.meta, moment: &mut after, effects };
-        let ran = guard(|| rules.run(hook, cx)).map_err(|message| Failure("internal_error", message));
-        if let Some(reason) = self.game.effects.refusal.take() {
-            return Err(Rejection { reason, undone: false });
+        let room = Surroundings { address: &self.address, meta: &self.meta, declared: &self.kind.declared, unsaved };
+        let ran = guard(|| rules.run(hook, room.cx(&mut after, effects)));
+        let ran = ran.map_err(|message| Failure("internal_error", message));
+        if let Some(reason) = effects.refusal.take() {
+            if effects.must_undo {
+                undo_log.undo(&mut **rules, room);
+            }
+            return Err(Rejection { reason, undone: effects.must_undo, is_fault: false });
         }
         let effects = &self.game.effects;
         let changes_seats = changes_seats || effects.has_removal();
@@ -80,14 +97,15 @@ impl Room {
             self.ticker.clock.is_none() || is_timed || effects.must_hold_everyone() || defers_seat_work;
         let is_saved_at_once = holds_everyone || changes_seats;
         let encoded = ran.and_then(|()| self.check_limits(is_saved_at_once)).map_err(|Failure(reason, message)| {
-            self.game.undo_log.undo(&mut *self.game.rules, &self.address, &self.meta);
+            let (GameState { rules, unsaved, undo_log, .. }, declared) = (&mut self.game, &*self.kind.declared);
+            undo_log.undo(&mut **rules, Surroundings { address: &self.address, meta: &self.meta, declared, unsaved });
             match timers {
                 [] => self.gate.out().fault(name, message),
                 [lost] => self.gate.out().fault(name, format!("{message}; the timer {lost:?} is lost")),
                 // They are tried again in smaller batches.
                 _ => {}
             }
-            Rejection { reason: reason.into(), undone: true }
+            Rejection { reason: reason.into(), undone: true, is_fault: true }
         })?;
 
         self.meta.dice = after.dice;
@@ -145,7 +163,10 @@ impl Room {
                 Effect::ClearTimer(name) => self.meta.clear_timer(&name),
                 Effect::Remove { player, reason } => self.remove(&player, Close::removed(reason)),
                 Effect::Move(departure) => self.begin_move(departure),
-                Effect::Finish { id, json } => self.saves.results.push(Finished { id, ended_at_ms: self.now_ms, json }),
+                Effect::Finish { id, json } => {
+                    self.saves.results.push(Finished { id, ended_at_ms: self.now_ms, json });
+                    self.sends.ends_recording = self.meta.recording.is_some();
+                }
                 Effect::Defer(task, resume) => {
                     let number = self.tasks.add(resume);
                     self.gate.out().items.push(Output::Task(number, task));

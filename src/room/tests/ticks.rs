@@ -50,7 +50,7 @@ fn rooms_that_start_or_stall_together_tick_apart() {
     let mut rigs: Vec<_> = (7..17)
         .map(|phase| {
             let mut rig = Rig::new(1);
-            rig.room = rig.room.with_phase(phase);
+            rig.room = rig.room.placed(0, phase);
             rig.now_ms += 3;
             rig.command(0, Do::Run(true));
             rig
