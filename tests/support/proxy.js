@@ -3,17 +3,18 @@ import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
- * A TCP proxy on loopback in front of `server`, until the test `t` ends. It adds `roundTripMs`, and with `prefix`
- * serves everything under that path only. With `idleMs` it cuts a connection that has been quiet for that long.
+ * A TCP proxy on loopback in front of `server`, until the test `t` ends. It adds `roundTripMs`, and up to `jitterMs`
+ * more in each direction. With `prefix` it serves everything under that path only. With `idleMs` it cuts a connection
+ * that has been quiet for that long.
  */
-export async function startProxy(t, server, { roundTripMs = 0, prefix = '', idleMs = 0 } = {}) {
+export async function startProxy(t, server, { roundTripMs = 0, jitterMs = 0, prefix = '', idleMs = 0 } = {}) {
   /** The sockets that each direction reads from. */
   const sources = { up: new Set(), down: new Set() };
 
   function forward(direction, from, to, rewrite) {
     let last = Promise.resolve();
     const later = (task) => {
-      const due = roundTripMs > 0 && sleep(roundTripMs / 2);
+      const due = roundTripMs + jitterMs > 0 && sleep(roundTripMs / 2 + Math.random() * jitterMs);
       last = last.then(() => due).then(task);
     };
     sources[direction].add(from);
@@ -30,7 +31,7 @@ export async function startProxy(t, server, { roundTripMs = 0, prefix = '', idle
   const stripPrefix = (chunk) => {
     const text = chunk
       .toString('latin1')
-      .replace(/^(GET|POST) (\S+)(?= HTTP\/1\.1\r\n)/, (_, method, path) =>
+      .replace(/^(GET|POST|PUT|DELETE) (\S+)(?= HTTP\/1\.1\r\n)/, (_, method, path) =>
         path.startsWith(`${prefix}/`) ? `${method} ${path.slice(prefix.length)}` : `${method} /outside-the-prefix`,
       );
     return Buffer.from(text, 'latin1');

@@ -7,7 +7,9 @@ import { CHECKOUT, emptyFolder, run, tsc } from '../../../tests/support/commands
 import { startServer } from '../../../tests/support/server.js';
 
 const inCheckout = (path) => join(CHECKOUT, path);
-const manual = ['docs/client.md', 'client/README.md'].map((path) => readFileSync(inCheckout(path), 'utf8')).join('');
+const pages = readdirSync(inCheckout('docs')).filter((name) => /^(client\b.*|playground)\.md$/.test(name));
+const paths = [...pages.map((name) => `docs/${name}`), 'client/README.md'];
+const manual = paths.map((path) => readFileSync(inCheckout(path), 'utf8')).join('');
 // Those that begin with a file's name belong to a Vite project: see tests/browser/frameworks.test.js.
 const examples = [...manual.matchAll(/^```([jt]s)\n(?!\/\/ \S+\n)(.*?)^```/gms)];
 
@@ -45,7 +47,7 @@ for (const [name, source] of Object.entries(SOURCES)) {
     await tsc([...flags, ...files], cwd);
 
     const { port } = await startServer(t);
-    const [, , forNode] = examples.find(([code]) => code.includes("from 'ws'"));
+    const [, , forNode] = examples.find(([code]) => code.includes("from 'ws'") && code.includes('room.leave'));
     const check = "if (room.state.dots[room.you].tx !== 100) throw new Error('the move does not show');\n";
     writeFileSync(join(cwd, 'node.js'), forNode.replace('3536', port).replace('await room.leave', `${check}$&`));
     await run(process.execPath, ['node.js'], { cwd });
