@@ -85,7 +85,7 @@ impl Admission {
 
     /// The open sockets on all cores and between them, closing ones included.
     pub fn sockets(&self) -> u32 {
-        self.total.count(Counted::Handshake) + self.total.count(Counted::Connection)
+        [Counted::Handshake, Counted::Connection, Counted::Download].map(|each| self.total.count(each)).iter().sum()
     }
 
     /// How often each key of `[limits]` has kept someone out.
@@ -149,6 +149,16 @@ impl Admission {
         self.require(has_capacity, LimitReached::OwnConnections, client, now_ms)?;
         let has_capacity = permit.try_count(Some(&self.total), self.max_connections());
         self.require(has_capacity, LimitReached::Connections, client, now_ms).map(|()| permit)
+    }
+
+    /// Admits a request for a file. Each holds two descriptors, and together they get an eighth of them at most.
+    pub fn download(&self, client: Client, now_ms: u64) -> Result<Permit, LimitReached> {
+        let mut permit = Permit::new(Counted::Download);
+        let has_capacity = permit.try_count(self.own(client), self.limits.downloads_per_address.get());
+        self.require(has_capacity, LimitReached::OwnDownloads, client, now_ms)?;
+        let limit = self.limits.downloads.get().min(self.max_sockets.div_ceil(16));
+        let has_capacity = permit.try_count(Some(&self.total), limit);
+        self.require(has_capacity, LimitReached::Downloads, client, now_ms).map(|()| permit)
     }
 
     /// Admits a guest token, new or renewed.

@@ -3,6 +3,7 @@
 pub enum LimitReached {
     Connections,
     Handshakes,
+    Downloads,
     Guests,
     NewRooms,
     Rooms,
@@ -11,6 +12,7 @@ pub enum LimitReached {
     Overloaded,
     OwnConnections,
     OwnHandshakes,
+    OwnDownloads,
     OwnRequests,
     OwnGuests,
     OwnNewRooms,
@@ -20,9 +22,10 @@ pub enum LimitReached {
 
 impl LimitReached {
     /// The key in `[limits]` of each, in the same order.
-    pub const KEYS: [&str; 15] = [
+    pub const KEYS: [&str; 17] = [
         "connections",
         "handshakes",
+        "downloads",
         "guests_per_minute",
         "new_rooms_per_minute",
         "rooms_in_memory",
@@ -31,6 +34,7 @@ impl LimitReached {
         "slow_turn_ms",
         "connections_per_address",
         "handshakes_per_address",
+        "downloads_per_address",
         "requests_per_address_per_minute",
         "guests_per_address_per_hour",
         "new_rooms_per_address_per_hour",

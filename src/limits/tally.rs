@@ -9,7 +9,7 @@ const NS_PER_MS: u64 = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct Tally {
-    counts: [AtomicU32; 5],
+    counts: [AtomicU32; 6],
     pub requests: Rate,
     pub guests: Rate,
     pub new_rooms: Rate,
@@ -20,9 +20,10 @@ pub(super) struct Tally {
 /// Something of which there may be only so many at a time.
 #[derive(Clone, Copy)]
 pub(super) enum Counted {
-    /// A socket that is not a WebSocket, whether its request is to come or has been answered.
+    /// A socket that is neither a WebSocket nor a download, whether its request is to come or has been answered.
     Handshake,
     Connection,
+    Download,
     /// An authoritative room in memory.
     Room,
     RelayConnection,

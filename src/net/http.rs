@@ -9,6 +9,8 @@ pub(crate) const MAX_HEAD_BYTES: usize = 16 << 10;
 /// As sent, so with the framing of chunks.
 pub(crate) const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 100;
+/// How the head of every answer ends.
+pub(super) const LAST_HEADERS: &[u8] = b"x-content-type-options: nosniff\r\nconnection: close\r\n\r\n";
 
 /// A whole request. It has no `Debug`, since queries and headers carry tokens.
 #[derive(Clone, PartialEq, Eq)]
@@ -171,7 +173,7 @@ impl Response {
         if has_body {
             write_header(out, "content-length", itoa::Buffer::new().format(self.body.len()));
         }
-        out.extend_from_slice(b"x-content-type-options: nosniff\r\nconnection: close\r\n\r\n");
+        out.extend_from_slice(LAST_HEADERS);
         if has_body && !head_only {
             out.extend_from_slice(&self.body);
         }

@@ -10,6 +10,7 @@ mod batch;
 mod buffers;
 mod conn;
 mod deflate;
+mod download;
 mod driver;
 mod frame;
 mod http;
@@ -30,6 +31,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 pub use deflate::Inflater;
+pub(crate) use download::Download;
 pub use frame::{Decoded, Decoder, Incoming, Violation};
 pub use http::Request;
 pub(crate) use http::Response;

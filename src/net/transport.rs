@@ -14,6 +14,13 @@ use super::frame::Decoder;
 /// A connection on its way between cores. Dropping it closes the socket.
 pub struct Transport(pub(super) Box<Stream>);
 
+impl Transport {
+    /// Takes what [`super::Net::set_tag`] was given, if it is a `T`.
+    pub(crate) fn take_tag<T: Any>(&mut self) -> Option<Box<T>> {
+        self.0.tag.take_if(|tag| tag.is::<T>())?.downcast().ok()
+    }
+}
+
 impl std::fmt::Debug for Transport {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Transport").field(&self.0.peer).finish()
@@ -56,7 +63,7 @@ pub(crate) struct Stream {
     pub peer: SocketAddr,
     /// Set at the far end of a pipe: the machine that has the client's own socket.
     pub forwarder: Option<i64>,
-    tls: Option<Box<Connection>>,
+    pub tls: Option<Box<Connection>>,
     pub protocol: Protocol,
     pub policy: ClosePolicy,
     pub unread: Unread,
