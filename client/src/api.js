@@ -18,7 +18,7 @@ export const playerToken = (token, server) => async (failures) =>
 /**
  * Calls the players' HTTP API, and tries again while the server is away.
  * @param {URL} url
- * @param {((failures: number) => Promise<string>) | undefined} token
+ * @param {(failures: number) => Promise<string | undefined>} token
  * @param {{ method?: string, body?: object, signal?: AbortSignal }} [options]
  * @returns {Promise<any>} fails with a `Refusal`, or with the signal's reason
  */
@@ -28,8 +28,9 @@ export async function callApi(url, token, { method = 'GET', body, signal } = {})
     if (signal?.aborted) throw abortError(signal);
     let refusal;
     try {
+      const bearer = await token(failures);
       const headers = {
-        ...(token && { authorization: `Bearer ${await token(failures)}` }),
+        ...(bearer && { authorization: `Bearer ${bearer}` }),
         ...(body && { 'content-type': 'application/json' }),
       };
       const answer = await request(url, { method, headers, body: JSON.stringify(body), signal });

@@ -24,7 +24,9 @@ const REPEAT_MS = 250;
 /** A room sends nothing while nothing changes, so a tick whose view is this overdue counts as confirmed. */
 const SILENCE_MS = 500;
 /** How long a sent input is kept, for replaying it and for a `pace` that names it. */
-const KEEP_MS = 5000;
+const KEEP_MS = 8000;
+/** The buffer covers a page that sends up to this late. Anything more is a passing stall, which must not enlarge it. */
+const USUAL_LATENESS_MS = 50;
 /** While no inputs can be sent, how often to look whether they can. */
 const IDLE_MS = 50;
 
@@ -41,7 +43,7 @@ export class Inputs extends Unproxied {
   #clock = new InputClock();
   /** @type {InputPrediction<Own>} */
   #prediction;
-  /** @type {(Stamped & { sentAt: number })[]} */
+  /** @type {(Stamped & { dueAt: number, lateMs: number })[]} */
   #sent = [];
   /** @type {Stamped & { seenTick?: number } | undefined} the next to be sent, which may still change */
   #open;
@@ -76,10 +78,7 @@ export class Inputs extends Unproxied {
         this.#viewTick = room.tick;
         this.#confirmed = undefined;
       }),
-      room.on('pace', (tick, ms) => {
-        const sent = this.#sent.find((input) => input.tick === tick);
-        if (sent) this.#clock.pace = { tick, dueAt: sent.sentAt - ms };
-      }),
+      room.on('pace', (tick, ms) => this.#setPace(tick, ms)),
       room.on('clock', () => {
         this.#clock.pace = this.#confirmed = undefined;
         this.#wakeIn(0);
@@ -127,6 +126,17 @@ export class Inputs extends Unproxied {
     }, Math.ceil(ms));
   }
 
+  /**
+   * @param {number} tick
+   * @param {number} earlierMs
+   */
+  #setPace(tick, earlierMs) {
+    const sent = this.#sent.find((input) => input.tick === tick);
+    if (!sent) return;
+    const stallMs = Math.max(0, sent.lateMs - USUAL_LATENESS_MS);
+    this.#clock.pace = { tick, dueAt: sent.dueAt - (earlierMs > 0 ? Math.max(0, earlierMs - stallMs) : earlierMs) };
+  }
+
   #forget() {
     this.#sent = [];
     this.#open = this.#clock.pace = undefined;
@@ -159,7 +169,7 @@ export class Inputs extends Unproxied {
       this.#open = { tick: due + 1, input: this.#read(neutralInput), seenTick: this.#room.seenTick };
       this.#prediction.restart(this.#own(), this.#inputsBetween(confirmed, due, neutralInput), this.#open, now);
     } else {
-      const open = this.#sendUpTo(due, this.#open, neutralInput, now);
+      const open = this.#sendUpTo(time, this.#open, neutralInput, now);
       if (confirmed !== this.#confirmed) {
         this.#prediction.correct(this.#own(), this.#inputsBetween(confirmed, due, neutralInput), open, now);
       }
@@ -169,13 +179,14 @@ export class Inputs extends Unproxied {
   }
 
   /**
-   * @param {number} due
+   * @param {number} time
    * @param {Stamped & { seenTick?: number }} open
    * @param {Input} neutral
    * @param {number} now
    * @returns {Stamped} the input that is open afterwards
    */
-  #sendUpTo(due, open, neutral, now) {
+  #sendUpTo(time, open, neutral, now) {
+    const due = Math.floor(time);
     const input = this.#read(neutral);
     const { seenTick } = this.#room;
     // An input that is a whole tick overdue may be too late. Left as it is, it equals what the room would repeat.
@@ -187,11 +198,12 @@ export class Inputs extends Unproxied {
     }
     while (open.tick <= due) {
       this.#room.sendInput(open.tick, open.input, open.seenTick);
-      this.#sent.push({ tick: open.tick, input: open.input, sentAt: now });
+      const lateMs = (time - open.tick) * this.#tickMs;
+      this.#sent.push({ tick: open.tick, input: open.input, dueAt: now - lateMs, lateMs });
       open = this.#open = { tick: open.tick + 1, input: open.tick === due ? input : open.input, seenTick };
       this.#prediction.next(open);
     }
-    while (this.#sent.length > 0 && now - this.#sent[0].sentAt > KEEP_MS) this.#sent.shift();
+    while (this.#sent.length > 0 && now - this.#sent[0].dueAt > KEEP_MS) this.#sent.shift();
     return open;
   }
 
@@ -203,11 +215,12 @@ export class Inputs extends Unproxied {
    */
   #inputsBetween(confirmed, due, neutral) {
     const inputs = [];
+    const repeats = Math.ceil((REPEAT_MS * this.#room.tickRate) / 1000);
     let index = this.#sent.length - 1;
     for (let tick = due; tick > Math.max(confirmed, due - KEEP_MS / this.#tickMs); tick--) {
       while (index >= 0 && this.#sent[index].tick > tick) index--;
       const latest = this.#sent[index];
-      inputs.push({ tick, input: latest && (tick - latest.tick) * this.#tickMs <= REPEAT_MS ? latest.input : neutral });
+      inputs.push({ tick, input: latest && tick - latest.tick <= repeats ? latest.input : neutral });
     }
     return inputs.reverse();
   }

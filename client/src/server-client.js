@@ -174,11 +174,11 @@ export class ServerClient extends Unproxied {
 
   /** @returns {Promise<Party | undefined>} the party that this player is in */
   party() {
-    return this.#call('GET', 'parties/mine').catch(unlessNoParty);
+    return this.#call('GET', 'parties/mine').catch(unless('no_party'));
   }
 
   async leaveParty() {
-    await this.#call('DELETE', 'parties/mine').catch(unlessNoParty);
+    await this.#call('DELETE', 'parties/mine').catch(unless('no_party'));
   }
 
   /** @returns {Promise<Profile>} */
@@ -212,7 +212,9 @@ export class ServerClient extends Unproxied {
    */
   replay(id, settings) {
     const url = (/** @type {string} */ path) => new URL(`api/replays/${segment(id)}${path}`, this.#url);
-    return Replay.load((path, signal) => callApi(url(path), this.#token, { signal }), settings);
+    // A game may let anyone watch, also on a server that has no guests.
+    const token = (/** @type {number} */ failures) => this.#token(failures).catch(unless('guests_off'));
+    return Replay.load((path, signal) => callApi(url(path), token, { signal }), settings);
   }
 
   /**
@@ -255,8 +257,8 @@ function query(fields) {
   return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
 }
 
-/** @param {unknown} error */
-function unlessNoParty(error) {
-  if (error instanceof Refusal && error.reason === 'no_party') return undefined;
+/** @param {string} reason a refusal that gives `undefined`, and is no failure */
+const unless = (reason) => (/** @type {unknown} */ error) => {
+  if (error instanceof Refusal && error.reason === reason) return undefined;
   throw error;
-}
+};

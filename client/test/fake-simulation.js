@@ -35,6 +35,22 @@ export function inputDecoder(fields) {
   };
 }
 
+/** Advises as src/room/inputs/pace.rs does: at once after a late input, and after 4 s of early ones. */
+function pacer() {
+  let [seen, quietUntil] = [[], 0];
+  return (tick, earlyMs, now) => {
+    if (now <= quietUntil) return undefined;
+    seen.push({ tick, earlyMs, now });
+    if (earlyMs >= 5 && now < seen[0].now + 4000) return undefined;
+    const sorted = seen.sort((a, b) => a.earlyMs - b.earlyMs);
+    seen = [];
+    const lack = Math.floor(10 + Math.min(150, sorted.at(-1).earlyMs - sorted[0].earlyMs) / 4 - sorted[0].earlyMs);
+    if (earlyMs >= 5 && lack >= -30) return undefined;
+    quietUntil = now + 500;
+    return { tick: sorted[0].tick, ms: earlyMs < 5 ? Math.min(lack, 150) : lack + 15 };
+  };
+}
+
 /** Each direction of the link takes half of `roundTripMs`, and up to `jitterMs` more, and keeps its order. */
 export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, step = walk, ...rules } = {}) {
   const { clock, WebSocket } = fakeWorld(t);
@@ -54,7 +70,7 @@ export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, 
     onTick() {},
   };
   let [epoch, dueAt, timer, connection, shown] = [0, 0];
-  let [waiting, current] = [[], undefined];
+  let [waiting, current, advise] = [[], undefined, pacer()];
   const tickMs = () => 1000 / game.rules.tickRate;
   const reading = () => (timer ? { tick: game.tick, ms: clock.now - dueAt, epoch } : { tick: game.tick });
 
@@ -72,11 +88,10 @@ export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, 
     game.received.push({ ...frame, bytes, earlyMs });
     if (earlyMs > 1000 || !timer) return;
     waiting.push(frame);
-    // The slowest input should be just in time.
-    const ms = earlyMs < 0 || earlyMs > 2 * jitterMs + 40 ? Math.round(jitterMs + 10 - earlyMs) : 0;
-    if (ms === 0) return;
+    const pace = advise(frame.tick, Math.floor(earlyMs), clock.now);
+    if (!pace) return;
     game.paces++;
-    game.say({ t: 'pace', tick: frame.tick, ms });
+    game.say({ t: 'pace', ...pace });
   }
 
   function runTick() {
@@ -84,7 +99,7 @@ export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, 
     dueAt += tickMs();
     timer = setTimeout(runTick, Math.ceil(dueAt + tickMs() - clock.now));
     while (waiting[0]?.tick <= game.tick) current = { ...waiting.shift(), usedAt: game.tick };
-    const input = current && (game.tick - current.usedAt) * tickMs() <= 250 ? current.input : neutral;
+    const input = current && game.tick - current.usedAt <= Math.ceil(game.rules.tickRate / 4) ? current.input : neutral;
     game.used[game.tick] = input;
     if (game.state.me) step(game.state.me, input);
     game.onTick(game.state);
@@ -96,7 +111,7 @@ export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, 
 
   game.say = (frame) => connection?.deliver(typeof frame === 'string' ? frame : JSON.stringify(frame));
   game.stop = () => {
-    timer = clearTimeout(timer);
+    [timer, current, waiting, advise] = [clearTimeout(timer), undefined, [], pacer()];
     game.say({ t: 'clock', ...reading() });
   };
   game.start = () => {
@@ -106,7 +121,7 @@ export async function simulate(t, { roundTripMs = 150, jitterMs = 30, seed = 1, 
   };
   game.cut = () => {
     connection.hangUp(1012);
-    [connection, current, waiting] = [undefined, undefined, []];
+    [connection, current, waiting, advise] = [undefined, undefined, [], pacer()];
   };
 
   class Connection extends WebSocket {

@@ -141,7 +141,7 @@ test('it follows the pace when the latency changes, and never goes back for that
   const world = await page(t);
   for (const roundTripMs of [300, 40, 900, 150]) {
     world.game.link.roundTripMs = roundTripMs;
-    world.draw(8000);
+    world.draw(14_000);
     for (const { earlyMs } of world.game.received.slice(-30)) assert.ok(earlyMs >= 0 && earlyMs <= 100, `${earlyMs}`);
     playsWell(world);
   }
@@ -175,6 +175,27 @@ test('a page that stood still sends no burst of stale inputs', async (t) => {
   clock.tick(100);
   assert.equal(socket.take().length, 3);
   assert.equal(room.lastInputTick, Math.floor(4.15 * 30));
+});
+
+test('the pace allows for a busy page, but hardly for one stall', async (t) => {
+  for (const [lateMs, earlierMs, shiftMs] of [
+    [30, 40, 40],
+    [30, -40, -40],
+    [200, 190, 40],
+    [240, 150, 0],
+  ]) {
+    await t.test(`an input that was ${lateMs} ms late should have been sent ${earlierMs} ms earlier`, async (t) => {
+      const { room, socket, clock } = await fakeRoom(t, { tickRate: 10, ms: 0, input: [['x', 0]] });
+      new Inputs(room, { read: () => ({}) });
+      clock.tick(1049);
+      const tick = room.lastInputTick + 1;
+      clock.jump(1 + lateMs);
+      clock.tick(0);
+      socket.say({ t: 'pace', tick, ms: earlierMs });
+      while (room.lastInputTick < tick + 20) clock.tick(1);
+      assert.ok(Math.abs(clock.now - (3050 - shiftMs)) <= 1, `${clock.now}`);
+    });
+  }
 });
 
 test('it recovers from a link that stalls', async (t) => {

@@ -141,6 +141,13 @@ test('it waits for a slow part, and closes if a part is gone', async (t) => {
   assert.deepEqual([replay.status, statuses[0][1].reason], ['closed', 'no_such_replay']);
 });
 
+test('a server with no guests is asked without a token', async (t) => {
+  const { http, serve } = await watch(t);
+  http.answer = (url) => (url.endsWith('/guest') ? [404, { error: 'not_enabled' }] : serve(url));
+  const replay = await new ServerClient('https://game.test').replay('x');
+  assert.deepEqual([replay.state, http.requests.at(-1).headers?.authorization], [{ a: { x: 0 } }, undefined]);
+});
+
 test('a delayed spectator is drawn smoothly from the first burst on, whatever the clock says', async (t) => {
   const { room, socket, clock } = await fakeRoom(t, null, { spectate: true });
   const draw = drawing(room, clock);
