@@ -89,6 +89,7 @@ pub mod token;
 pub mod typescript;
 
 use conn::ConnId;
+pub use near::{Area, Collection, Found, NearIndex};
 pub use room::names::{BadRoomId, RoomId};
 pub use room::{
     Ask, Audience, Cx, Data, DataError, Dice, Features, Game, Player, See, Settings, TaskError, TooLarge, Verdict,

@@ -1,12 +1,19 @@
-//! Finds the things that are near a place.
+//! Finds the things that are near a place. It knows no rooms.
+//!
+//! [`NearIndex`] holds plain points, and [`Memory`] adds a margin for one viewer. [`Nearby`] keeps both for the views
+//! of a Rust game.
 
-/// What a room keeps between the views that ask for near things.
-#[derive(Default)]
-pub(crate) struct Nearby {}
+mod area;
+mod collection;
+mod index;
+mod memory;
+mod nearby;
+mod pool;
+#[cfg(test)]
+mod tests;
 
-impl Nearby {
-    /// The state may have changed since the last view.
-    pub(crate) fn state_changed(&mut self) {}
-
-    pub(crate) fn forget_viewer(&mut self, _player: &str) {}
-}
+pub use area::Area;
+pub use collection::Collection;
+pub use index::{Found, NearIndex};
+pub(crate) use memory::Memory;
+pub(crate) use nearby::Nearby;

@@ -1,8 +1,9 @@
 //! The arena with a view for each player, which holds only the dots near their own.
 
+use tickshard::Area;
 use tickshard::prelude::*;
 
-use super::arena::{Arena, Dot, Input};
+use super::arena::{Arena, Input};
 
 const SIGHT: f64 = 300.0;
 
@@ -47,9 +48,7 @@ impl Game for NearArena {
     fn view(see: See<Self>, who: &Player) -> impl Serialize {
         let dots = &see.game.0.dots;
         let own = dots[&who.id];
-        let is_near = move |dot: &Dot| (dot.x - own.x).powi(2) + (dot.y - own.y).powi(2) <= SIGHT * SIGHT;
-        View {
-            dots: as_map(dots.iter().filter(move |(_, dot)| is_near(dot)).map(move |(id, dot)| (id, see.share(dot)))),
-        }
+        let near = see.near(dots, |dot| (dot.x, dot.y), Area::circle(own.x, own.y, SIGHT));
+        View { dots: as_map(near.map(move |(id, dot)| (id, see.share(dot)))) }
     }
 }

@@ -1,9 +1,11 @@
 //! A benchmark: 1,000 units that all move, of which each player sees those near a fixed point.
 
+use tickshard::Area;
 use tickshard::prelude::*;
 
 const WORLD: u16 = 1_000;
-const SIGHT: u16 = 100;
+/// A player sees what is less than 100 away on both axes, and positions are whole numbers.
+const SIGHT: f64 = 99.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Swarm {
@@ -53,11 +55,8 @@ impl Game for Swarm {
 
     fn view(see: See<Self>, who: &Player) -> impl Serialize {
         let number = who.id.strip_prefix('p').and_then(|number| number.parse().ok()).unwrap_or(0);
-        let (x, y) = (wrap(number, 173), wrap(number, 61));
-        // A million of these a tick, so each axis is one subtraction from the edge of shown.
-        let (left, top) = (x.wrapping_sub(SIGHT - 1), y.wrapping_sub(SIGHT - 1));
-        let in_sight = move |unit: &Unit| unit.x.wrapping_sub(left).max(unit.y.wrapping_sub(top)) < 2 * SIGHT - 1;
-        let units = see.game.units.iter().enumerate().filter(move |(_, unit)| in_sight(unit));
+        let area = Area::rect(wrap(number, 173).into(), wrap(number, 61).into(), SIGHT, SIGHT);
+        let units = see.near(&see.game.units, |unit| (unit.x.into(), unit.y.into()), area);
         View { units: as_map(units.map(move |(id, unit)| (id, see.share(unit)))), moves: see.game.moves }
     }
 }
