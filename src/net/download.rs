@@ -25,6 +25,7 @@ pub(crate) struct Download {
     socket: TcpStream,
     tls: Option<Box<Connection>>,
     head_only: bool,
+    stall: Duration,
     /// What goes to the socket next, encrypted if need be.
     wire: Vec<u8>,
 }
@@ -39,6 +40,7 @@ impl Download {
             socket: TcpStream::from_std(socket)?,
             tls,
             head_only: matches!(protocol, Protocol::AwaitingAnswer { head_only: true }),
+            stall: STALL,
             // The end of the TLS handshake may still be on its way.
             wire: unsent.wire[unsent.wire.len() - unsent.wire_left..].to_vec(),
         })
@@ -95,9 +97,26 @@ impl Download {
         let mut rest = &self.wire[..];
         while !rest.is_empty() {
             let write = || SockRef::from(&self.socket).send_with_flags(rest, libc::MSG_NOSIGNAL);
-            rest = &rest[timeout(STALL, self.socket.async_io(Interest::WRITABLE, write)).await??..];
+            rest = &rest[timeout(self.stall, self.socket.async_io(Interest::WRITABLE, write)).await??..];
         }
         self.wire.clear();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reader_that_takes_nothing_is_cut_off() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let _reader = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (socket, peer) = listener.accept().unwrap();
+        let mut download = Download::new(Transport(Box::new(Stream::new(socket, peer, None)))).unwrap();
+        download.stall = Duration::from_millis(20);
+        assert_eq!(download.send(&vec![0; 64 << 20]).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
     }
 }

@@ -64,3 +64,25 @@ impl Game for Swarm {
 fn wrap(number: u64, factor: u64) -> u16 {
     (number % u64::from(WORLD) * factor % u64::from(WORLD)) as u16
 }
+
+#[cfg(test)]
+mod tests {
+    use tickshard::testing::{TestRoom, json};
+
+    use super::*;
+
+    #[test]
+    fn a_player_sees_the_units_less_than_100_away_on_both_axes() {
+        let mut room = TestRoom::<Swarm>::new();
+        let players = [("ann", 0, 0), ("p1", 173, 61), ("p23", 979, 403)];
+        players.iter().for_each(|(id, ..)| room.join(id).unwrap());
+        for _ in 0..20 {
+            room.advance_ms(100);
+            for (id, x, y) in players {
+                let units = room.state().units.iter().enumerate();
+                let seen = units.filter(|(_, unit)| unit.x.abs_diff(x) < 100 && unit.y.abs_diff(y) < 100);
+                assert_eq!(*room.view(id), json!({ "units": as_map(seen), "moves": 0 }));
+            }
+        }
+    }
+}
