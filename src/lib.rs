@@ -119,4 +119,6 @@ mod manual {
     struct Rooms;
     #[doc = include_str!("../docs/state-sync.md")]
     struct StateSync;
+    #[doc = include_str!("../docs/pages.md")]
+    struct Pages;
 }
