@@ -9,7 +9,7 @@ use std::sync::mpsc;
 use super::archive::{ArchiveReader, ArchiveWriter, BackupKeys};
 use super::dir::{DataDir, create_private_file};
 use super::error::{At, StoreError};
-use super::group::Job;
+use super::queue::Job;
 use super::records::Records;
 use super::snapshot::SnapshotStep;
 use super::{Changes, Space, Store, secret};

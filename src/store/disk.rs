@@ -33,13 +33,22 @@ impl Backend for Disk {
     /// Reading records together saves sled nothing, and one at a time a group ends as soon as it is large.
     const LOADS_AT_ONCE: usize = 1;
 
-    fn commit(&mut self, mut changes: Changes) -> Result<(), BackendError> {
+    fn commit(&mut self, changes: &mut Changes) -> Result<(), BackendError> {
         if let Some(Ok(snapshot)) = &mut self.snapshot
-            && let Err(error) = snapshot.preserve(&mut self.local, &changes)
+            && let Err(error) = snapshot.preserve(&mut self.local, changes)
         {
             self.snapshot = Some(Err(error));
         }
-        self.retry(|local| local.commit(&mut changes))
+        let only_deletes = changes.values().all(Option::is_none);
+        let lack = self.retry(|local| match local.commit(changes) {
+            Err(error) if error.is_disk_full() && !only_deletes => Ok(Some(error)),
+            outcome => outcome.map(|()| None),
+        })?;
+        let Some(error) = lack else { return Ok(()) };
+        if self.failure_log.allows() {
+            tracing::error!(%error, "cannot save; free some space, or delete rooms or match results");
+        }
+        Err(if self.status.closing.load(Relaxed) { BackendError::Closed } else { BackendError::NoSpace })
     }
 
     fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, BackendError> {

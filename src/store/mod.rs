@@ -2,11 +2,13 @@
 //!
 //! One thread owns the disk, and is reached only by messages. It commits whatever has queued up as one group, and
 //! replies once that is synced. A commit never fails: while the disk does, replies wait and the store is unhealthy.
+//! Deletions still work when the disk is full.
 //! The queue is bounded by its callers, who hold back while [`Client::has_capacity`] is false.
 //!
 //! To follow a commit, read `client`, `group`, `disk`, `local` and `journal` in that order. Sled is behind `records`.
 
 pub mod archive;
+mod backend;
 mod backup;
 mod client;
 mod dir;
@@ -20,6 +22,7 @@ mod journal;
 mod last_commit;
 pub mod layout;
 mod local;
+mod queue;
 mod records;
 mod remote;
 mod request;
@@ -37,20 +40,21 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub(crate) use archive::ArchiveReader;
+pub(crate) use backend::{Backend, BackendError, Changes, Written};
 pub(crate) use backup::{Contents, restore, verify};
 pub(crate) use client::Client;
 pub(crate) use error::{LoadError, StoreError};
-pub(crate) use group::{Backend, BackendError, Changes, Written};
+pub(crate) use journal::delta;
 pub use request::Key;
 pub(crate) use request::{Change, Loaded, Reply, Request, Scan, Space};
 pub(crate) use reserve::free_bytes;
 pub(crate) use secret::read as read_token_secret;
 pub(crate) use secret::token_secret;
 
-use client::ReplySender;
+use client::ReplyTo;
 use disk::Disk;
 use error::At;
-use group::Job;
+use queue::{Job, Queue};
 use records::Records;
 
 use crate::log;
@@ -67,7 +71,7 @@ struct StoreThread {
     dir: Option<PathBuf>,
     backing_up: AtomicBool,
     placement_key: [u8; 16],
-    inbox: Sender<Job>,
+    inbox: Sender<Vec<Job>>,
     status: Arc<Status>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -75,6 +79,8 @@ struct StoreThread {
 #[derive(Default)]
 struct Status {
     failing: AtomicBool,
+    /// Saves are waiting for space on the disk.
+    lacks_space: AtomicBool,
     closing: AtomicBool,
     size_bytes: AtomicU64,
     history_bytes: AtomicU64,
@@ -108,7 +114,9 @@ impl Store {
         mut backend: impl Backend + Send + 'static,
     ) -> std::io::Result<Store> {
         let ((inbox, jobs), shared) = (mpsc::channel(), status.clone());
-        let serve = move || log::exit_on_panic("the store's thread", || group::serve(&mut backend, &jobs, &shared));
+        let serve = move || {
+            log::exit_on_panic("the store's thread", || group::serve(&mut backend, &mut Queue::new(jobs), &shared))
+        };
         let thread = Mutex::new(Some(thread::Builder::new().name("store".into()).spawn(serve)?));
         Ok(Store(Arc::new(StoreThread { dir, backing_up: false.into(), placement_key, inbox, status, thread })))
     }
@@ -132,11 +140,15 @@ impl Store {
     /// False while the disk is full, fails or hangs.
     pub(crate) fn is_healthy(&self) -> bool {
         let is_hung = !self.is_remote() && self.busy_for() >= HUNG_AFTER;
-        !(self.is_failing() || is_hung || self.0.status.is_full.load(Ordering::Relaxed))
+        !(self.is_failing() || self.lacks_space() || is_hung || self.0.status.is_full.load(Ordering::Relaxed))
     }
 
     fn is_failing(&self) -> bool {
         self.0.status.failing.load(Ordering::Relaxed)
+    }
+
+    fn lacks_space(&self) -> bool {
+        self.0.status.lacks_space.load(Ordering::Relaxed)
     }
 
     /// How long the store's thread has been at its present group of requests. Zero while it has none.
@@ -155,7 +167,7 @@ impl Store {
     }
 
     /// A flag that is set while the disk is nearly full. Callers must then stop records from growing: a commit that
-    /// does not fit waits, and holds up every deletion behind it.
+    /// does not fit waits, and holds up every save behind it.
     pub(crate) fn full_flag(&self) -> Arc<AtomicBool> {
         self.0.status.is_full.clone()
     }
@@ -172,10 +184,10 @@ impl Store {
     }
 
     /// Sends one request and blocks for its reply, so it is not for shards. Gives up when the store is closed or
-    /// failing; a commit may then still be applied later.
+    /// failing; a commit may then still be applied later. While saves wait for space, only reads and deletions work.
     pub(crate) fn call(&self, request: Request) -> Result<Reply, StoreError> {
-        let (sender, reply) = ReplySender::new(|| {});
-        match self.ask(Job::Request(request, sender), &reply)? {
+        let (reply_to, reply) = ReplyTo::caller();
+        match self.ask(Job::Request(request, reply_to), &reply)?.1 {
             Reply::Refused => Err(StoreError::Unavailable),
             reply => Ok(reply),
         }
@@ -188,15 +200,21 @@ impl Store {
     }
 
     fn post(&self, job: Job) {
+        self.post_all(vec![job]);
+    }
+
+    fn post_all(&self, jobs: Vec<Job>) {
         // This fails only once the store is closed.
-        let _ = self.0.inbox.send(job);
+        let _ = self.0.inbox.send(jobs);
     }
 
     fn ask<T>(&self, job: Job, answer: &Receiver<T>) -> Result<T, StoreError> {
-        if !self.is_failing() {
+        let overtakes = job.overtakes();
+        let may_be_answered = || !self.is_failing() && (overtakes || !self.lacks_space());
+        if may_be_answered() {
             self.post(job);
         }
-        while !self.is_failing() {
+        while may_be_answered() {
             match answer.recv_timeout(Duration::from_millis(100)) {
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -213,7 +231,7 @@ impl StoreThread {
         let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(thread) = thread.take() {
             self.status.closing.store(true, Ordering::Relaxed);
-            let _ = self.inbox.send(Job::Close);
+            let _ = self.inbox.send(vec![Job::Close]);
             thread.thread().unpark();
             let _ = thread.join();
         }

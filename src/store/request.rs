@@ -58,6 +58,7 @@ pub(crate) enum Change {
 }
 
 /// Each request sees the commits that its client sent earlier, none that it sent later, and only what is durable.
+/// The one exception is a [deletion](Self::is_deletion) while the disk has no space.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Request {
     /// Reads one record.
@@ -117,6 +118,22 @@ impl Scan {
         Self { from: Key { space, slot, name }, prefix, limit: limit.min(Self::MAX_RECORDS) }
     }
 
+    /// Takes as many of the records as make one page.
+    pub(crate) fn page<E>(
+        records: impl Iterator<Item = Result<(Vec<u8>, Loaded), E>>,
+    ) -> Result<Vec<(Vec<u8>, Loaded)>, E> {
+        let (mut page, mut size_bytes) = (Vec::new(), 0);
+        for record in records {
+            let (name, loaded) = record?;
+            size_bytes += name.len() + value_bytes(&loaded);
+            page.push((name, loaded));
+            if size_bytes >= Self::PAGE_BYTES {
+                break;
+            }
+        }
+        Ok(page)
+    }
+
     /// Of the keys from `from` on, this holds for the first ones only.
     pub(crate) fn covers(&self, key: &Key) -> bool {
         (key.space, key.slot) == (self.from.space, self.from.slot) && key.name.starts_with(&self.prefix)
@@ -132,6 +149,14 @@ impl Change {
 }
 
 impl Request {
+    /// Whether it only deletes, beginning with a room, a result or a replay. While the disk has no space, such a commit
+    /// is made and answered ahead of the requests that wait, and cancels their changes to its records.
+    pub(super) fn is_deletion(&self) -> bool {
+        let Request::Commit(changes) = self else { return false };
+        changes.first().is_some_and(|first| first.key().space == Space::Room || first.key().space.is_history())
+            && changes.iter().all(|change| matches!(change, Change::Delete { .. }))
+    }
+
     pub(super) fn size_bytes(&self) -> usize {
         let Request::Commit(changes) = self else { return 0 };
         let size = |change: &Change| match change {

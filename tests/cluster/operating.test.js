@@ -55,7 +55,8 @@ test("a dead node's timers and unattended matches wake with nobody connected", a
   await timer.leave();
   await victim.stop('SIGKILL');
 
-  const saved = async (room) => (await cluster.sql(`SELECT encode(value, 'hex') FROM tickshard.records WHERE name = 'probe/${room}'`))[0];
+  const rows = 'SELECT name, value FROM tickshard.records UNION ALL SELECT name, delta FROM tickshard.room_deltas';
+  const saved = async (room) => (await cluster.sql(`SELECT encode(value, 'hex') FROM (${rows}) AS saved WHERE name = 'probe/${room}'`)).join('');
   const lastOfVictim = await saved(racing);
   await until(async () => (await saved(racing)) !== lastOfVictim);
   await until(async () => Buffer.from(await saved(timed), 'hex').includes('timer:alarm'));

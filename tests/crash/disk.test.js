@@ -130,3 +130,36 @@ test('on a disk that rooms have filled, an operator can back up, restart and del
   await until(async () => freeMb() > fullMb + 4 && (await isReady(server)));
   await (await play(t, server, 'probe/new', 'ann')).send(add(1));
 });
+
+test('with no space at all, deletions overtake the saves that wait, and then those go on', async (t) => {
+  const server = await start(t, PROBE, '[limits]\nfree_disk_mb = 0');
+  const freeMb = await moveToSmallDisk(t, server, 64);
+  const fill = (rooms) => Promise.all(rooms.map((room) => room.send(set(noise()))));
+  await fill(await playIn(t, server, 200));
+  await server.restart('SIGTERM');
+  const [idle, ...rooms] = await playIn(t, server, 200);
+  assert.throws(() => writeFileSync(join(server.directory, 'data/other-file'), Buffer.alloc(64 << 20)), { code: 'ENOSPC' });
+  assert.equal(freeMb(), 0);
+
+  // The journal has some space of its own, which it cannot use again while it holds the idle room.
+  await fill([idle]);
+  const isStuck = () => server.log.includes('cannot save');
+  const [kept, docs] = [rooms.slice(0, 10), new Map()];
+  const playing = rooms.map(async (room) => {
+    while (!isStuck()) await room.send(set(docs.set(room, noise()).get(room)));
+  });
+  playing.slice(kept.length).forEach((play) => play.catch(() => {}));
+  await until(isStuck);
+  assert.equal(await isReady(server), false);
+  const last = kept.map((room) => room.send(set(docs.set(room, noise()).get(room))));
+
+  assert.match(await succeed(server, 'backup', 'stuck'), /holds 200 rooms/);
+  for (const n of range(189, 11)) await api(server, `DELETE /api/rooms/probe/r${n}`);
+  await Promise.all(last);
+
+  await server.stop('SIGKILL');
+  rmSync(join(server.directory, 'data/other-file'));
+  await server.start();
+  assert.match(await succeed(server, 'backup', 'after'), /holds 11 rooms/);
+  for (const [n, room] of kept.entries()) assert.ok((await saved(server, n + 1)).doc === docs.get(room), `room ${n + 1}`);
+});

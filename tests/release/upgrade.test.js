@@ -11,6 +11,7 @@ import { add, each, moveTo, range, secret } from '../rooms/harness.mjs';
 import { SECRET } from '../rooms/server.mjs';
 import { startProxy } from '../support/proxy.js';
 import { BINARIES, startServer } from '../support/server.js';
+import { until } from '../support/until.js';
 
 const PROBE = 'examples/probe';
 const LOAD = { rooms: 12, seats: 2, ticking: 6 };
@@ -51,10 +52,19 @@ test('a cluster is upgraded node by node under load, after one node has gone for
   first.binary = released(PROBE);
   await first.restart('SIGKILL');
   await resumes();
+  const hasDeltas = async () => (await cluster.sql('SELECT 1 FROM tickshard.room_deltas LIMIT 1')).length > 0;
   for (const node of cluster.nodes) {
+    assert.equal(await hasDeltas(), false, 'a released node cannot read them');
     await upgrade(node, PROBE);
     await resumes();
   }
+  await until(hasDeltas);
+  // From here on a released node would load stale rooms, so it must not start.
+  first.binary = released(PROBE);
+  await assert.rejects(first.restart('SIGKILL'), /schema 2, from a later release/);
+  first.binary = resolve(BINARIES, PROBE);
+  await first.start();
+  await resumes();
   await load.audit();
 });
 

@@ -3,8 +3,10 @@
 //! Everything that a running node writes is a single statement, so a node that freezes holds no lock. After any
 //! error the statement may or may not have committed, and may still commit until the next one begins.
 
+mod deltas;
 mod records;
 mod restore;
+mod save;
 mod scan;
 mod schema;
 mod trust;
@@ -20,12 +22,13 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row};
 use uuid::Uuid;
 
-pub(crate) use self::records::{Batch, Fence};
+use self::deltas::Versions;
 pub(crate) use self::restore::restore;
+pub(crate) use self::save::{Batch, Fence};
 pub(crate) use self::scan::visit_rooms;
 pub(crate) use self::url::Target;
 use crate::log::Throttle;
-use crate::store::StoreError;
+use crate::store::{StoreError, Written};
 
 const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -102,6 +105,11 @@ pub(crate) struct Database {
     timeout: Duration,
     runtime: Runtime,
     connection: Option<(Client, JoinHandle<()>)>,
+    /// `None` while saves must be whole.
+    versions: Option<Versions>,
+    /// How many batches it has sent. The count numbers their deltas.
+    batches: i64,
+    pub written: Written,
     failure_log: Throttle,
 }
 
@@ -111,7 +119,8 @@ impl Database {
         let mut target = target.clone();
         target.config.application_name(format!("tickshard {purpose} {}", Uuid::new_v4().simple()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { target, timeout, runtime, connection: None, failure_log: Throttle::new(FAILURE_LOG_INTERVAL) })
+        let (written, failure_log) = (Written::default(), Throttle::new(FAILURE_LOG_INTERVAL));
+        Ok(Self { target, timeout, runtime, connection: None, versions: None, batches: 0, written, failure_log })
     }
 
     /// Returns only once the statement has committed, on the synchronous standby too.
@@ -122,7 +131,7 @@ impl Database {
 
     /// After an error the connection is dropped, which rolls back any transaction that `work` began.
     fn with<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Result<T, DatabaseError>) -> Result<T, DatabaseError> {
-        let Self { target, timeout, runtime, connection, .. } = self;
+        let Self { target, timeout, runtime, connection, versions, .. } = self;
         runtime.block_on(async {
             let attempt = async {
                 if connection.is_none() {
@@ -133,6 +142,7 @@ impl Database {
             };
             let outcome = tokio::time::timeout(*timeout, attempt).await.unwrap_or(Err(DatabaseError::Timeout));
             if let Some((_, driver)) = connection.take_if(|_| outcome.is_err()) {
+                *versions = None;
                 driver.abort();
                 _ = driver.await;
             }

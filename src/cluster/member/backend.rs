@@ -10,17 +10,21 @@ use tokio::sync::watch;
 use super::term::Term;
 use crate::cluster::NodeId;
 use crate::cluster::database::{Batch, Database, DatabaseError, Fence};
+use crate::log::Throttle;
 use crate::store::{Backend, BackendError, Changes, Key, Loaded, Scan, Space, Written};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A node that can renew its lease but cannot save gives up its slots after this long.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(15);
+const SCHEMA_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct DatabaseBackend {
     database: Database,
     /// The next term begins only once the store has answered all that this one accepted.
     term: watch::Receiver<Arc<Term>>,
-    written: Written,
+    /// Whether a save has succeeded since the last upkeep, which must not wait for a database that is away.
+    has_saved: bool,
+    schema_checks: Throttle,
     /// The slots whose commits were accepted for the next batch, with the fences that they had then.
     fences: BTreeMap<u16, Fence>,
 }
@@ -37,11 +41,10 @@ impl Backend for DatabaseBackend {
         fence.is_some()
     }
 
-    fn commit(&mut self, changes: Changes) -> Result<(), BackendError> {
-        let batch = Batch { fences: std::mem::take(&mut self.fences), changes };
+    fn commit(&mut self, changes: &mut Changes) -> Result<(), BackendError> {
+        let batch = Batch { fences: std::mem::take(&mut self.fences), changes: std::mem::take(changes) };
         if self.retry(|database, node| database.save(node, &batch))? {
-            let values = batch.changes.values().flatten().map(|record| record.value.len());
-            self.written.count_sync(batch.changes.keys().map(|key| key.name.len()).chain(values).sum());
+            self.has_saved = true;
             return Ok(());
         }
         tracing::error!("the database refused a save, because another node has taken its slot");
@@ -50,7 +53,18 @@ impl Backend for DatabaseBackend {
     }
 
     fn written(&self) -> Written {
-        self.written
+        self.database.written
+    }
+
+    fn maintain(&mut self) -> Result<Option<Duration>, BackendError> {
+        if std::mem::take(&mut self.has_saved)
+            && !self.database.saves_deltas()
+            && self.schema_checks.allows()
+            && let Err(error) = self.database.try_to_begin_deltas()
+        {
+            self.database.log_failure("raise the schema's version", &error);
+        }
+        Ok(None)
     }
 
     fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, BackendError> {
@@ -72,7 +86,13 @@ impl Backend for DatabaseBackend {
 
 impl DatabaseBackend {
     pub(super) fn new(database: Database, term: watch::Receiver<Arc<Term>>) -> Self {
-        Self { database, term, written: Written::default(), fences: BTreeMap::new() }
+        Self {
+            database,
+            term,
+            has_saved: false,
+            schema_checks: Throttle::new(SCHEMA_CHECK_INTERVAL),
+            fences: BTreeMap::new(),
+        }
     }
 
     /// Repeats `work` until it succeeds or the lease is over.

@@ -12,7 +12,7 @@ use crate::cluster::database::{Database, DatabaseError, Fence};
 use crate::cluster::{Done, Order};
 use crate::placement::{SLOTS, core_of};
 use crate::results;
-use crate::store::{Request, Space, Store};
+use crate::store::{Request, Store};
 
 /// How often the lease is renewed, and the map read.
 const RENEW_INTERVAL: Duration = Duration::from_millis(250);
@@ -123,7 +123,7 @@ impl Balancer<'_> {
         if slots.is_empty() {
             return Ok(());
         }
-        let mut lobbies = self.database.load_slots(Space::Lobby, slots)?;
+        let mut lobbies = self.database.load_lobbies(slots)?;
         for &slot in slots {
             self.used_fences[usize::from(slot)] = Some(map.fences[usize::from(slot)]);
             self.term.set_fence(slot, self.used_fences[usize::from(slot)]);

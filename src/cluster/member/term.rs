@@ -29,7 +29,8 @@ impl Term {
     pub(crate) fn new() -> Self {
         let (high, low) = Uuid::new_v4().as_u64_pair();
         Self {
-            id: (high ^ low) as NodeId | 1,
+            // An odd id is one of release 0.1.0, and 0 is none.
+            id: (high ^ low) as NodeId & !1 | 2,
             lease: Arc::new(Lease::new(Instant::now())),
             ready: false.into(),
             fences: (0..SLOTS).map(|_| NONE.into()).collect(),

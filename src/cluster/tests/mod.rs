@@ -1,5 +1,6 @@
 //! Against a real PostgreSQL, which each test starts on loopback.
 
+mod deltas;
 mod fencing;
 mod members;
 mod setup;

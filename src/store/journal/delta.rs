@@ -15,6 +15,9 @@ const INDEX_STRIDE: usize = 16;
 const LONG_MATCH: usize = 256;
 /// The index is asked after this many bytes without a long match, or after one stride without any match.
 const LOOK_UP_INTERVAL: usize = 1024;
+/// A value that is no larger than this, and has kept its length, is only compared side by side. That is the usual save
+/// of a simulation, where the index would be most of the work and find nothing.
+const SMALL_BYTES: usize = 4096;
 
 /// Appends to `out` what [`apply`] needs to make `new` from `old`.
 pub(crate) fn encode(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
@@ -90,11 +93,12 @@ impl Search<'_> {
     /// The first match from `new_from` on. The match before it ended there, and at `old_from`.
     fn next_match(&mut self, new_from: usize, old_from: usize) -> Option<Match> {
         let (mut new_at, mut look_up_at) = (new_from, new_from + INDEX_STRIDE);
+        let may_have_moved = self.new.len() != self.old.len() || self.new.len() > SMALL_BYTES;
         while new_at < self.new.len() && !self.old.is_empty() {
             let passed = new_at - new_from;
             let is_in_place = self.agree::<SHORT_MATCH>(new_at, old_from + passed);
             let mut best = is_in_place.then(|| self.extend(new_from, new_at, old_from + passed));
-            if new_at >= look_up_at.min(self.next_look_up) {
+            if may_have_moved && new_at >= look_up_at.min(self.next_look_up) {
                 for new_at in new_at..new_at + INDEX_STRIDE {
                     let moved = self.look_up(new_at).map(|old_at| self.extend(new_from, new_at, old_at));
                     best = moved.into_iter().chain(best).max_by_key(|found| found.length);

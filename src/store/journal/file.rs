@@ -101,19 +101,26 @@ impl JournalFile {
         self.write(&[&bytes[start..self.end], &[0; HEADER_BYTES][..]].concat(), start)
     }
 
-    /// Makes an entry durable. `entry` is [`HEADER_BYTES`] of anything, then the body. It may be repeated if it fails.
+    /// Call it before appending an entry of this size. If it fails, no part of the entry is in the file.
+    pub(crate) fn make_space(&mut self, entry_bytes: usize, written: &mut Written) -> Result<(), StoreError> {
+        let needed_bytes = self.end + entry_bytes.next_multiple_of(ALIGNMENT) + HEADER_BYTES;
+        if needed_bytes <= self.size_bytes {
+            return Ok(());
+        }
+        // Half of the growth is of no use, and may be all the space that the disk had.
+        self.grow(needed_bytes, written).inspect_err(|_| _ = self.file.set_len(self.size_bytes as u64)).at(&self.path)
+    }
+
+    /// Makes an entry durable. `entry` is [`HEADER_BYTES`] of anything, then the body. If it fails, it may be repeated,
+    /// also with another body.
     pub(crate) fn append(&mut self, number: u64, entry: &mut Vec<u8>, written: &mut Written) -> Result<(), StoreError> {
         let (header, body) = entry.split_at_mut(HEADER_BYTES);
         let (body_bytes, checksum) = ((body.len() as u64).to_be_bytes(), crc32fast::hash(body).to_be_bytes());
         header.copy_from_slice(&seal(&self.secret, &[&number.to_be_bytes(), &body_bytes, &checksum]));
         entry.resize(entry.len().next_multiple_of(ALIGNMENT), 0);
-        let end = self.end + entry.len();
-        if end + HEADER_BYTES > self.size_bytes {
-            self.grow(end + HEADER_BYTES, written).at(&self.path)?;
-        }
         self.write(entry, self.end)?;
         written.count_sync(entry.len());
-        self.end = end;
+        self.end += entry.len();
         Ok(())
     }
 

@@ -109,6 +109,7 @@ impl Journal {
         self.buffer.shrink_to(BUFFER_BYTES);
         self.buffer.resize(HEADER_BYTES, 0);
         self.current.versions.encode(changes, &mut self.buffer);
+        self.current.file.make_space(self.buffer.len(), written)?;
         let appended = self.current.file.append(self.entries.next, &mut self.buffer, written);
         self.has_failed_append = appended.is_err();
         appended?;

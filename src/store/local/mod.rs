@@ -7,6 +7,7 @@
 mod checkpoint;
 mod compaction;
 
+use std::io;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,7 +18,6 @@ use super::index::{Index, Indexed};
 use super::journal::Journal;
 use super::layout::Record;
 use super::records::Records;
-use super::request::value_bytes;
 use super::{Changes, Key, Loaded, Scan, Written, reserve, secret};
 
 /// The free space is measured again after this long, or after this much was written.
@@ -42,6 +42,8 @@ pub(crate) struct Local {
     pub written: Written,
     free: FreeSpace,
     full_below_bytes: u64,
+    /// The last commit that did more than delete found no space.
+    lacks_space: bool,
     /// How much the next steps of a checkpoint must move, to keep ahead of the commits.
     owed_bytes: usize,
     compaction: Compaction,
@@ -82,6 +84,7 @@ impl Local {
             written: Written::default(),
             free: FreeSpace { bytes: reserve::free_bytes(dir), measured: Instant::now(), written_bytes: 0 },
             full_below_bytes: reserve::full_below_bytes(dir),
+            lacks_space: false,
             owed_bytes: 0,
             compaction,
         })
@@ -90,6 +93,13 @@ impl Local {
     /// Makes all the changes durable or none, and takes them. If it fails, it leaves them.
     pub(crate) fn commit(&mut self, changes: &mut Changes) -> Result<(), StoreError> {
         let only_deletes = changes.values().all(Option::is_none);
+        if self.lacks_space && !only_deletes {
+            // What deletions have borrowed from the reserve is not for saves, which would use up all of it in turn.
+            self.resize_reserve();
+            if self.free.bytes < 2 * reserve::SMALL_WRITE_BYTES {
+                return Err(io::ErrorKind::StorageFull.into()).at(&self.dir);
+            }
+        }
         self.bound_journal(only_deletes)?;
         let mut replaced = Vec::with_capacity(changes.len());
         for key in changes.keys() {
@@ -99,12 +109,15 @@ impl Local {
             });
         }
         let size_before = self.journal_bytes();
-        if let Err(error) = self.journal.append(changes, &mut self.written) {
-            if only_deletes && error.is_disk_full() {
-                reserve::free_up(&self.dir, reserve::SMALL_WRITE_BYTES);
-            }
-            return Err(error);
+        let mut appended = self.journal.append(changes, &mut self.written);
+        let is_full = appended.as_ref().is_err_and(StoreError::is_disk_full);
+        if !only_deletes {
+            self.lacks_space = is_full;
+        } else if is_full {
+            reserve::free_up(&self.dir, reserve::SMALL_WRITE_BYTES);
+            appended = self.journal.append(changes, &mut self.written);
         }
+        appended?;
         for ((key, record), old) in changes.iter().zip(replaced) {
             self.index.replace(key, old, record.as_ref().map(Indexed::from));
         }
@@ -142,16 +155,11 @@ impl Local {
     }
 
     pub(crate) fn scan(&mut self, scan: &Scan) -> Result<Vec<(Vec<u8>, Loaded)>, StoreError> {
-        let (mut page, mut size_bytes) = (Vec::new(), 0);
-        for key in self.keys(Bound::Included(&scan.from), |key| scan.covers(key), scan.limit)? {
+        let keys = self.keys(Bound::Included(&scan.from), |key| scan.covers(key), scan.limit)?;
+        Scan::page(keys.into_iter().map(|key| {
             let loaded = self.load(&key)?.map(|record| Some(record?.value));
-            size_bytes += key.name.len() + value_bytes(&loaded);
-            page.push((key.name, loaded));
-            if size_bytes >= Scan::PAGE_BYTES {
-                break;
-            }
-        }
-        Ok(page)
+            Ok((key.name, loaded))
+        }))
     }
 
     /// Does one step of upkeep, if any is due. Returns how soon to call it again, if no commit comes first.

@@ -10,6 +10,8 @@ struct Memory {
     /// Each call, with the number of its keys.
     calls: Vec<(&'static str, usize)>,
     next_commit_fails: Option<BackendError>,
+    /// While this record exists, there is no space for any other.
+    fills_disk: Option<Key>,
 }
 
 impl Backend for Memory {
@@ -19,10 +21,14 @@ impl Backend for Memory {
         slot == key("").slot
     }
 
-    fn commit(&mut self, changes: Changes) -> Result<(), BackendError> {
+    fn commit(&mut self, changes: &mut Changes) -> Result<(), BackendError> {
         self.next_commit_fails.take().map_or(Ok(()), Err)?;
+        let is_full = self.fills_disk.as_ref().is_some_and(|key| matches!(self.records.get(key), Some(Some(_))));
+        if is_full && changes.values().any(Option::is_some) {
+            return Err(BackendError::NoSpace);
+        }
         self.calls.push(("commit", changes.len()));
-        self.records.extend(changes);
+        self.records.append(changes);
         Ok(())
     }
 
@@ -48,12 +54,24 @@ impl Backend for Memory {
     }
 }
 
+/// Gives the replies in the order in which they came, each with the index of its request.
+fn serve_numbered(backend: &mut Memory, requests: impl IntoIterator<Item = Request>) -> Vec<(usize, Reply)> {
+    let (inbox, jobs) = mpsc::channel();
+    let (dir, backing_up, placement_key, status, thread) = Default::default();
+    let store = Store(Arc::new(StoreThread { dir, backing_up, placement_key, inbox, status, thread }));
+    let mut client = store.client(|| {});
+    requests.into_iter().enumerate().for_each(|(index, request)| client.queue(index, request));
+    client.flush();
+    store.post(Job::Close);
+    group::serve(backend, &mut Queue::new(jobs), &store.0.status);
+    assert!(!store.lacks_space());
+    std::iter::from_fn(|| client.receive()).collect()
+}
+
 fn serve(backend: &mut Memory, requests: impl IntoIterator<Item = Request>) -> Vec<Reply> {
-    let ((inbox, jobs), (sender, replies)) = (mpsc::channel(), ReplySender::new(|| {}));
-    requests.into_iter().for_each(|request| inbox.send(Job::Request(request, sender.clone())).unwrap());
-    drop(inbox);
-    group::serve(backend, &jobs, &Status::default());
-    replies.try_iter().collect()
+    let (indices, replies): (Vec<_>, _) = serve_numbered(backend, requests).into_iter().unzip();
+    assert!(indices.is_sorted());
+    replies
 }
 
 fn write(name: &str) -> Request {
@@ -92,6 +110,23 @@ fn a_commit_in_another_nodes_slot_is_refused_alone() {
     let foreign = Request::Commit(vec![put(Key { slot: 8, ..key("b") }, "b")]);
     assert_eq!(serve(&mut backend, [foreign, write("a")]), [Reply::Refused, Reply::Committed]);
     assert_eq!(backend.calls, [("commit", 1)]);
+}
+
+#[test]
+fn deletions_overtake_saves_that_do_not_fit_and_stay_deleted() {
+    let mut backend = Memory::default();
+    serve(&mut backend, [write("early"), write("large")]);
+    backend.fills_disk = Some(key("large"));
+    let delete = |name| Request::Commit(vec![Change::Delete { key: key(name) }]);
+    // The list ends the group that does not fit.
+    let in_group = [write("a"), write("b"), delete("early"), write("early"), list(Space::Room)];
+    let later = [write("c"), write("d"), delete("b"), delete("c"), read("d"), delete("large"), write("e")];
+    let replies = serve_numbered(&mut backend, in_group.into_iter().chain(later));
+    let order: Vec<_> = replies.iter().map(|&(index, _)| index).collect();
+    assert_eq!(order, [2, 7, 8, 10, 0, 1, 3, 4, 5, 6, 9, 11]);
+    assert_eq!(replies[10].1, Reply::Loaded(Ok(Some("d".into()))));
+    backend.records.retain(|_, record| record.is_some());
+    assert_eq!(backend.records.into_keys().collect::<Vec<_>>(), ["a", "d", "e", "early"].map(key));
 }
 
 #[test]
