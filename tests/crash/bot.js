@@ -13,6 +13,8 @@ export class Bot {
   acked = 0;
   unknown = 0;
   faults = [];
+  /** In the lottery: every ticket that it has been shown, by its draw. */
+  tickets = new Map();
   #shown = 0;
   #lastClose;
 
@@ -25,6 +27,10 @@ export class Bot {
       if (JSON.stringify(view).replace(this.secret, '').includes('secret-')) this.faults.push('saw another secret');
       if (this.applied < this.#shown) this.faults.push(`saw ${this.#shown} of its commands, and then ${this.applied}`);
       this.#shown = this.applied;
+      for (const [draw, ticket] of Object.entries(view.tickets ?? {})) {
+        if ((this.tickets.get(draw) ?? ticket) !== ticket) this.faults.push(`draw ${draw} came out differently`);
+        this.tickets.set(draw, ticket);
+      }
     });
   }
 

@@ -25,6 +25,9 @@ export async function startLoad(t, url, { rooms, seats, ticking = 0 }) {
   const load = {
     acked: () => sum('acked'),
 
+    /** The builds of the lottery that have drawn tickets. */
+    builds: () => [...new Set(bots.flatMap((bot) => [...bot.tickets.values()].map(parseFloat)))].sort(),
+
     /** Resolves once every player has had further commands acked. */
     async flows() {
       const before = bots.map((bot) => bot.acked);
@@ -40,7 +43,8 @@ export async function startLoad(t, url, { rooms, seats, ticking = 0 }) {
       await setRunning(false);
       for (const table of tables) {
         await Promise.all(table.map((bot) => bot.insist(add(0))));
-        const agrees = (bot) => isDeepStrictEqual(bot.client.state, { ...table[0].client.state, secret: bot.secret });
+        const shared = (bot) => ({ ...bot.client.state, tickets: null });
+        const agrees = (bot) => isDeepStrictEqual(shared(bot), { ...shared(table[0]), secret: bot.secret });
         await until(() => table.every(agrees));
         for (const { faults, applied, acked, unknown } of table) {
           assert.deepEqual(faults, []);
