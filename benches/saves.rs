@@ -39,7 +39,15 @@ fn measure<const BYTES: usize>(criterion: &mut Criterion) {
     let start = Start { kind, id, record: None, parked: Parked::default(), seed: 0, boot_ms: 0, now_ms: 0 };
     let mut room = Room::start(start).unwrap();
     let (player, encoding) = ("ann".into(), Encoding::B2);
-    let connect = Connect { player, name: None, version: 5, encoding, client: None, spectate: false };
+    let connect = Connect {
+        player,
+        name: None,
+        version: 5,
+        encoding,
+        client: None,
+        spectate: false,
+        identity: Default::default(),
+    };
     room.handle(Input::Connect(ConnId { index: 0, generation: 0 }, connect), 0);
     save(&mut room);
 

@@ -34,6 +34,13 @@ enum Input {
     Delete,
 }
 
+/// What the studio's backend may ask.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Call {
+    Add { n: i64 },
+}
+
 #[derive(Serialize)]
 struct View<'a> {
     count: i64,
@@ -65,6 +72,16 @@ impl Game for Probe {
         .seat_timeout_ms(2_000)
         .save_interval_ms(1_000)
         .max_commands_per_second(200);
+
+    fn features(features: Features<Self>) -> Features<Self> {
+        features.call(|room, Call::Add { n }| match n {
+            ..0 => room.refuse("negative"),
+            _ => room.accept(|game, cx| {
+                game.count = game.count.saturating_add(n);
+                cx.reply(&game.count);
+            }),
+        })
+    }
 
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         if who.id.starts_with("banned") {

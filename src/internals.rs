@@ -7,7 +7,7 @@ pub mod room {
     pub use crate::room::names::is_word;
     pub use crate::room::once::Step as MessageStep;
     pub use crate::room::request::parse as parse_request;
-    pub use crate::room::{Connect, GameKind, Input, LoadError, Output, Parked, Room, Start};
+    pub use crate::room::{Connect, GameKind, Identity, Input, LoadError, Output, Parked, Room, Start};
 }
 
 /// Views and patches.

@@ -63,11 +63,13 @@ pub mod internals;
 mod limits;
 #[cfg(feature = "server")]
 mod log;
+mod matchmaking;
 mod near;
 #[cfg(feature = "server")]
 mod net;
 #[cfg(feature = "server")]
 mod placement;
+mod players;
 #[cfg(feature = "server")]
 mod relay;
 #[cfg(feature = "server")]
@@ -75,6 +77,7 @@ mod results;
 mod room;
 #[cfg(feature = "server")]
 mod server;
+mod service;
 #[cfg(feature = "server")]
 mod set_aside;
 #[cfg(feature = "server")]
@@ -92,8 +95,8 @@ use conn::ConnId;
 pub use near::{Area, Collection, Found, NearIndex};
 pub use room::names::{BadRoomId, RoomId};
 pub use room::{
-    Ask, Audience, Cx, Data, DataError, Dice, Features, Game, Player, See, Settings, TaskError, TooLarge, Verdict,
-    as_map,
+    Ask, Audience, Award, Cx, Data, DataError, Dice, Features, Game, Player, Profile, Queue, See, Settings, Target,
+    TaskError, Ticket, TooLarge, Verdict, as_map,
 };
 #[cfg(feature = "server")]
 pub use server::Server;
@@ -105,8 +108,8 @@ pub mod prelude {
     pub use ts_rs::TS;
 
     pub use crate::{
-        Ask, Audience, Cx, Data, DataError, Features, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict,
-        as_map,
+        Ask, Audience, Award, Cx, Data, DataError, Features, Game, Player, Profile, Queue, RoomId, See, Settings,
+        Shared, Target, TaskError, Ticket, Verdict, as_map,
     };
 }
 

@@ -25,12 +25,21 @@ pub struct Claims {
     /// The player's display name.
     #[serde(rename = "n", skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The one room that it opens, as `room` or `game/room`. Without it, any room.
+    /// The one room that it opens, as `room` or `game/room`, or the one queue. Without it, any.
     #[serde(rename = "s", skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
     /// It was given to a guest, who may renew it.
     #[serde(rename = "g", default, skip_serializing_if = "std::ops::Not::not")]
     pub guest: bool,
+    /// Whatever the studio's backend wants hooks to know of the player: 2 KiB of JSON at most. The player can read it.
+    #[serde(rename = "c", skip_serializing_if = "Option::is_none")]
+    pub custom: Option<serde_json::Value>,
+    /// The id of a party that the backend has formed, whose members a queue keeps together.
+    #[serde(rename = "pa", skip_serializing_if = "Option::is_none")]
+    pub party: Option<String>,
+    /// How many members that party has.
+    #[serde(rename = "ps", skip_serializing_if = "Option::is_none")]
+    pub party_size: Option<usize>,
 }
 
 /// JavaScript's `Date.now() / 1000` has a fraction.
@@ -41,8 +50,12 @@ fn whole_seconds<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u6
 impl Claims {
     /// Whether the scope allows this room.
     pub fn opens(&self, game: &str, room: &str) -> bool {
-        self.scope.as_ref().is_none_or(|scope| scope == room || scope.split_once('/') == Some((game, room)))
+        scope_opens(self.scope.as_deref(), game, room)
     }
+}
+
+pub(crate) fn scope_opens(scope: Option<&str>, game: &str, room: &str) -> bool {
+    scope.is_none_or(|scope| scope == room || scope.split_once('/') == Some((game, room)))
 }
 
 /// The secret is too short to sign with.

@@ -65,7 +65,15 @@ fn a_steady_tick_allocates_nothing_but_its_save() {
     let conn = |index: usize| ConnId { index: index as u32, generation: 0 };
     for (index, player) in PLAYERS.into_iter().enumerate() {
         let (encoding, client) = (ENCODINGS[index % ENCODINGS.len()], Some("app".into()));
-        let connect = Connect { player: player.into(), name: None, version: 5, encoding, client, spectate: false };
+        let connect = Connect {
+            player: player.into(),
+            name: None,
+            version: 5,
+            encoding,
+            client,
+            spectate: false,
+            identity: Default::default(),
+        };
         room.handle(Input::Connect(conn(index), connect), 0);
     }
     room.poll_save().unwrap();

@@ -126,7 +126,15 @@ fn a_kick_frees_the_seat_even_if_the_leave_hook_panics() {
     };
     let mut room = start(None);
     let (player, encoding) = ("ann".to_owned(), Encoding::Json);
-    let ann = Connect { player, name: None, version: 5, encoding, client: None, spectate: false };
+    let ann = Connect {
+        player,
+        name: None,
+        version: 5,
+        encoding,
+        client: None,
+        spectate: false,
+        identity: Default::default(),
+    };
     room.handle(Input::Connect(ConnId { index: 0, generation: 0 }, ann), 0);
     room.poll_save().unwrap();
     room.confirm_save();

@@ -19,7 +19,7 @@ enum Released {
 
 #[derive(Serialize, Deserialize)]
 enum ToRoom {
-    Arrive(Move),
+    Arrive(Box<Move>),
     Moved(Uuid),
     Reserve(Reservation, Vec<String>),
 }
@@ -48,15 +48,19 @@ impl Released {
             Owner::Lobbies(slot) => {
                 return matches!(step, Step::Receipt).then_some(Self::Reserved(Reservation { slot, id }));
             }
+            _ => return None,
         };
         let letter = match (step, from) {
-            (Step::Request { action: Action::Arrive { player, carry }, .. }, Owner::Room { id: from, .. }) => {
-                ToRoom::Arrive(Move { id, player, from, to: room.clone(), carry })
+            (
+                Step::Request { action: Action::Arrive { player, carry, options: None }, .. },
+                Owner::Room { id: from, game: from_game },
+            ) if from_game == game => {
+                ToRoom::Arrive(Move { id, player, from, to: room.clone(), carry, game: None, options: None }.into())
             }
             (Step::Request { action: Action::Reserve(players), .. }, Owner::Lobbies(slot)) => {
                 ToRoom::Reserve(Reservation { slot, id }, players)
             }
-            (Step::Receipt, _) => ToRoom::Moved(id),
+            (Step::Receipt, Owner::Room { .. }) => ToRoom::Moved(id),
             _ => return None,
         };
         Some(Self::Room { game, id: room, letter })
@@ -71,8 +75,9 @@ impl Released {
             Self::Reserved(Reservation { slot, id }) => return receipt(Owner::Lobbies(slot), id),
         };
         match letter {
-            ToRoom::Arrive(Move { id, player, from, carry, .. }) => {
-                request(Owner::Room { game, id: from }, to, id, Action::Arrive { player, carry })
+            ToRoom::Arrive(departure) => {
+                let Move { id, player, from, carry, .. } = *departure;
+                request(Owner::Room { game, id: from }, to, id, Action::Arrive { player, carry, options: None })
             }
             ToRoom::Moved(id) => receipt(to, id),
             ToRoom::Reserve(Reservation { slot, id }, players) => {
@@ -91,7 +96,7 @@ mod tests {
     #[test]
     fn release_0_1_reads_requests_and_receipts_and_is_understood() {
         let room = |id: &str| Owner::room("game", &id.parse().unwrap());
-        let arrive = Action::Arrive { player: "ann".into(), carry: Data::new("gold").unwrap() };
+        let arrive = Action::Arrive { player: "ann".into(), carry: Data::new("gold").unwrap(), options: None };
         for (from, action) in [(room("a"), arrive), (Owner::Lobbies(7), Action::Reserve(vec!["ann".into()]))] {
             let request = Message { from, to: room("b"), id: Uuid::max(), step: Step::Request { action, nonce: None } };
             let through_release = |message: &Message| {

@@ -1,11 +1,12 @@
-//! Telling a client why its WebSocket is not opened.
+//! Telling a client why its request is refused, or its WebSocket is not opened.
 //!
 //! Browsers hide the answer to an upgrade. So a POST to the same address meets the same checks, and any page may read
 //! its answer.
 
-use super::guests;
-use crate::limits::LogThrottle;
+use super::response;
+use crate::limits::{LimitReached, LogThrottle};
 use crate::net::{Request, Response};
+use crate::room::once::Answer;
 
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
@@ -20,6 +21,14 @@ pub(super) enum Reason {
     TokenExpired,
     TokenForAnotherRoom,
     BadClaims,
+    NotEnabled,
+    NoSuchQueue,
+    NoSuchReplay,
+    InvalidRequest,
+    InvalidOptions,
+    InvalidFilter,
+    InvalidName,
+    RateLimited,
     Unavailable,
     NotAnUpgrade,
 }
@@ -49,6 +58,14 @@ impl Reason {
             Self::TokenExpired => (401, "token_expired"),
             Self::TokenForAnotherRoom => (401, "token_for_another_room"),
             Self::BadClaims => (400, "token_invalid"),
+            Self::NotEnabled => (404, "not_enabled"),
+            Self::NoSuchQueue => (404, "no_such_queue"),
+            Self::NoSuchReplay => (404, "no_such_replay"),
+            Self::InvalidRequest => (400, "invalid_request"),
+            Self::InvalidOptions => (400, "invalid_options"),
+            Self::InvalidFilter => (400, "invalid_filter"),
+            Self::InvalidName => (400, "invalid_name"),
+            Self::RateLimited => (429, "rate_limited"),
             Self::Unavailable => (503, "unavailable"),
             Self::NotAnUpgrade => (426, "upgrade_required"),
         }
@@ -61,6 +78,12 @@ impl Denial {
     }
 }
 
+impl From<LimitReached> for Denial {
+    fn from(reached: LimitReached) -> Self {
+        if reached.is_own() { Reason::RateLimited } else { Reason::Unavailable }.because(reached.message())
+    }
+}
+
 impl DenialLog {
     pub(crate) fn answer(&self, request: &Request, Denial(reason, message): Denial, now_ms: u64) -> Response {
         let (status, code) = reason.status_and_code();
@@ -68,7 +91,7 @@ impl DenialLog {
             let path = &request.path[..request.path.floor_char_boundary(200)];
             tracing::warn!(reason = code, path, "a connection was refused: {message}");
         }
-        let response = guests::refusal(status, code, &message);
+        let response = response(Answer::error(status, code, &message));
         if status == 426 { response.header("Upgrade", "websocket") } else { response }
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::net::Response;
+use crate::room::once::Answer;
 use crate::token::{Claims, GUEST_PREFIX, Tokens};
 
 pub(crate) const PATH: &str = "/api/accounts/guest";
@@ -15,9 +15,9 @@ struct Body {
     token: Option<String>,
 }
 
-pub(crate) fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Response {
+pub(crate) fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Answer {
     match grant(body, tokens, now_s) {
-        Ok(claims) => reply(
+        Ok(claims) => Answer::new(
             200,
             &json!({
                 "id": claims.player,
@@ -26,23 +26,8 @@ pub(crate) fn answer(body: &[u8], tokens: &Tokens, now_s: u64) -> Response {
                 "renewAt": (now_s + LIFETIME_S / 2) * 1_000,
             }),
         ),
-        Err((error, message)) => refusal(400, error, message),
+        Err((error, message)) => Answer::error(400, error, message),
     }
-}
-
-pub(crate) fn refusal(status: u16, error: &str, message: &str) -> Response {
-    reply(status, &json!({ "error": error, "message": message }))
-}
-
-fn reply(status: u16, body: &serde_json::Value) -> Response {
-    Response::new(status, "application/json", body.to_string().into_bytes())
-        .header("Cache-Control", "no-store")
-        .header("Access-Control-Allow-Origin", "*")
-}
-
-/// Pages of any origin may ask: anyone can be a guest, and no cookie is involved.
-pub(crate) fn preflight() -> Response {
-    reply(200, &json!({})).header("Access-Control-Allow-Headers", "Content-Type")
 }
 
 /// A guest never chooses an id: it is random, or that of the guest token which they hold.

@@ -1,24 +1,28 @@
 //! What a request meets before it has a room: whose it is, what it is for, and whether it may have that.
 
 mod address;
+mod api;
 mod denial;
 mod exposure;
 mod guests;
 mod handshakes;
 pub(crate) mod pages;
+mod query;
 mod relay;
 mod rooms;
 mod routes;
+mod tokens;
 
 use std::sync::Arc;
 
 pub(crate) use self::address::{FORWARDING_HEADERS, Proxies};
+pub(crate) use self::api::banned;
 use self::denial::DenialLog;
 pub(crate) use self::exposure::{Audience, Exposure};
 pub(crate) use self::handshakes::PendingHandshakes;
 use self::pages::FileServer;
 pub(crate) use self::relay::close_policy as relay_close_policy;
-pub(crate) use self::routes::{Health, Route, refuse_at_limit};
+pub(crate) use self::routes::{Health, Route, refuse_at_limit, response};
 use crate::ConnId;
 use crate::host::Setup;
 use crate::limits::{Client, LimitReached, Permit};

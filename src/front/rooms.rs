@@ -1,14 +1,15 @@
 //! A request for `/rooms/<game>/<room id>`.
 
 use super::denial::{Denial, Reason};
+use super::query::query;
 use super::routes::DEMOS_ARE_OFF;
 use super::{Front, Health, Route};
 use crate::host::JoinRequest;
 use crate::net::{Request, Upgrade};
-use crate::room::Connect;
 use crate::room::names::{self, RoomId};
+use crate::room::{Connect, Identity};
 use crate::sync::Encoding;
-use crate::token::Claims;
+use crate::token::{Claims, scope_opens};
 
 const PROTOCOL_VERSION: u8 = 5;
 /// An oversized message up to this much larger is skipped and answered. A larger one ends the connection.
@@ -35,7 +36,7 @@ impl Front {
         if !request.is_upgrade() && request.method != "POST" {
             return Err(Denial::not_an_upgrade());
         }
-        let claims = self.verify_token(request, game, &id, now_ms)?;
+        let claims = self.verify_token(request, now_ms, |scope| scope_opens(Some(scope), game, &id))?;
         health.require_able()?;
         if !request.is_upgrade() {
             return Err(Denial::not_an_upgrade());
@@ -51,28 +52,6 @@ impl Front {
         };
         Ok(Route::Room(upgrade, JoinRequest::Player { game: game.into(), id, connect: connect(request, claims) }))
     }
-
-    fn verify_token(&self, request: &Request, game: &str, room: &RoomId, now_ms: u64) -> Result<Claims, Denial> {
-        let bearer = || {
-            let (scheme, token) = request.header("authorization")?.split_once(' ')?;
-            scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into())
-        };
-        let token = query(request, "token").or_else(bearer);
-        let token = token.ok_or_else(|| Reason::TokenMissing.because("there is no join token"))?;
-        // It is checked as of time 0, so that an expired token is told apart from a forged one.
-        let Some(claims) = self.setup.tokens.verify(&token, 0) else {
-            return Err(Reason::TokenInvalid.because("the join token is malformed, or signed with another secret"));
-        };
-        if claims.expires_s <= (self.setup.wall_ms)(now_ms) / 1_000 {
-            Err(Reason::TokenExpired.because("the join token has expired"))
-        } else if !claims.opens(game, room) {
-            Err(Reason::TokenForAnotherRoom.because("the join token is for another room"))
-        } else if !names::is_player_id(&claims.player) || !claims.name.as_deref().is_none_or(names::is_display_name) {
-            Err(Reason::BadClaims.because("the join token has a malformed player id or name"))
-        } else {
-            Ok(claims)
-        }
-    }
 }
 
 fn connect(request: &Request, claims: Claims) -> Connect {
@@ -85,9 +64,6 @@ fn connect(request: &Request, claims: Claims) -> Connect {
         encoding: Encoding::negotiate(version, query(request, "patches").as_deref()),
         client: query(request, "client").filter(|client| version >= 5 && names::is_word(client)),
         spectate: query(request, "spectate").is_some_and(|value| value == "1"),
+        identity: Identity { claims: claims.custom, profile: None },
     }
-}
-
-fn query(request: &Request, name: &str) -> Option<String> {
-    form_urlencoded::parse(request.query.as_bytes()).find_map(|(key, value)| (key == name).then(|| value.into()))
 }

@@ -2,12 +2,14 @@
 
 use std::net::IpAddr;
 
+use super::api::{self, Asking};
 use super::denial::{Denial, Reason};
 use super::{Front, guests};
 use crate::host::JoinRequest;
 use crate::limits::{Client, LimitReached};
 use crate::net::{Request, Response, Upgrade};
 use crate::relay::Version;
+use crate::room::once::{Answer, Owner, Question};
 
 pub(super) const DEMOS_ARE_OFF: &str =
     "not found: the demos are off here; --demos, or `demos = true` in the config, turns them on";
@@ -15,9 +17,15 @@ pub(super) const DEMOS_ARE_OFF: &str =
 /// What is to be done with a request.
 pub(crate) enum Route {
     Answer(Response),
+    /// Answer it with what this owner says, unless the player is banned.
+    Ask {
+        to: Owner,
+        question: Box<Question>,
+        player: Option<String>,
+    },
     /// Give it to the thread that serves files.
     File,
-    /// Make it a WebSocket, and take it to its room.
+    /// Make it a WebSocket, and take it to its room or service.
     Room(Upgrade, JoinRequest),
     /// Make it a WebSocket, and give it to this core's relay.
     Relay(Upgrade, Version),
@@ -45,8 +53,9 @@ impl Front {
             (_, "/v2/ws") => self.open_relay(request, Version::V2, health),
             (_, "/v3/ws") => self.open_relay(request, Version::V3, health),
             (_, "/v2/client-config" | "/v3/client-config") => self.relay_client_config(request).map(Route::Answer),
-            ("POST", guests::PATH) => answer(self.guest(request, client, now_ms)),
-            ("OPTIONS", guests::PATH) => answer(guests::preflight()),
+            ("POST", guests::PATH) => answer(response(self.guest(request, client, now_ms))),
+            ("OPTIONS", path) if path == guests::PATH || api::has_path(path) => answer(preflight()),
+            (_, path) if api::has_path(path) => self.api(Asking { request, client, health, now_ms }),
             // HAProxy checks with `OPTIONS /` unless it is told otherwise.
             ("GET" | "HEAD" | "OPTIONS", "/health" | "/v2/health") => answer(Response::text(200, "OK")),
             ("GET" | "HEAD" | "OPTIONS", "/readyz" | "/v2/readyz") | ("OPTIONS", "/") => {
@@ -62,13 +71,13 @@ impl Front {
         route.unwrap_or_else(|denial| Route::Answer(self.denials.answer(request, denial, now_ms)))
     }
 
-    fn guest(&self, request: &Request, client: Client, now_ms: u64) -> Response {
+    fn guest(&self, request: &Request, client: Client, now_ms: u64) -> Answer {
         if !self.exposure.guests.includes(request) {
-            return guests::refusal(404, "not_enabled", "guests are off; `guests = true` in the config turns them on");
+            return Answer::error(404, "not_enabled", "guests are off; `guests = true` in the config turns them on");
         }
         match self.setup.admission.guest(client, now_ms) {
             Ok(()) => guests::answer(&request.body, &self.setup.tokens, (self.setup.wall_ms)(now_ms) / 1_000),
-            Err(reached) => guests::refusal(reached.status(), "rate_limited", &reached.message()),
+            Err(reached) => Answer::error(reached.status(), "rate_limited", &reached.message()),
         }
     }
 
@@ -85,6 +94,20 @@ impl Health {
     pub(super) fn require_able(self) -> Result<(), Denial> {
         self.unable.map_or(Ok(()), |why| Err(Reason::Unavailable.because(why)))
     }
+}
+
+/// Pages of any origin may read it: a player shows a token, and no cookie is involved.
+pub(crate) fn response(Answer { status, json }: Answer) -> Response {
+    Response::new(status, "application/json", json.into_bytes())
+        .header("Cache-Control", "no-store")
+        .header("Access-Control-Allow-Origin", "*")
+}
+
+fn preflight() -> Response {
+    response(Answer { status: 200, json: "{}".into() })
+        .header("Access-Control-Allow-Headers", "Authorization, Content-Type")
+        .header("Access-Control-Allow-Methods", "GET, POST, PUT, DELETE")
+        .header("Access-Control-Max-Age", "86400")
 }
 
 /// The answer to a request that a limit has kept out.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::rooms::{PlayerSession, RoomRef};
+use super::services::{ServiceId, VisitorSession};
 use super::slots::OwnedSlots;
 use super::stats::Stats;
 use super::wheel::{TimerId, Wheel};
-use super::{Io, Setup, lobbies};
+use super::{Io, Setup, lobbies, replays, services};
 use crate::ConnId;
 use crate::conn::ConnMap;
 use crate::room::once::Message;
@@ -38,6 +39,7 @@ pub(super) enum Session {
     Player(PlayerSession),
     /// A relay connection's other state is in the hub.
     Relay,
+    Visitor(VisitorSession),
 }
 
 pub(super) enum Timer {
@@ -50,6 +52,11 @@ pub(super) enum Timer {
     /// More rooms may be given their game's new rules.
     Swaps,
     Lobbies,
+    Service(ServiceId),
+    Askers,
+    /// It is time to ask for the list of bans.
+    Bans,
+    ExpireReplays,
 }
 
 /// Says what a request to the store was for. Only the host can read it.
@@ -60,6 +67,8 @@ pub(super) enum Purpose {
     SaveRoom(RoomRef),
     FindDueRooms,
     Lobby(lobbies::Purpose),
+    Service(services::Purpose),
+    Replay(replays::Purpose),
     Notify(OnSaved),
 }
 
@@ -85,7 +94,7 @@ impl<I: Io> Core<I> {
     }
 }
 
-impl Core {
+impl<I: Io + ?Sized> Core<I> {
     pub(crate) fn read_clock(&mut self) -> u64 {
         self.now_ms = self.io.now_us() / 1_000;
         self.now_ms
@@ -108,10 +117,12 @@ impl Core {
         self.stats.dropped_messages += u64::from(!self.io.post(message));
     }
 
-    /// Closes a connection of the room protocol. The host hears no more of it.
+    /// Closes a player's or a visitor's connection. The host hears no more of it.
     pub(crate) fn close(&mut self, conn: ConnId, close: &Close) {
-        if let Some(Session::Player(player)) = self.sessions.remove(conn) {
-            self.wheel.cancel(player.timer);
+        if let Some(Session::Player(PlayerSession { timer, .. }) | Session::Visitor(VisitorSession { timer, .. })) =
+            self.sessions.remove(conn)
+        {
+            self.wheel.cancel(timer);
         }
         self.io.close(conn, Some(close.code), &close.reason);
     }

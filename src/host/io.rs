@@ -5,7 +5,7 @@ use crate::ConnId;
 use crate::conn::Incoming;
 use crate::limits::Client;
 use crate::room::Task;
-use crate::room::once::Message;
+use crate::room::once::{Answer, Message};
 use crate::store::Request;
 
 /// A host's clock, sockets, store and neighbours. No call waits, and answers come back as [`Event`](super::Event)s.
@@ -34,6 +34,9 @@ pub(crate) trait Io {
 
     /// Closes the connection after what is queued.
     fn close(&mut self, conn: ConnId, code: Option<u16>, reason: &str);
+
+    /// Answers an HTTP request, and closes its connection.
+    fn respond(&mut self, conn: ConnId, answer: Answer);
 
     /// Takes the connection to whichever host serves the request's slot, or closes it with a code to retry on.
     fn hand_off(&mut self, conn: ConnId, request: JoinRequest);

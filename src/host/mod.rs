@@ -1,8 +1,10 @@
-//! All that one core owns: its rooms and lobbies, their connections and timers, and its slots.
+//! All that one core owns: its rooms, lobbies and services, their connections and timers, and its slots.
 //!
 //! Nothing here does I/O. A [`Host`] is told what has happened, and acts through the [`Io`] that it was given. A shard
 //! gives it real sockets and a real store, and the simulation gives it unreliable imitations.
 
+mod askers;
+mod bans;
 mod clock;
 mod core;
 mod io;
@@ -10,8 +12,10 @@ mod join;
 mod lobbies;
 mod message;
 mod operator;
+mod quiet;
 mod replays;
 mod rooms;
+mod services;
 mod setup;
 #[cfg(test)]
 mod sim;
@@ -21,6 +25,8 @@ mod wheel;
 
 use std::sync::Arc;
 
+pub(crate) use self::askers::Asker;
+use self::askers::Askers;
 use self::core::{Core, Purpose, Session, Timer};
 pub(crate) use self::core::{OnSaved, StoreTag};
 pub(crate) use self::io::Io;
@@ -30,11 +36,13 @@ pub(crate) use self::lobbies::lobby_key;
 pub(crate) use self::operator::{Found, HostReport, Listed, Listing, RoomCounts};
 use self::rooms::Rooms;
 pub(crate) use self::rooms::{TaskId, room_key};
+use self::services::Services;
 pub(crate) use self::setup::Setup;
 use crate::ConnId;
+use crate::players::BanList;
 use crate::relay::Version;
 use crate::room::TaskResult;
-use crate::room::once::Message;
+use crate::room::once::{Message, Owner, Question};
 use crate::store::{Key, Reply};
 
 /// Something that happens to a host. An event about a connection that it does not have is ignored.
@@ -50,6 +58,8 @@ pub(crate) enum Event {
     Closed(ConnId),
     /// A message that some host has [posted](Io::post). It is dropped unless this one serves its slot.
     Message(Message),
+    /// Put this question to this owner, wherever that is.
+    Ask(Owner, Box<Question>, Asker),
     /// The store's reply to a request. Replies come in the order of their requests.
     Stored(StoreTag, Reply),
     TaskDone(TaskId, TaskResult),
@@ -65,13 +75,17 @@ pub(crate) enum Event {
     Shutdown,
 }
 
-/// One core's rooms and lobbies.
+/// One core's rooms, lobbies and services.
 ///
 /// Its driver repeats a turn: [`begin_turn`](Self::begin_turn), [`handle`](Self::handle) for all that has happened,
 /// and [`end_turn`](Self::end_turn). It then waits until something happens, or until [`deadline_ms`](Self::deadline_ms).
 pub(crate) struct Host<I> {
     rooms: Rooms,
     lobbies: Lobbies,
+    services: Services,
+    askers: Askers,
+    /// Unset until it has first been heard.
+    bans: Option<BanList>,
     /// The timers that are due. Every turn uses the same buffer.
     due: Vec<Timer>,
     /// When the system clock is next compared with the host's own.
@@ -83,7 +97,14 @@ impl<I: Io + 'static> Host<I> {
     /// The host of core number `index`. Dice, ids, codes and relay tokens are as secret as `seed`.
     pub(crate) fn new(setup: Arc<Setup>, index: usize, seed: u128, io: I) -> Self {
         let mut core = Core::new(setup, index, seed, io);
+        let slots = core.slots.list();
+        Services::find_busy_profiles(&mut core, slots);
+        replays::plan_expiry(&mut core);
+        core.wheel.set(core.now_ms, Timer::Bans);
         Self {
+            services: Services::default(),
+            askers: Askers::default(),
+            bans: None,
             rooms: Rooms::new(&mut core),
             lobbies: Lobbies::new(&mut core),
             due: Vec::new(),
@@ -102,32 +123,36 @@ impl<I: Io + 'static> Host<I> {
 
     /// Reads the time, which all the events of this turn share, and returns it.
     pub(crate) fn begin_turn(&mut self) -> u64 {
-        self.parts().0.read_clock();
+        self.core.read_clock();
         self.follow_system_clock();
         self.core.now_ms
     }
 
     pub(crate) fn handle(&mut self, event: Event) {
-        let (core, rooms, lobbies) = self.parts();
+        let Self { rooms, lobbies, services, .. } = self;
+        let core: &mut Core = &mut self.core;
         match event {
             Event::Join(conn, request) => self.join(conn, request),
             Event::OpenRelay(conn, version) => lobbies.open(core, conn, version),
             Event::Readable(conn) => match core.sessions.get(conn) {
                 Some(Session::Player(_)) => rooms.read(core, conn),
                 Some(Session::Relay) => lobbies.read(core, conn),
+                Some(Session::Visitor(_)) => Services::read(core, conn),
                 None => {}
             },
             Event::Drained(conn) => match core.sessions.get(conn) {
                 Some(Session::Player(_)) => rooms.on_drained(core, conn),
                 Some(Session::Relay) => lobbies.on_drained(core, conn),
-                None => {}
+                Some(Session::Visitor(_)) | None => {}
             },
             Event::Closed(conn) => match core.sessions.remove(conn) {
                 Some(Session::Player(player)) => rooms.on_closed(core, conn, &player),
                 Some(Session::Relay) => lobbies.on_closed(core, conn),
+                Some(Session::Visitor(visitor)) => services.on_closed(core, conn, &visitor),
                 None => {}
             },
             Event::Message(message) => self.on_message(message),
+            Event::Ask(to, question, asker) => self.ask(to, *question, asker),
             // The node's lease is over, so whoever asked is about to be forgotten.
             Event::Stored(_, Reply::Refused) => {}
             Event::Stored(StoreTag(purpose), reply) => match purpose {
@@ -135,6 +160,8 @@ impl<I: Io + 'static> Host<I> {
                 Purpose::SaveRoom(room) => rooms.on_saved(core, room),
                 Purpose::FindDueRooms => rooms.on_due(core, reply),
                 Purpose::Lobby(purpose) => lobbies.on_reply(core, purpose, reply),
+                Purpose::Service(purpose) => services.on_reply(core, purpose, reply),
+                Purpose::Replay(purpose) => replays::on_reply(core, purpose, reply),
                 Purpose::Notify(on_saved) => on_saved(),
             },
             Event::TaskDone(task, result) => rooms.on_task_done(core, task, result),
@@ -146,6 +173,8 @@ impl<I: Io + 'static> Host<I> {
                 core.shutting_down = true;
                 rooms.shut_down(core);
                 lobbies.shut_down(core);
+                services.drop_unserved(core);
+                self.give_up_questions();
             }
         }
     }
@@ -153,22 +182,29 @@ impl<I: Io + 'static> Host<I> {
     /// Runs the timers that are due, and starts loads and saves. Timers come after input, so that a command is in the
     /// tick that is due. Saves come last, so that all of a room's changes in the turn share one.
     pub(crate) fn end_turn(&mut self) {
-        let core: &mut Core = &mut self.core;
-        let now_ms = core.read_clock();
-        core.wheel.expire(now_ms, &mut self.due);
-        for timer in self.due.drain(..) {
+        let (now_ms, mut due) = (self.core.read_clock(), std::mem::take(&mut self.due));
+        self.core.wheel.expire(now_ms, &mut due);
+        for timer in due.drain(..) {
+            let core: &mut Core = &mut self.core;
             match timer {
+                Timer::Quiet(conn) if quiet::ping_visitor(core, conn) => {}
                 Timer::Quiet(conn) => self.rooms.check_quiet(core, conn),
                 Timer::Room(room) => self.rooms.on_timer(core, room),
                 Timer::Joins(room) => self.rooms.resume_joins(core, room),
                 Timer::FindDueRooms => self.rooms.find_due(core),
                 Timer::Swaps => self.rooms.swap_some(core),
                 Timer::Lobbies => self.lobbies.on_timer(core),
+                Timer::Service(service) => self.services.on_timer(core, service),
+                Timer::Askers => self.follow_up_questions(),
+                Timer::Bans => self.ask_for_bans(),
+                Timer::ExpireReplays => replays::find_expired(core),
             }
             // A heavy room must not leave the next one with an old time.
-            core.read_clock();
+            self.core.read_clock();
         }
-        self.rooms.use_store(core);
+        self.due = due;
+        self.services.end_turn(&mut self.core);
+        self.rooms.use_store(&mut self.core);
         self.finish_stopping();
     }
 

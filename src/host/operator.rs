@@ -10,6 +10,7 @@ use super::stats::Stats;
 use super::{Host, Io, OnSaved};
 use crate::room::names::Address;
 use crate::room::{Inspection, Parked, Viewpoint};
+use crate::service;
 use crate::store::{Change, Key, Request};
 
 /// How many rooms one call lists, so that listing many delays no tick.
@@ -40,6 +41,8 @@ pub(crate) struct HostReport {
     pub rooms: Vec<RoomCounts>,
     /// Rooms that wait for space in the store's queue.
     pub waiting_for_store: usize,
+    #[allow(dead_code)]
+    pub services: service::Report,
     pub relay_rooms: usize,
     pub relay_connections: usize,
 }
@@ -60,6 +63,7 @@ impl<I: Io + 'static> Host<I> {
             stats: self.core.stats.clone(),
             rooms: self.rooms.count(self.core.setup.games.load().len()),
             waiting_for_store: self.rooms.waiting_for_store(),
+            services: self.services.report(),
             relay_rooms: self.lobbies.hub().list(0).len(),
             relay_connections: self.lobbies.hub().connections(),
         }
@@ -118,7 +122,7 @@ impl<I: Io + 'static> Host<I> {
     /// The store keeps a host's requests in order, so this follows the room's last save, and precedes any later load.
     fn erase(&mut self, key: Key, on_saved: OnSaved) {
         if self.serves(key.slot) {
-            self.parts().0.store(Purpose::Notify(on_saved), Request::Commit(vec![Change::Delete { key }]));
+            self.core.store(Purpose::Notify(on_saved), Request::Commit(vec![Change::Delete { key }]));
         }
     }
 }

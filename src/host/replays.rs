@@ -1,13 +1,116 @@
-//! Replays in the store.
+//! Replays in the store: who may read one, and their end.
 
-use crate::room::replay::ReplayChange;
-use crate::store::{Change, Key, Space};
+use serde_json::Value;
+
+use super::core::{self, Core, Timer};
+use crate::room::Audience;
+use crate::room::once::{Answer, Message, Question, ReplayViewer, Step};
+use crate::room::replay::{ReplayChange, Summary};
+use crate::store::{Change, Key, Reply, Request, Space};
+use crate::token::scope_opens;
+
+/// How often the store is asked for replays whose lifetime is over, and how many of their records one commit deletes.
+const EXPIRY_INTERVAL_MS: u64 = 60_000;
+const DELETIONS_PER_COMMIT: usize = 1_024;
+
+/// What a request to the store was for.
+pub(super) enum Purpose {
+    Summary(Box<Message>),
+    Part(Box<Message>),
+    FindExpired,
+    Delete,
+}
 
 /// A replay's record wakes when it is to be deleted.
 pub(super) fn change(slot: u16, ReplayChange { name, record, .. }: ReplayChange) -> Change {
-    let key = Key { space: Space::Replay, slot, name: name.into_bytes() };
     match record {
-        Some((value, expires_ms)) => Change::Put { key, value, wake_ms: Some(expires_ms) },
-        None => Change::Delete { key },
+        Some((value, expires_ms)) => Change::Put { key: key(slot, name), value, wake_ms: Some(expires_ms) },
+        None => Change::Delete { key: key(slot, name) },
     }
+}
+
+/// Returns false if the question is dropped.
+pub(super) fn on_message(core: &mut Core, message: Message) -> bool {
+    let Step::Question(question) = &message.step else { return false };
+    let (&Question::Replay { id, .. }, true) = (&**question, core.io.store_has_capacity()) else { return false };
+    send(core, Purpose::Summary(message.into()), Request::Load(key(id.slot, id.to_string())));
+    true
+}
+
+pub(super) fn plan_expiry(core: &mut Core) {
+    core.wheel.set(core.now_ms + EXPIRY_INTERVAL_MS, Timer::ExpireReplays);
+}
+
+pub(super) fn find_expired(core: &mut Core) {
+    let (slots, until_ms) = (core.slots.list(), core.to_room_ms(core.now_ms));
+    send(core, Purpose::FindExpired, Request::Due { space: Space::Replay, slots, from_ms: 0, until_ms });
+    plan_expiry(core);
+}
+
+pub(super) fn on_reply(core: &mut Core, purpose: Purpose, reply: Reply) {
+    let (message, answer) = match (purpose, reply) {
+        (Purpose::FindExpired, Reply::Due(mut due)) => {
+            due.retain(|(key, _)| core.slots.contains(key.slot));
+            due.sort_unstable();
+            // In a cluster, all the changes of a commit are in one slot.
+            for keys in due
+                .chunk_by(|(one, _), (two, _)| one.slot == two.slot)
+                .flat_map(|keys| keys.chunks(DELETIONS_PER_COMMIT))
+            {
+                send(
+                    core,
+                    Purpose::Delete,
+                    Request::Commit(keys.iter().map(|(key, _)| Change::Delete { key: key.clone() }).collect()),
+                );
+            }
+            return;
+        }
+        (Purpose::Summary(message), Reply::Loaded(Ok(Some(json)))) => {
+            let Step::Question(question) = &message.step else { return };
+            let Question::Replay { id, part, ref viewer } = **question else { return };
+            match (shown_summary(&json, viewer), part) {
+                (Ok(_), Some(part)) => {
+                    return send(core, Purpose::Part(message), Request::Load(key(id.slot, id.part_name(part))));
+                }
+                (Ok(answer) | Err(answer), _) => (message, answer),
+            }
+        }
+        (Purpose::Part(message), Reply::Loaded(Ok(Some(json)))) => {
+            (message, Answer { status: 200, json: String::from_utf8_lossy(&json).into() })
+        }
+        (Purpose::Summary(message) | Purpose::Part(message), _) => (message, no_such_replay()),
+        (Purpose::FindExpired | Purpose::Delete, _) => return,
+    };
+    core.post(message.answer(Step::Answer(answer)));
+}
+
+fn shown_summary(json: &[u8], viewer: &ReplayViewer) -> Result<Answer, Answer> {
+    let summary: Summary = serde_json::from_slice(json).map_err(|_| no_such_replay())?;
+    let may_fetch = match (viewer, summary.audience) {
+        (ReplayViewer::Backend, _) => return Ok(Answer::new(200, &summary)),
+        (_, Audience::Anyone) => true,
+        (ReplayViewer::Player { id, scope }, Audience::Players) => {
+            summary.players.contains(id) && scope_opens(scope.as_deref(), &summary.game, &summary.room)
+        }
+        _ => false,
+    };
+    if !may_fetch {
+        return Err(Answer::error(403, "forbidden", "the game does not let you fetch this replay"));
+    }
+    // A replay that is passed around must not lead to a private room, or tell who was in it.
+    let mut shown = serde_json::to_value(&summary).unwrap_or(Value::Null);
+    shown.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| name != "players" && name != "room"));
+    Ok(Answer::new(200, &shown))
+}
+
+fn no_such_replay() -> Answer {
+    Answer::error(404, "no_such_replay", "there is no such replay: its match has not finished, or its lifetime is over")
+}
+
+fn key(slot: u16, name: String) -> Key {
+    Key { space: Space::Replay, slot, name: name.into_bytes() }
+}
+
+fn send(core: &mut Core, purpose: Purpose, request: Request) {
+    core.store(core::Purpose::Replay(purpose), request);
 }

@@ -2,6 +2,7 @@
 //! rooms and lobbies with them.
 
 use super::core::Purpose;
+use super::services::Services;
 use super::{Host, Io, OnSaved, Setup};
 use crate::placement::SLOTS;
 use crate::store::{Key, Request};
@@ -27,6 +28,10 @@ impl OwnedSlots {
         self.since_ms(slot).is_some()
     }
 
+    pub(crate) fn first(&self) -> Option<u16> {
+        (0..SLOTS).find(|&slot| self.contains(slot))
+    }
+
     /// The slots in rising order.
     pub(crate) fn list(&self) -> Vec<u16> {
         (0..SLOTS).filter(|&slot| self.contains(slot)).collect()
@@ -49,7 +54,7 @@ impl<I: Io + 'static> Host<I> {
 
     /// Calls `on_saved` once the store has answered all that this host has sent so far.
     pub(crate) fn after_saves(&mut self, on_saved: OnSaved) {
-        self.parts().0.store(Purpose::Notify(on_saved), Request::Commit(Vec::new()));
+        self.core.store(Purpose::Notify(on_saved), Request::Commit(Vec::new()));
     }
 
     pub(super) fn start_slots(&mut self, slots: Vec<u16>, lobby_records: Vec<(Key, Vec<u8>)>) {
@@ -59,6 +64,7 @@ impl<I: Io + 'static> Host<I> {
         if core.setup.relay.is_some() {
             lobby_records.into_iter().for_each(|(key, record)| lobbies.restore(core, &key, Ok(Some(record))));
         }
+        Services::find_busy_profiles(core, slots.clone());
         rooms.find_overdue(core, slots);
     }
 
@@ -68,6 +74,7 @@ impl<I: Io + 'static> Host<I> {
         core.slots.stopping = Some(on_saved);
         lobbies.follow_slots(core, true);
         rooms.stop_unserved(core);
+        self.services.drop_unserved(&mut self.core);
     }
 
     /// Forgets the rooms of slots that have stopped, once they are all saved.
@@ -87,5 +94,6 @@ impl<I: Io + 'static> Host<I> {
         core.slots = OwnedSlots::new(&core.setup, core.index);
         rooms.evict_unserved(core);
         lobbies.follow_slots(core, false);
+        self.services.drop_unserved(&mut self.core);
     }
 }

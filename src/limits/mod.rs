@@ -202,6 +202,25 @@ impl Admission {
         self.require(has_capacity, LimitReached::NewRooms, client, now_ms)
     }
 
+    /// Admits a request for a seat that is held before its player comes: a quick join, a new room, a code or a ticket.
+    pub(crate) fn reservation(&self, client: Client, now_ms: u64) -> Result<(), LimitReached> {
+        let allowance = Allowance::per_minute(self.limits.reservations_per_address_per_minute);
+        let has_capacity = self.own(client).is_none_or(|own| own.reservations.spend(allowance, now_ms));
+        self.require(has_capacity, LimitReached::OwnReservations, client, now_ms)
+    }
+
+    /// Admits a try at a code. Only the wrong ones count.
+    pub(crate) fn code(&self, client: Client, now_ms: u64) -> Result<(), LimitReached> {
+        let allowance = Allowance::per_hour(self.limits.wrong_codes_per_address_per_hour);
+        let has_capacity = self.own(client).is_none_or(|own| own.wrong_codes.has_capacity(allowance, now_ms));
+        self.require(has_capacity, LimitReached::OwnWrongCodes, client, now_ms)
+    }
+
+    pub(crate) fn count_wrong_code(&self, client: Client, now_ms: u64) {
+        let allowance = Allowance::per_hour(self.limits.wrong_codes_per_address_per_hour);
+        self.own(client).inspect(|own| own.wrong_codes.charge(1, allowance, now_ms));
+    }
+
     /// Admits a room into memory, for this client. The last hundredth is kept for [`Self::room_for_message`].
     pub fn room_in_memory(&self, client: Client, now_ms: u64) -> Result<Permit, LimitReached> {
         let mut permit = Permit::new(Counted::Room);

@@ -16,13 +16,15 @@ pub enum LimitReached {
     OwnRequests,
     OwnGuests,
     OwnNewRooms,
+    OwnReservations,
+    OwnWrongCodes,
     OwnRooms,
     OwnStorage,
 }
 
 impl LimitReached {
     /// The key in `[limits]` of each, in the same order.
-    pub const KEYS: [&str; 17] = [
+    pub const KEYS: [&str; 19] = [
         "connections",
         "handshakes",
         "downloads",
@@ -38,6 +40,8 @@ impl LimitReached {
         "requests_per_address_per_minute",
         "guests_per_address_per_hour",
         "new_rooms_per_address_per_hour",
+        "reservations_per_address_per_minute",
+        "wrong_codes_per_address_per_hour",
         "rooms_in_memory_per_address",
         "stored_mb_per_address_per_day",
     ];
@@ -54,6 +58,11 @@ impl LimitReached {
     /// The HTTP status that says so.
     pub fn status(self) -> u16 {
         if self.is_own() { 429 } else { 503 }
+    }
+
+    /// The `error` of an answer in JSON.
+    pub(crate) fn code(self) -> &'static str {
+        if self.is_own() { "rate_limited" } else { "unavailable" }
     }
 
     pub fn message(self) -> String {

@@ -13,6 +13,8 @@ pub(super) struct Tally {
     pub requests: Rate,
     pub guests: Rate,
     pub new_rooms: Rate,
+    pub reservations: Rate,
+    pub wrong_codes: Rate,
     pub stored: Rate,
     pub app_handshakes: Rate,
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use ahash::AHashMap;
 
+use super::once::Message;
 use super::output::{Outbox, Output};
 use crate::ConnId;
 use crate::sync::FrameId;
@@ -32,6 +33,8 @@ pub(super) struct Gate {
     wanted_lazily: u64,
     started: u64,
     confirmed: u64,
+    /// Messages that wait for a save, though nothing else may.
+    messages: VecDeque<(u64, Message)>,
 }
 
 struct Batch {
@@ -60,6 +63,17 @@ impl Gate {
     /// output, so all the commands of a tick share one.
     pub(crate) fn hold_conn(&mut self, conn: ConnId) {
         self.waits.insert(conn, self.started + 1);
+    }
+
+    /// Holds only this message until the next save is confirmed.
+    pub(crate) fn post_after_next_save(&mut self, message: Message) {
+        self.want_save();
+        self.messages.push_back((self.wanted, message));
+    }
+
+    /// Holds only this message until the save in flight is confirmed, and the next too if that is wanted.
+    pub(crate) fn post_after_saves(&mut self, message: Message) {
+        self.messages.push_back((self.wanted.max(self.started), message));
     }
 
     /// Whether a save is wanted and none is in flight. One that is only wanted lazily counts if the room `has_time`.
@@ -117,6 +131,11 @@ impl Gate {
                 break;
             }
             self.batches.pop_front();
+        }
+        while let Some((_, message)) = self.messages.pop_front_if(|&mut (save, _)| save <= self.confirmed) {
+            let mut outbox = Outbox::default();
+            outbox.post(message);
+            deliver(&mut outbox);
         }
     }
 

@@ -9,6 +9,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::Data;
@@ -25,7 +26,7 @@ const MAX_CARRIED_BYTES: usize = 8 << 20;
 /// Beyond this many, the redirect that would end first is forgotten.
 const MAX_REDIRECTS: usize = 16_384;
 
-/// A player on their way to another room of the same game.
+/// A player on their way to another room.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Move {
     pub id: Uuid,
@@ -33,6 +34,11 @@ pub(crate) struct Move {
     pub from: RoomId,
     pub to: RoomId,
     pub carry: Data,
+    /// The game of `to`, unless it is the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub game: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<Value>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -48,7 +54,8 @@ pub(super) struct Handovers {
 
 #[derive(Serialize, Deserialize)]
 struct Redirect {
-    to: RoomId,
+    /// `room`, or `game/room`.
+    to: String,
     until_ms: u64,
 }
 
@@ -57,6 +64,8 @@ struct Arrival {
     player: String,
     carry: Data,
     until_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    options: Option<Value>,
 }
 
 impl Pending for Move {
@@ -65,7 +74,7 @@ impl Pending for Move {
     }
 
     fn action(&self) -> Action {
-        Action::Arrive { player: self.player.clone(), carry: self.carry.clone() }
+        Action::Arrive { player: self.player.clone(), carry: self.carry.clone(), options: self.options.clone() }
     }
 }
 
@@ -83,13 +92,23 @@ impl Handovers {
         self.arrivals.iter().filter(move |arrival| arrival.player == player).map(|arrival| &arrival.carry)
     }
 
+    /// The options that came with the player's oldest arrival.
+    pub(crate) fn options(&self, player: &str) -> Option<&Value> {
+        self.arrivals.iter().find(|arrival| arrival.player == player)?.options.as_ref()
+    }
+
     /// Notes an arrival. Returns false if there is no space for it.
-    pub(crate) fn expect(&mut self, player: &str, carry: &Data, now_ms: u64) -> bool {
+    pub(crate) fn expect(&mut self, player: &str, carry: &Data, options: Option<Value>, now_ms: u64) -> bool {
         let carried_bytes: usize = self.arrivals.iter().map(|arrival| arrival.carry.size_bytes()).sum();
         if self.arrivals.len() >= MAX_ARRIVALS || carried_bytes + carry.size_bytes() > MAX_CARRIED_BYTES {
             return false;
         }
-        self.arrivals.push(Arrival { player: player.into(), carry: carry.clone(), until_ms: now_ms + WAIT_MS });
+        self.arrivals.push(Arrival {
+            player: player.into(),
+            carry: carry.clone(),
+            until_ms: now_ms + WAIT_MS,
+            options,
+        });
         true
     }
 
@@ -98,7 +117,7 @@ impl Handovers {
         self.arrivals.extract_if(.., |arrival| arrival.player == player).next();
     }
 
-    pub(crate) fn add_redirect(&mut self, player: String, to: RoomId, now_ms: u64) {
+    pub(crate) fn add_redirect(&mut self, player: String, to: String, now_ms: u64) {
         if self.redirects.len() >= MAX_REDIRECTS {
             let first_ms = self.redirects.values().map(|redirect| redirect.until_ms).min();
             self.redirects.extract_if(.., |_, redirect| Some(redirect.until_ms) == first_ms).next();
@@ -107,7 +126,7 @@ impl Handovers {
     }
 
     /// Where the player is to go, which counts as telling them.
-    pub(crate) fn redirect(&mut self, player: &str, now_ms: u64) -> Option<&RoomId> {
+    pub(crate) fn redirect(&mut self, player: &str, now_ms: u64) -> Option<&str> {
         let redirect = self.redirects.get_mut(player).filter(|redirect| now_ms < redirect.until_ms)?;
         redirect.until_ms = redirect.until_ms.min(now_ms + REDIRECT_MS);
         Some(&redirect.to)

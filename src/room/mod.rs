@@ -5,12 +5,14 @@
 mod api;
 mod budget;
 mod clock;
+mod entrance;
 mod feed;
 mod gate;
 pub(crate) mod guard;
 mod handover;
 mod history;
 pub(crate) mod inputs;
+pub(crate) mod json;
 mod link;
 mod machine;
 pub(crate) mod names;
@@ -32,8 +34,9 @@ pub(crate) mod watchdog;
 mod wire;
 
 pub use api::*;
+pub(crate) use entrance::HOLD_MS;
 pub(crate) use handover::Move;
-pub use machine::{Connect, Input, Parked, Room, Start};
+pub use machine::{Connect, Identity, Input, Parked, Room, Start};
 pub(crate) use machine::{Inspection, Save, Shown, Tally, Viewpoint};
 pub(crate) use output::Fault;
 pub use output::Output;

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 /// A room's id: 1 to 64 ASCII letters, digits, `_` or `-`. Make one with `parse()`, or put one in a command.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,6 +22,12 @@ impl TryFrom<String> for RoomId {
 
     fn try_from(text: String) -> Result<Self, BadRoomId> {
         if is_word(&text) { Ok(Self(text)) } else { Err(BadRoomId) }
+    }
+}
+
+impl From<Uuid> for RoomId {
+    fn from(id: Uuid) -> Self {
+        Self(id.to_string())
     }
 }
 

@@ -1,14 +1,19 @@
 //! A room as it is saved. Field names are part of the format: what one release wrote, every later one must read.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::entrance::Entrance;
 use super::handover::Handovers;
+use super::once::{Answers, Request, Sender};
 use super::replay::Recording;
 use super::seat::{Forgotten, Seats};
 use super::timers::Timers;
-use super::{Data, Dice};
+use super::{Data, Dice, Profile};
 
 const FORMAT: u32 = 1;
+/// How many profiles a room keeps of players who have left.
+const MAX_SPARE_PROFILES: usize = 64;
 
 /// Everything that is saved beside the game's own state.
 #[derive(Serialize, Deserialize)]
@@ -44,6 +49,16 @@ pub(super) struct RoomMeta {
     pub uptime_timers: Timers,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recording: Option<Box<Recording>>,
+    #[serde(default, skip_serializing_if = "Entrance::is_plain")]
+    pub entrance: Entrance,
+    /// Of those who have or had a seat, the one read longest ago first.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub profiles: IndexMap<String, Profile>,
+    /// Awards and listings that have no receipt yet. They outlive the deletion of the room.
+    #[serde(default, skip_serializing_if = "Sender::is_empty")]
+    pub requests: Sender<Request>,
+    #[serde(default, skip_serializing_if = "Answers::is_empty")]
+    pub answers: Answers<1_024, { 256 << 10 }>,
 }
 
 /// The last time that the simulation went back to a save. A client that had seen a later tick has seen it taken back.
@@ -75,12 +90,24 @@ impl RoomMeta {
             empty_since_ms: None,
             uptime_timers: Timers::default(),
             recording: None,
+            entrance: Entrance::default(),
+            profiles: IndexMap::new(),
+            requests: Sender::default(),
+            answers: Answers::default(),
         }
     }
 
     /// Whether anyone has had a seat. One that is only reserved exists, but has not begun.
     pub(crate) fn has_begun(&self) -> bool {
         self.exists && (self.seq > 0 || !self.seats.is_empty() || !self.timers.is_empty())
+    }
+
+    pub(crate) fn keep_profile(&mut self, player: &str, profile: Profile) {
+        self.profiles.shift_remove(player);
+        self.profiles.insert(player.into(), profile);
+        if self.profiles.len() > self.seats.len() + self.entrance.held.len() + MAX_SPARE_PROFILES {
+            self.profiles.extract_if(.., |id, _| !self.seats.contains_key(id) && !self.entrance.holds(id)).next();
+        }
     }
 
     pub(crate) fn set_timer(&mut self, name: String, due_ms: u64, counts_uptime: bool) {

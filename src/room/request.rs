@@ -5,11 +5,11 @@ use std::cell::Cell;
 use simd_json::prelude::ValueAsScalar;
 use simd_json::{Buffers, Deserializer, Node, StaticNode, Tape};
 
+use super::json::RESERVED_PREFIX;
+
 /// Arrays and objects inside one another, the envelope included.
 const MAX_DEPTH: usize = 64;
 const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
-/// serde_json reads an object with such a key as something else, so a state that held one would not load.
-const RESERVED_PREFIX: &str = "$serde_json::private::";
 
 pub struct Request<'a, 'de> {
     pub id: i64,

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::Value;
 use simd_json::Deserializer;
 
 use super::{Cx, Data, DataError, Declared, Effect, Outlook, Player, Resume, Settings, TaskResult};
@@ -29,6 +30,14 @@ pub(crate) enum Hook<'a, 'de> {
     /// The `timer` hook for each of these, unless an earlier one changes it, or changes the seats.
     Timers(&'a [String]),
     Restore,
+    /// With the room's options.
+    Create(&'a Value),
+    /// With the body of the backend's call.
+    Call(&'a Value),
+    /// With the player's id.
+    NoShow(&'a str),
+    /// With who it is from.
+    Signal(&'a str, &'a Data),
     Resume(Resume, TaskResult),
 }
 
@@ -46,14 +55,18 @@ impl Hook<'_, '_> {
             Self::Empty => "empty",
             Self::Timers(_) => "timer",
             Self::Restore => "restore",
+            Self::Create(_) => "create",
+            Self::Call(_) => "call",
+            Self::NoShow(_) => "no_show",
+            Self::Signal(..) => "signal",
             Self::Resume(..) => "defer",
         }
     }
 
     /// Whether it comes with a change of seats, which is saved at once even while the simulation runs.
     pub(crate) fn changes_seats(&self) -> bool {
-        use Hook::{Arrive, Disconnect, Empty, Join, Leave, Reconnect};
-        matches!(self, Join(_) | Arrive(..) | Leave(_) | Disconnect(_) | Reconnect(_) | Empty)
+        use Hook::{Arrive, Disconnect, Empty, Join, Leave, NoShow, Reconnect};
+        matches!(self, Join(_) | Arrive(..) | Leave(_) | Disconnect(_) | Reconnect(_) | NoShow(_) | Empty)
     }
 }
 

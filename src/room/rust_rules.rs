@@ -8,11 +8,9 @@ use simd_json::ErrorType;
 
 use super::guard::guard;
 use super::rules::{Code, GameKind, Hook, Rules, run_timers};
-use super::{Ask, Cx, Data, DataError, Features, Game, Outlook, Player, See, watchdog};
+use super::{Ask, Cx, Data, DataError, Features, Game, Outlook, Player, See, watchdog, with_detail};
 use crate::near::Nearby;
 use crate::sync::{View, ViewError, Views};
-
-const MAX_DETAIL_BYTES: usize = 100;
 
 impl GameKind {
     /// The game `G`, under this name.
@@ -81,6 +79,12 @@ impl<G: Game> Rules for Typed<G> {
             Hook::Empty => game.empty(&mut cx),
             Hook::Timers(names) => run_timers(names, cx, |cx, name| game.timer(cx, name)),
             Hook::Restore => game.restore(&mut cx),
+            Hook::Create(options) => {
+                self.features.create.as_ref().map_or((), |hook| _ = hook(Ask::new(game, cx), options))
+            }
+            Hook::Call(body) => self.features.call.as_ref().map_or((), |hook| _ = hook(Ask::new(game, cx), body)),
+            Hook::NoShow(player) => game.no_show(&mut cx, player),
+            Hook::Signal(from, data) => game.signal(&mut cx, from, data),
             Hook::Resume(resume, result) => resume(game, &mut cx, result),
         }
     }
@@ -140,5 +144,5 @@ fn invalid_command(error: &simd_json::Error) -> String {
         ErrorType::Serde(message) => message.clone(),
         other => format!("{other:?}"),
     };
-    format!("invalid_command: {}", &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)])
+    with_detail("invalid_command", &detail)
 }

@@ -2,6 +2,7 @@ use std::collections::VecDeque;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use siphasher::sip::SipHasher13;
 
 use super::Player;
@@ -14,6 +15,9 @@ pub(super) type Seats = IndexMap<String, Seat, ahash::RandomState>;
 pub(super) struct Seat {
     pub player: Player,
     pub commands: Option<CommandRecord>,
+    /// The backend's own claims, from the token that the player last showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims: Option<Value>,
     #[serde(skip)]
     pub link: Option<Link>,
 }

@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use super::GameKind;
 use super::clock::Reading;
-use super::names::RoomId;
 use super::record::Rollback;
 use super::seat::{CommandRecord, Presence, Seat};
 
@@ -179,6 +178,10 @@ impl Close {
     pub const ROOM_FULL: Self = Self::new(4001, "room_full");
     pub const SPECTATORS_FULL: Self = Self::new(4001, "spectators_full");
     pub const NOT_INVITED: Self = Self::new(4002, "not_invited");
+    pub const NO_SUCH_ROOM: Self = Self::new(4002, "no_such_room");
+    pub const ROOM_CLOSED: Self = Self::new(4002, "room_closed");
+    pub const BANNED: Self = Self::new(4003, "banned");
+    pub const MATCHED: Self = Self::new(1000, "matched");
     pub const NO_SPECTATORS: Self = Self::new(4002, "no_spectators");
     pub const ROOM_UNREADABLE: Self = Self::new(1013, "room_unreadable");
     pub const ROOM_SET_ASIDE: Self = Self::new(4002, "room_set_aside");
@@ -193,7 +196,7 @@ impl Close {
         Self { code, reason: Cow::Borrowed(reason) }
     }
 
-    pub(super) fn refused(reason: Cow<'static, str>) -> Self {
+    pub(crate) fn refused(reason: Cow<'static, str>) -> Self {
         Self { code: 4002, reason }
     }
 
@@ -201,7 +204,7 @@ impl Close {
         Self { code: 4003, reason: reason.into() }
     }
 
-    pub(super) fn moved(to: &RoomId) -> Self {
-        Self { code: Self::MOVED_CODE, reason: to.to_string().into() }
+    pub(super) fn moved(to: &str) -> Self {
+        Self { code: Self::MOVED_CODE, reason: to.to_owned().into() }
     }
 }

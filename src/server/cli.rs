@@ -115,8 +115,13 @@ fn print_token(
     if !name.as_deref().is_none_or(is_display_name) {
         return Err("--name is 1 to 64 characters, none of them a control character".into());
     }
-    let claims =
-        Claims { player, expires_s: wall_time().as_secs() + u64::from(lifetime), name, scope: room, guest: false };
+    let claims = Claims {
+        player,
+        expires_s: wall_time().as_secs() + u64::from(lifetime),
+        name,
+        scope: room,
+        ..Claims::default()
+    };
     let config = Config::only(TOKEN_KEYS, server, binary)?;
     if config.token_secret.is_none()
         && config.cluster.url.is_none()

@@ -5,7 +5,7 @@ use super::io::Transit;
 use super::mail::Mail;
 use crate::ConnId;
 use crate::front::{self, Route};
-use crate::host::{Event, JoinRequest};
+use crate::host::{Asker, Event, Io, JoinRequest};
 use crate::limits::LimitReached;
 use crate::net::{self, Request, Transport};
 use crate::room::Close;
@@ -60,6 +60,13 @@ impl Shard {
         let (upgrade, event) = match front.route(request, client, io.node.health(), self.now_ms) {
             Route::Answer(response) => {
                 net.respond(conn, response);
+                return Ok(());
+            }
+            Route::Ask { to, question, player } => {
+                match player.is_some_and(|player| self.host.is_banned(&player)) {
+                    true => self.host.io_mut().respond(conn, front::banned()),
+                    false => self.host.handle(Event::Ask(to, question, Asker::Http(conn))),
+                }
                 return Ok(());
             }
             Route::File => return front.begin_download(net, conn, request, client, self.now_ms),

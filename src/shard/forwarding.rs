@@ -182,6 +182,6 @@ impl Shard {
 fn return_address(request: &mut JoinRequest) -> Option<&mut Option<ReturnAddress>> {
     match request {
         JoinRequest::Relay(peer_in_transit) => Some(peer_in_transit.return_address()),
-        JoinRequest::Player { .. } => None,
+        JoinRequest::Player { .. } | JoinRequest::Visit(_) => None,
     }
 }

@@ -9,7 +9,7 @@ use crate::host::{Io, JoinRequest, StoreTag, TaskId};
 use crate::limits::Client;
 use crate::net::Net;
 use crate::room::Task;
-use crate::room::once::Message;
+use crate::room::once::{Answer, Message};
 use crate::store::{self, Reply, Request, Space};
 use crate::{ConnId, front};
 
@@ -78,6 +78,10 @@ impl Io for ShardIo {
 
     fn close(&mut self, conn: ConnId, code: Option<u16>, reason: &str) {
         self.net.close(conn, code, reason);
+    }
+
+    fn respond(&mut self, conn: ConnId, answer: Answer) {
+        self.net.respond(conn, front::response(answer));
     }
 
     fn hand_off(&mut self, conn: ConnId, request: JoinRequest) {

@@ -9,10 +9,11 @@ use uuid::Uuid;
 
 use super::Shard;
 use super::io::ShardIo;
-use crate::host::{Found, HostReport, Listing};
+use crate::host::{Asker, Event, Found, HostReport, Listing};
 use crate::net::Counters;
 use crate::room::Viewpoint;
 use crate::room::names::Address;
+use crate::room::once::{self, Owner, Question};
 use crate::store::Key;
 
 pub(crate) enum Query {
@@ -23,6 +24,9 @@ pub(crate) enum Query {
     Kick(Address, String, Answer<bool>),
     /// Answered once the save is erased. A room of a game that this binary lacks has no address.
     Delete(Key, Option<Address>, Answer<()>),
+    /// Answered by whichever node has the owner.
+    #[allow(dead_code)]
+    Ask(Owner, Box<Question>, Answer<once::Answer>),
     ListLobbies(usize, Answer<Listing>),
     InspectLobby(Uuid, Answer<Option<Value>>),
     KickFromLobby(Uuid, Uuid, Answer<bool>),
@@ -69,6 +73,9 @@ impl Shard {
             Query::Delete(key, room, answer) if answer.is_awaited() => {
                 host.delete_room(key, room.as_ref(), Box::new(|| answer.send(())));
             }
+            Query::Ask(to, question, answer) if answer.is_awaited() => {
+                host.handle(Event::Ask(to, question, Asker::Other(Box::new(|given| answer.send(given)))));
+            }
             Query::ListLobbies(from, answer) => answer.send(host.list_lobbies(from)),
             Query::InspectLobby(id, answer) => answer.send(host.inspect_lobby(id)),
             Query::KickFromLobby(id, member, answer) if answer.is_awaited() => {
@@ -77,7 +84,11 @@ impl Shard {
             Query::DeleteLobby(key, id, answer) if answer.is_awaited() => {
                 host.delete_lobby(key, id, Box::new(|| answer.send(())));
             }
-            Query::Kick(..) | Query::Delete(..) | Query::KickFromLobby(..) | Query::DeleteLobby(..) => {}
+            Query::Ask(..)
+            | Query::Kick(..)
+            | Query::Delete(..)
+            | Query::KickFromLobby(..)
+            | Query::DeleteLobby(..) => {}
         }
     }
 

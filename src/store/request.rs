@@ -71,7 +71,6 @@ pub(crate) enum Request {
     List { space: Space, after: Option<Key>, limit: usize },
     /// Up to `limit` records of one slot whose names begin with `prefix`, in name order. `after` is a whole name, and
     /// need not exist. A page may be short: only an empty one is the end.
-    #[cfg_attr(not(test), allow(dead_code))]
     Scan { space: Space, slot: u16, prefix: Vec<u8>, after: Option<Vec<u8>>, limit: usize },
 }
 

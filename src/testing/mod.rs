@@ -116,7 +116,8 @@ impl<G: Game> TestRoom<G> {
     /// Connects a player whom another room has handed over with `carry`.
     pub fn arrive(&mut self, player: &str, carry: &impl Serialize) -> Result<(), String> {
         let [from, to] = ["elsewhere", "test"].map(|id| Owner::room("test", &id.parse().expect("a valid id")));
-        let action = Action::Arrive { player: player.into(), carry: Data::new(carry).expect("carry serialises") };
+        let action =
+            Action::Arrive { player: player.into(), carry: Data::new(carry).expect("carry serialises"), options: None };
         let (id, step) = (Uuid::from_u128(self.connections.into()), Step::Request { action, nonce: None });
         self.handle(Input::Message(Box::new(Message { from, to, id, step })));
         self.join(player)
@@ -227,7 +228,15 @@ impl<G: Game> TestRoom<G> {
         let conn = ConnId { index: self.connections, generation: 0 };
         self.peers.insert(player.into(), Peer::new(conn, spectate));
         let (version, encoding) = (5, Encoding::B2);
-        let connect = Connect { player: player.into(), name: None, version, encoding, client: None, spectate };
+        let connect = Connect {
+            player: player.into(),
+            name: None,
+            version,
+            encoding,
+            client: None,
+            spectate,
+            identity: Default::default(),
+        };
         self.handle(Input::Connect(conn, connect));
         self.closed(player).map_or(Ok(()), |reason| Err(reason.into()))
     }
@@ -301,7 +310,7 @@ impl<G: Game> TestRoom<G> {
                     }
                     Output::Message(message) => {
                         let step = match &message.step {
-                            Step::Request { action: Action::Arrive { player, carry }, .. } => {
+                            Step::Request { action: Action::Arrive { player, carry, .. }, .. } => {
                                 self.moves.push((player.clone(), carry.clone()));
                                 Step::Receipt
                             }

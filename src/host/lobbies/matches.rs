@@ -9,7 +9,7 @@ use crate::host::Setup;
 use crate::host::core::Core;
 use crate::relay::{Match, MintToken};
 use crate::room::names::{Address, is_display_name};
-use crate::room::once::{Action, Message, Owner, Pending};
+use crate::room::once::{Action, Message, Owner, Pending, Step};
 use crate::token::Claims;
 
 /// How long a lobby waits for its room, before it tells its players to try again.
@@ -50,7 +50,7 @@ pub(crate) fn minter(setup: Arc<Setup>) -> MintToken {
             expires_s: wall_ms / 1_000 + TOKEN_LIFETIME_S,
             name: is_display_name(name).then(|| name.into()),
             scope: Some(format!("{}/{}", room.game, room.id)),
-            guest: false,
+            ..Claims::default()
         })
     })
 }
@@ -73,13 +73,15 @@ impl Lobbies {
         let (done, answer) = self.reservations.handle(message);
         answer.into_iter().for_each(|answer| core.post(answer));
         if let Some(Reservation { lobby, .. }) = done {
-            self.with_hub(core, |hub, now_ms| hub.handle_reserved(lobby, true, now_ms));
+            self.with_hub(core, |hub, now_ms| {
+                hub.handle_reserved(lobby, matches!(message.step, Step::Receipt), now_ms)
+            });
         }
     }
 
     /// Gives up on the reservations whose time is over, and repeats the others if it is time for that.
     pub(super) fn repeat_reservations(&mut self, core: &mut Core) {
-        for Reservation { lobby, room, .. } in self.remove_reservations(|one| one.until_ms <= core.now_ms) {
+        for Reservation { lobby, room, .. } in self.reservations.extract(|one| one.until_ms <= core.now_ms) {
             tracing::warn!(%room, "a lobby's match was not created in time");
             self.hub.handle_reserved(lobby, false, core.now_ms);
         }
@@ -88,11 +90,6 @@ impl Lobbies {
 
     /// Their lobbies have gone with their slots.
     pub(super) fn forget_unserved_reservations(&mut self, core: &Core) {
-        self.remove_reservations(|one| !core.slots.contains(one.slot));
-    }
-
-    fn remove_reservations(&mut self, is_over: impl Fn(&Reservation) -> bool) -> Vec<Reservation> {
-        let ids: Vec<_> = self.reservations.iter().filter(|one| is_over(one)).map(Pending::id).collect();
-        ids.into_iter().filter_map(|id| self.reservations.remove(id)).collect()
+        self.reservations.extract(|one| !core.slots.contains(one.slot));
     }
 }

@@ -1,5 +1,7 @@
 //! When rooms come into memory, and when they leave it.
 
+use std::rc::Rc;
+
 use super::{Entries, Entry, MAX_INBOX, RoomRef, Rooms, State, quotas, run_game_code};
 use crate::host::core::{Core, Purpose, Timer};
 use crate::limits::Client;
@@ -81,7 +83,9 @@ impl Rooms {
         });
         match started {
             Ok(machine) => {
-                entry.state = State::Awake(Box::new(machine.placed(entry.slot, room.generation)));
+                let setup = core.setup.clone();
+                let has_game = Rc::new(move |game: &str| setup.game(game).is_some());
+                entry.state = State::Awake(Box::new(machine.placed(entry.slot, room.generation).among(has_game)));
                 entry.inbox.push_front(Input::Timeout);
                 self.advance(core, room);
             }

@@ -6,20 +6,19 @@ use crate::ConnId;
 use crate::conn::Incoming;
 use crate::host::Io;
 use crate::host::core::{BACKED_UP_BYTES, Core, Session, Timer};
+use crate::host::quiet::ping_ms;
 use crate::host::wheel::TimerId;
 use crate::limits::Client;
 use crate::room::names::Address;
 use crate::room::{Close, Connect, Input, Settings};
 
-/// A connection that has been quiet for this long is pinged, so that no proxy takes it for dead. Its client cannot be
-/// relied on for that, because a hidden tab's timers run only once a minute.
-const PING_AFTER_MS: u64 = 25_000;
 /// The most patches that may queue behind a whole view. A write queue takes 4 MiB beside its largest frame.
 const MAX_PATCHES_BYTES: usize = 2 << 20;
 
 /// The session of a connection that is with its room.
 pub(in crate::host) struct PlayerSession {
     room: RoomRef,
+    pub player: Box<str>,
     client: Client,
     /// When the client last sent something, or was pinged.
     quiet_since_ms: u64,
@@ -58,6 +57,7 @@ impl Rooms {
         let timer = core.wheel.set(ping_ms(now_ms).min(silent_ms(&entry.kind.settings, now_ms)), Timer::Quiet(conn));
         let player = PlayerSession {
             room,
+            player: connect.player.as_str().into(),
             client,
             quiet_since_ms: now_ms,
             silent_since_ms: now_ms,
@@ -130,6 +130,21 @@ impl Rooms {
         self.disconnect(core, player.room, conn);
     }
 
+    /// Closes a connection, and frees its player's seat.
+    pub(crate) fn expel(&mut self, core: &mut Core, conn: ConnId, close: &Close) {
+        let Some(Session::Player(PlayerSession { room, player, .. })) = core.sessions.get(conn) else { return };
+        let (room, kick) = (*room, Input::Kick(player.to_string()));
+        core.close(conn, close);
+        self.disconnect(core, room, conn);
+        self.entries.get(room).into_iter().for_each(|entry| entry.kicks.push_back(Box::new(|_| {})));
+        self.handle(core, room, kick);
+    }
+
+    /// Whether anyone is connected to the room.
+    pub(crate) fn is_watched(&self, address: &Address) -> bool {
+        self.entries.find(address).is_some_and(|entry| !entry.conns.is_empty())
+    }
+
     fn disconnect(&mut self, core: &mut Core, room: RoomRef, conn: ConnId) {
         if let Some(entry) = self.entries.get(room) {
             entry.conns.swap_remove(&conn);
@@ -160,11 +175,6 @@ impl Rooms {
         core.close(conn, &Close::SILENT);
         self.disconnect(core, room, conn);
     }
-}
-
-/// When a connection that is quiet from `since_ms` is pinged. It is a whole second, so that a core wakes once for many.
-fn ping_ms(since_ms: u64) -> u64 {
-    (since_ms + PING_AFTER_MS) / 1_000 * 1_000
 }
 
 /// When a connection that is silent from `since_ms` is closed.

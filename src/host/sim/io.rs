@@ -9,7 +9,7 @@ use crate::conn::Incoming;
 use crate::host::{Event, Io, JoinRequest, StoreTag, TaskId};
 use crate::limits::Client;
 use crate::room::Task;
-use crate::room::once::Message;
+use crate::room::once::{Answer, Message};
 use crate::store::Request;
 
 /// It is small, so that rooms often have to wait for the store.
@@ -114,6 +114,10 @@ impl Io for SimIo {
 
     fn close(&mut self, conn: ConnId, code: Option<u16>, reason: &str) {
         self.conns.remove(&conn).inspect(|conn| conn.line.borrow_mut().close(code.unwrap_or(1005), reason));
+    }
+
+    fn respond(&mut self, conn: ConnId, answer: Answer) {
+        self.close(conn, Some(answer.status), &answer.json);
     }
 
     fn hand_off(&mut self, conn: ConnId, request: JoinRequest) {

@@ -112,8 +112,15 @@ impl Party {
             if member.visit.is_none() {
                 outside.counts.add("match tickets", 1);
                 let player = ticket["player_id"].as_str().unwrap().into();
-                let connect =
-                    Connect { player, name: None, version: 5, encoding: Encoding::Json, client: None, spectate: false };
+                let connect = Connect {
+                    player,
+                    name: None,
+                    version: 5,
+                    encoding: Encoding::Json,
+                    client: None,
+                    spectate: false,
+                    identity: Default::default(),
+                };
                 let request = JoinRequest::Player { game: "duel".into(), id: room.parse().unwrap(), connect };
                 member.visit = outside.connect(|conn| Event::Join(conn, request));
             }

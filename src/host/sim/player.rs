@@ -63,7 +63,15 @@ impl Player {
         if self.line.is_none() && self.away_until_ms <= outside.now_ms {
             let encoding = if self.name.len().is_multiple_of(2) { Encoding::B2 } else { Encoding::Json };
             let (player, client) = (self.name.clone(), Some("sim".into()));
-            let connect = Connect { player, name: None, version: 5, encoding, client, spectate: false };
+            let connect = Connect {
+                player,
+                name: None,
+                version: 5,
+                encoding,
+                client,
+                spectate: false,
+                identity: Default::default(),
+            };
             let request = JoinRequest::Player { game: "bank".into(), id: self.room.clone(), connect };
             self.line = outside.connect(|conn| Event::Join(conn, request));
             (self.replica, self.welcomed) = Default::default();

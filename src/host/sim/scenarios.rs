@@ -73,8 +73,15 @@ impl Single {
 
     fn join_event(&mut self, room: &str, player: &str) -> (Line, Event) {
         let (line, player) = (Line::default(), player.into());
-        let connect =
-            Connect { player, name: None, version: 5, encoding: Encoding::Json, client: None, spectate: false };
+        let connect = Connect {
+            player,
+            name: None,
+            version: 5,
+            encoding: Encoding::Json,
+            client: None,
+            spectate: false,
+            identity: Default::default(),
+        };
         let request = JoinRequest::Player { game: "fragile".into(), id: room.parse().unwrap(), connect };
         (line.clone(), Event::Join(self.host.io_mut().attach(line), request))
     }

@@ -1,13 +1,14 @@
 use std::any::{Any, type_name};
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::{Data, Declared, Dice, Effect, Effects, Game, Player, Resume, Task, TaskError};
-use crate::room::handover::Move;
+use super::{Declared, Dice, Effect, Effects, Game, Player, Resume, Task, TaskError};
 use crate::room::history::History;
 use crate::room::names::{Address, RoomId};
 use crate::room::record::RoomMeta;
@@ -16,7 +17,6 @@ use crate::room::seat::Presence;
 use crate::sync::write_json;
 
 const MAX_TIMER_NAME_BYTES: usize = 256;
-const MAX_CARRY_BYTES: usize = 64 << 10;
 const MAX_RESULT_BYTES: usize = 1 << 20;
 
 /// A value that a hook wanted to hand to the room is over its limit.
@@ -31,7 +31,7 @@ pub struct TooLarge {
 }
 
 impl TooLarge {
-    fn check(what: &'static str, bytes: usize, limit_bytes: usize) -> Result<(), Self> {
+    pub(super) fn check(what: &'static str, bytes: usize, limit_bytes: usize) -> Result<(), Self> {
         if bytes <= limit_bytes { Ok(()) } else { Err(Self { what, bytes, limit_bytes }) }
     }
 }
@@ -52,7 +52,13 @@ pub(in crate::room) struct Moment {
 pub(in crate::room) struct Unsaved {
     pub history: History,
     pub helper: RefCell<Option<Box<dyn Any>>>,
+    /// The id and the claims of whoever is asking to watch.
+    pub spectator: Option<(String, Option<Value>)>,
+    /// Whether the server has a game of this name. Without it, every name passes.
+    pub has_game: Option<Rc<HasGame>>,
 }
+
+pub(crate) type HasGame = dyn Fn(&str) -> bool;
 
 /// All that a hook may read of its room.
 #[derive(Clone, Copy)]
@@ -105,6 +111,11 @@ impl<'a> Cx<'a> {
         &self.address.id
     }
 
+    /// A new random id, for a room that players are to be handed over to.
+    pub fn new_room_id(&mut self) -> RoomId {
+        self.dice().uuid().into()
+    }
+
     /// Unix time in milliseconds.
     pub fn now_ms(&self) -> u64 {
         self.moment.now_ms
@@ -125,7 +136,7 @@ impl<'a> Cx<'a> {
         self.moment.spectators
     }
 
-    /// The only players who may join, if a lobby reserved the room.
+    /// The only players who may join, if a queue, a lobby or the backend has reserved the room.
     pub fn invited(&self) -> Option<&'a [String]> {
         self.meta.invited.as_deref()
     }
@@ -179,29 +190,6 @@ impl<'a> Cx<'a> {
     /// Frees a seat, and closes its connection with `reason`. [`Game::leave`] does not run.
     pub fn remove_player(&mut self, player_id: &str, reason: impl Into<String>) {
         self.effects.list.push(Effect::Remove { player: player_id.to_owned(), reason: reason.into() });
-    }
-
-    /// Hands a player over to another room of this game, whose [`Game::arrive`] gets `carry` (64 KiB at most).
-    /// Their client follows by itself. [`Game::leave`] does not run. It panics if the carry is too large.
-    #[track_caller]
-    pub fn move_player(&mut self, player_id: &str, to: RoomId, carry: &(impl Serialize + ?Sized)) {
-        if let Err(error) = self.try_move_player(player_id, to, carry) {
-            panic!("{error}");
-        }
-    }
-
-    /// Like [`Cx::move_player`], but if the carry is too large it does nothing, and says so.
-    pub fn try_move_player(
-        &mut self,
-        player_id: &str,
-        to: RoomId,
-        carry: &(impl Serialize + ?Sized),
-    ) -> Result<(), TooLarge> {
-        let carry = Data::new(carry).expect("what a player carries must serialise");
-        TooLarge::check("what the player carries", carry.size_bytes(), MAX_CARRY_BYTES)?;
-        let (id, from) = (self.dice().uuid(), self.room_id().clone());
-        self.effects.list.push(Effect::Move(Move { id, player: player_id.to_owned(), from, to, carry }));
-        Ok(())
     }
 
     /// Records the match's result (1 MiB of JSON at most) for the webhook. The room goes on. It panics if the result

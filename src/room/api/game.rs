@@ -75,6 +75,13 @@ pub trait Game: Default + Clone + Serialize + DeserializeOwned + Sync + 'static 
     /// A player who was away is back.
     fn reconnect(&mut self, cx: &mut Cx, who: &Player) {}
 
+    /// A seat was held for this player, and they have not come in time. It does not run in a room that nobody has come to,
+    /// which is deleted instead.
+    fn no_show(&mut self, cx: &mut Cx, player_id: &str) {}
+
+    /// Another room has sent a [signal](Cx::signal). `from` is its id, or `game/id` if it is of another game.
+    fn signal(&mut self, cx: &mut Cx, from: &str, data: &Data) {}
+
     /// The last seat has gone.
     fn empty(&mut self, cx: &mut Cx) {}
 

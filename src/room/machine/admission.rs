@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 
 use ahash::AHashMap;
 use indexmap::IndexMap;
+use uuid::Uuid;
 
 use super::transaction::Rejection;
 use super::{Connect, Room};
 use crate::ConnId;
 use crate::room::budget::Budgets;
 use crate::room::link::{Flow, Link};
+use crate::room::once::{Maker, Origin, Owner};
 use crate::room::record::RoomMeta;
 use crate::room::rules::Hook;
 use crate::room::seat::{CommandRecord, Seat};
-use crate::room::{Close, Player};
+use crate::room::{Close, Player, Profile, json};
 use crate::sync::Encoding;
 
 /// Who is connected.
@@ -52,6 +54,7 @@ impl Room {
         seats.contains_key(player)
             || handovers.carries(player).next().is_some()
             || handovers.is_leaving(player)
+            || self.meta.entrance.holds(player)
             || invited.iter().flatten().any(|invited| invited == player)
     }
 
@@ -86,9 +89,15 @@ impl Room {
             Err(Close::moved(to))
         } else if is_deleted {
             Err(Close::ROOM_DELETED)
+        } else if self.meta.entrance.holds(id) {
+            self.join(Some(conn), &connect)
+        } else if !self.meta.exists && !self.kind.declared.makes_rooms_by_url() {
+            Err(Close::NO_SUCH_ROOM)
         } else if self.meta.invited.as_ref().is_some_and(|invited| !invited.contains(id)) {
             Err(Close::NOT_INVITED)
-        } else if self.meta.seats.len() >= self.kind.settings.max_players {
+        } else if self.meta.entrance.closed {
+            Err(Close::ROOM_CLOSED)
+        } else if self.free_seats() == 0 {
             Err(Close::ROOM_FULL)
         } else {
             self.join(Some(conn), &connect)
@@ -112,10 +121,25 @@ impl Room {
     fn join(&mut self, conn: Option<ConnId>, connect: &Connect) -> Result<(), Close> {
         let id = &connect.player;
         let carry = self.meta.handovers.carries(id).next().cloned();
+        if !self.meta.exists && self.kind.declared.has_creation_hook {
+            let options = self.meta.handovers.options(id).cloned().unwrap_or_else(json::no_options);
+            let origin = Origin { id: Uuid::nil(), options, maker: Maker::Player };
+            self.create(origin, &[]).map_err(|rejection| Close::refused(rejection.reason))?;
+        }
+        self.game.flush();
+        // A player who is refused gives up their held seat too.
+        if self.meta.entrance.holds(id) {
+            self.meta.entrance.held.clear(id);
+            self.save_seats();
+        }
+        connect.identity.profile.iter().for_each(|profile| self.meta.keep_profile(id, Profile::clone(profile)));
         // Someone who is refused is no player of the replay.
         self.ensure_recording();
         let player = Player { id: id.clone(), name: connect.name.clone(), connected: conn.is_some() };
-        let (seat, _) = self.meta.seats.insert_full(id.clone(), Seat { player, commands: None, link: None });
+        let (seat, _) = self.meta.seats.insert_full(
+            id.clone(),
+            Seat { player, commands: None, claims: connect.identity.claims.clone(), link: None },
+        );
         if let Some(conn) = conn {
             self.attach(conn, connect.clone(), seat);
         }
@@ -125,7 +149,7 @@ impl Room {
             conn.inspect(|conn| _ = self.conns.seated.remove(conn));
             return Err(Close::refused(rejection.reason));
         }
-        (self.meta.exists, self.meta.seq) = (true, self.meta.seq.max(1));
+        (self.meta.exists, self.meta.entrance.is_unused, self.meta.seq) = (true, false, self.meta.seq.max(1));
         self.meta.recording.iter_mut().for_each(|recording| recording.add_player(id));
         self.meta.handovers.arrived(id);
         self.meta.handovers.forget_redirect(id);
@@ -157,6 +181,12 @@ impl Room {
         // The welcome shows the state, and the player's name may change.
         self.game.flush();
         let id = connect.player.clone();
+        // A profile that is read now lacks the awards that are still on their way.
+        let awaits_award =
+            self.meta.requests.iter().any(|request| matches!(&request.to, Owner::Profile(to) if *to == id));
+        if let Some(profile) = connect.identity.profile.as_deref().filter(|_| !awaits_award) {
+            self.meta.keep_profile(&id, profile.clone());
+        }
         if let Some(mut older) = self.meta.seats[seat].link.take() {
             self.conns.seated.remove(&older.conn);
             older.cut(Close::REPLACED, self.gate.out());
@@ -179,7 +209,7 @@ impl Room {
     /// Returns whether the seat's record of commands is this client's.
     fn attach(&mut self, conn: ConnId, connect: Connect, seat: usize) -> bool {
         let seat = &mut self.meta.seats[seat];
-        seat.player.name = connect.name;
+        (seat.player.name, seat.claims) = (connect.name, connect.identity.claims);
         seat.link = Some(Link::new(conn, connect.version, connect.encoding, self.sends.held.len()));
         self.conns.seated.insert(conn, connect.player);
 
@@ -192,6 +222,9 @@ impl Room {
     }
 
     fn watch(&mut self, conn: ConnId, connect: Connect) -> Result<(), Close> {
+        if !self.meta.exists && self.kind.declared.has_creation_hook {
+            return Err(Close::NO_SUCH_ROOM);
+        }
         let places = self.kind.settings.max_spectators;
         if places == 0 || !self.has_spectator_view() {
             return Err(Close::NO_SPECTATORS);
@@ -203,7 +236,11 @@ impl Room {
         let mut link = Link::new(conn, connect.version, Encoding::Json, self.sends.held.len());
         link.spectator = true;
         let who = Player { id: connect.player, name: connect.name, connected: true };
-        self.transact(Hook::Spectate(&who)).map_err(|rejection| Close::refused(rejection.reason))?;
+        self.game.flush();
+        self.game.unsaved.spectator = Some((who.id.clone(), connect.identity.claims));
+        let allowed = self.transact(Hook::Spectate(&who));
+        self.game.unsaved.spectator = None;
+        allowed.map_err(|rejection| Close::refused(rejection.reason))?;
 
         if let Some((_, mut older)) = older.and_then(|index| self.conns.spectators.swap_remove_index(index)) {
             older.link.cut(Close::REPLACED, self.gate.out());

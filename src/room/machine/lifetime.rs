@@ -1,8 +1,8 @@
 //! How a room ends: because its game says so, or because it has been empty for too long.
 
 use super::Room;
-use super::transaction::GameState;
 use crate::room::Close;
+use crate::room::once::Maker;
 use crate::room::record::RoomMeta;
 
 /// How long a deleted room waits for its deferred tasks.
@@ -13,7 +13,15 @@ const RESERVATION_MS: u64 = 24 * 3_600_000;
 impl Room {
     /// When the room is deleted, unless someone comes first.
     pub(super) fn expiry_ms(&self) -> Option<u64> {
-        let lifetime_ms = if self.meta.has_begun() { self.kind.settings.empty_lifetime_ms? } else { RESERVATION_MS };
+        let (entrance, once_used_ms) = (&self.meta.entrance, self.kind.settings.empty_lifetime_ms);
+        let lifetime_ms = match entrance.maker().filter(|_| entrance.is_unused) {
+            Some(Maker::Backend { .. }) => once_used_ms?.max(RESERVATION_MS),
+            Some(Maker::Lobby) => RESERVATION_MS,
+            // Those it was made for have not come, or were refused.
+            Some(Maker::Player | Maker::Directory { .. } | Maker::Queue(_)) => 0,
+            None if self.meta.has_begun() => once_used_ms?,
+            None => RESERVATION_MS,
+        };
         Some(self.meta.empty_since_ms?.saturating_add(lifetime_ms)).filter(|_| self.meta.deleted_ms.is_none())
     }
 
@@ -26,7 +34,10 @@ impl Room {
     pub(super) fn check_lifetime(&mut self) {
         let now_ms = self.now_ms;
         let is_due = |due_ms: Option<u64>| due_ms.is_some_and(|due_ms| due_ms <= now_ms);
-        let is_empty = self.meta.exists && self.meta.seats.is_empty() && !self.meta.handovers.expects_anyone();
+        let is_empty = self.meta.exists
+            && self.meta.seats.is_empty()
+            && !self.meta.handovers.expects_anyone()
+            && self.meta.entrance.held.is_empty();
         if is_empty != self.meta.empty_since_ms.is_some() {
             self.meta.empty_since_ms = is_empty.then_some(now_ms);
             self.saves.unsaved = true;
@@ -45,9 +56,10 @@ impl Room {
         self.gate.hold();
         self.close_all(&Close::ROOM_DELETED);
         self.saves.replays.extend(self.meta.recording.iter().flat_map(|recording| recording.deletions()));
-        let handovers = std::mem::take(&mut self.meta.handovers);
-        self.meta = RoomMeta { handovers, ..RoomMeta::new(self.meta.dice.seed()) };
-        self.game = GameState::new(self.kind.code.create(), None);
+        self.update_listing(true);
+        let (handovers, requests) = (std::mem::take(&mut self.meta.handovers), std::mem::take(&mut self.meta.requests));
+        self.meta = RoomMeta { handovers, requests, ..RoomMeta::new(self.meta.dice.seed()) };
+        self.game.replace(self.kind.code.create());
         self.conns.seated.clear();
         self.conns.spectators.clear();
         self.sends = Default::default();

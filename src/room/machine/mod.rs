@@ -1,10 +1,13 @@
 //! The room: one event at a time in, frames and saves out. Each file here holds one side of it.
 
 mod admission;
+mod backend;
 mod commands;
 mod controls;
+mod holding;
 mod inspect;
 mod lifetime;
+mod messages;
 mod moving;
 mod recording;
 mod saving;
@@ -37,7 +40,7 @@ use super::record::RoomMeta;
 use super::rules::{GameKind, Hook};
 use super::seat::Seats;
 use super::wire::Close;
-use super::{Outlook, Surroundings, TaskResult};
+use super::{Outlook, Profile, Surroundings, TaskResult};
 use crate::ConnId;
 use crate::sync::Encoding;
 
@@ -61,6 +64,18 @@ pub struct Connect {
     pub client: Option<String>,
     /// Whether they want to watch, rather than have a seat.
     pub spectate: bool,
+    /// What else is known of them.
+    #[serde(default)]
+    pub identity: Identity,
+}
+
+/// What is known of a player besides their id and name.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Identity {
+    /// The backend's own claims in their token.
+    pub claims: Option<serde_json::Value>,
+    /// It is read only for a game that has profiles.
+    pub profile: Option<Box<Profile>>,
 }
 
 /// Something that happens to a room.
@@ -81,7 +96,7 @@ pub enum Input<'a> {
     Drained(ConnId),
     /// [`Room::deadline_ms`] has come.
     Timeout,
-    /// A step of a handover or a reservation.
+    /// A message from another owner.
     Message(Box<Message>),
     /// The result of the deferred work with this number.
     TaskDone(u64, TaskResult),
@@ -187,7 +202,10 @@ impl Room {
             self.meta.timers.next_ms(),
             self.meta.away.next_ms(),
             self.sends.seat_changes.due_ms(self.connections()),
+            self.meta.entrance.held.next_ms(),
+            self.backfill_due_ms(),
             self.meta.handovers.repeat_ms(),
+            self.meta.requests.due_ms(),
             self.deletion_due_ms(),
             self.expiry_ms(),
             self.feed_due_ms(),

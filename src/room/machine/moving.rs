@@ -1,4 +1,4 @@
-//! The room's dealings with other owners: handovers, whose steps are in [`crate::room::handover`], and reservations.
+//! A player's way out of the room in a handover, whose steps are in [`crate::room::handover`].
 
 use super::Room;
 use crate::ConnId;
@@ -6,7 +6,7 @@ use crate::room::Close;
 use crate::room::handover::Move;
 use crate::room::link::Flow;
 use crate::room::names::Address;
-use crate::room::once::{Action, Handling, Message, Owner, QUICK_REPEAT_MS, QUICK_REPEATS};
+use crate::room::once::{Message, Owner, QUICK_REPEAT_MS, QUICK_REPEATS};
 
 /// How long a connection is held open in silence for a move, before its client is told to try again.
 const HOLD_MS: u64 = QUICK_REPEATS as u64 * QUICK_REPEAT_MS;
@@ -31,41 +31,15 @@ impl Room {
         }
     }
 
-    /// Whatever this changes is saved before its answer leaves.
-    pub(super) fn on_message(&mut self, message: &Message) {
-        let answer = if message.is_for_sender() {
-            let (done, answer) = self.meta.handovers.leaving.handle(message);
-            done.into_iter().for_each(|departure| self.complete_move(departure));
-            answer
-        } else {
-            match self.meta.handovers.receiver.handle(message, self.now_ms) {
-                Handling::Do(action) => {
-                    self.act(action).then(|| self.meta.handovers.receiver.confirm(message, self.now_ms))
-                }
-                Handling::Answer(step) => Some(message.answer(step)),
-                Handling::Ignore => None,
-            }
-        };
-        answer.into_iter().for_each(|answer| self.gate.out().post(answer));
+    /// Takes the other room's challenge or receipt, and returns the answer.
+    pub(super) fn follow_move(&mut self, message: &Message) -> Option<Message> {
+        let (done, answer) = self.meta.handovers.leaving.handle(message);
+        done.into_iter().for_each(|departure| self.complete_move(departure));
+        answer
     }
 
-    /// Returns false if it cannot be done yet. The request then gets no receipt, and comes again.
-    fn act(&mut self, action: &Action) -> bool {
-        match action {
-            Action::Arrive { player, carry } if !self.meta.handovers.expect(player, carry, self.now_ms) => {
-                return false;
-            }
-            Action::Reserve(players) if !self.meta.exists => {
-                self.meta.exists = true;
-                self.meta.invited = Some(players.clone());
-            }
-            Action::Arrive { .. } | Action::Reserve(_) => {}
-        }
-        self.gate.hold();
-        true
-    }
-
-    fn complete_move(&mut self, Move { player, to, .. }: Move) {
+    fn complete_move(&mut self, Move { player, to, game, .. }: Move) {
+        let to = game.map_or_else(|| to.to_string(), |game| format!("{game}/{to}"));
         self.gate.hold();
         self.meta.handovers.add_redirect(player.clone(), to, self.now_ms);
         if let Some((conn, _)) = self.conns.departing.remove(&player)
@@ -101,5 +75,5 @@ impl Room {
 }
 
 fn request(from: &Address, departure: &Move) -> Message {
-    Message::request(from.into(), Owner::room(from.game, &departure.to), departure)
+    Message::request(from.into(), Owner::room(departure.game.as_deref().unwrap_or(from.game), &departure.to), departure)
 }

@@ -111,6 +111,7 @@ impl Room {
         };
         let mut random = Dice::new(!seed);
         let saves = Saves { phase: random.bits(), record_bytes, ..Saves::default() };
+        meta.entrance.restart(start.boot_ms);
         meta.handovers.restart(start.boot_ms, random.bits());
         let mut room = Self {
             conns: Connections::new(kind.settings.max_commands_per_second),
@@ -173,7 +174,7 @@ impl Room {
     }
 
     fn is_stored(&self) -> bool {
-        self.meta.exists || !self.meta.handovers.is_empty()
+        self.meta.exists || !self.meta.handovers.is_empty() || !self.meta.requests.is_empty()
     }
 
     pub(super) fn encode_state(&self) -> Result<Data, SaveError> {
@@ -195,6 +196,7 @@ impl Room {
             return Ok(None);
         }
         self.save_recording();
+        self.update_listing(false);
         let (results, replays) = (std::mem::take(&mut self.saves.results), std::mem::take(&mut self.saves.replays));
         let mut save = Save { record: None, wake_ms: None, results, replays };
         self.meta.handovers.expire(self.now_ms);
@@ -235,7 +237,8 @@ impl Room {
     /// When a sleeping room must wake.
     pub fn sleep_until_ms(&self) -> Option<u64> {
         let RoomMeta { timers, away, handovers, .. } = &self.meta;
-        let own = [self.expiry_ms(), self.uptime_save_ms()];
+        let own =
+            [self.expiry_ms(), self.uptime_save_ms(), self.meta.entrance.held.next_ms(), self.meta.requests.due_ms()];
         [timers.next_ms(), away.next_ms(), handovers.next_expiry_ms(), handovers.repeat_ms()]
             .into_iter()
             .chain(own)
@@ -245,7 +248,10 @@ impl Room {
 
     /// Whether the room could leave memory now. If only a save stands in the way, it asks for one.
     pub fn prepare_to_sleep(&mut self) -> bool {
-        let is_busy = self.ticker.clock.is_some() || self.tasks.len() > 0 || !self.conns.departing.is_empty();
+        let is_busy = self.ticker.clock.is_some()
+            || self.tasks.len() > 0
+            || !self.conns.departing.is_empty()
+            || self.backfill_due_ms().is_some();
         if is_busy
             || self.deletion_due_ms().is_some()
             || self.sends.seat_changes.due_ms(0).is_some()

@@ -1,9 +1,9 @@
 //! New rules for a room that is running.
 
-use super::transaction::GameState;
 use super::{Room, links};
 use crate::room::budget::Budgets;
 use crate::room::link::Flow;
+use crate::room::rules::Rules;
 use crate::room::wire::Frame;
 use crate::room::{Close, DataError, GameKind};
 
@@ -13,7 +13,7 @@ impl Room {
         self.send();
         if !kind.has_code_of(&self.kind) {
             match self.load_as(&kind) {
-                Ok(game) => self.game = game,
+                Ok(rules) => self.game.replace(rules),
                 Err(error) => return self.gate.out().fault("migrate", format!("{error}; the old rules go on")),
             }
         }
@@ -42,11 +42,7 @@ impl Room {
         self.ticker.failed_ticks = 0;
     }
 
-    fn load_as(&self, kind: &GameKind) -> Result<GameState, DataError> {
-        let rules = match self.meta.exists {
-            true => kind.code.load(self.kind.version, &self.encode_state()?)?,
-            false => kind.code.create(),
-        };
-        Ok(GameState::new(rules, None))
+    fn load_as(&self, kind: &GameKind) -> Result<Box<dyn Rules>, DataError> {
+        if self.meta.exists { kind.code.load(self.kind.version, &self.encode_state()?) } else { Ok(kind.code.create()) }
     }
 }

@@ -1,10 +1,12 @@
 //! Starting, running and stopping the simulation.
 
+use std::rc::Rc;
+
 use super::Room;
-use crate::room::Outlook;
 use crate::room::clock::Clock;
 use crate::room::guard::guard;
 use crate::room::rules::{Hook, Rules};
+use crate::room::{HasGame, Outlook};
 
 /// Ticks in a row that may fail before the simulation pauses until the next hook.
 const MAX_FAILED_TICKS: u8 = 5;
@@ -29,6 +31,12 @@ impl Room {
     /// Says where the room is. Rooms that share a core are given successive phases, which spread their ticks evenly over time.
     pub fn placed(mut self, slot: u16, phase: u64) -> Self {
         (self.slot, self.ticker.phase) = (slot, Some(phase));
+        self
+    }
+
+    /// Lets hooks be stopped from handing players over to a game that the server lacks.
+    pub(crate) fn among(mut self, has_game: Rc<HasGame>) -> Self {
+        self.game.unsaved.has_game = Some(has_game);
         self
     }
 

@@ -26,6 +26,8 @@ impl Room {
             } else if let Some(player) = self.meta.away.pop_due(self.now_ms) {
                 self.expel(&player, Close::AWAY);
                 hooks += 1;
+            } else if self.give_up_held_seat() {
+                hooks += 1;
             } else {
                 break;
             }
@@ -33,6 +35,8 @@ impl Room {
         }
         self.run_ticks();
         self.repeat_messages();
+        self.repeat_requests();
+        self.ask_for_backfill();
         if self.uptime_save_ms().is_some_and(|due_ms| due_ms <= self.now_ms) {
             self.gate.want_save();
         }
@@ -67,6 +71,9 @@ impl Room {
         self.sends.seat_changes.announce_at_once();
         self.meta.handovers.hurry(self.now_ms);
         self.meta.away.shift(step_ms);
+        self.meta.entrance.held.shift(step_ms);
+        self.meta.entrance.backfill_due_ms = 0;
+        self.meta.requests.hurry(self.now_ms);
         self.sends.feed.iter_mut().for_each(|feed| feed.delayed.shift(step_ms));
         self.meta.shift_uptime_timers(step_ms);
         self.saves.not_before_ms = 0;

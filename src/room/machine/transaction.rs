@@ -6,12 +6,16 @@ use std::collections::BTreeMap;
 use super::timing::MAX_TIMER_BATCH;
 use super::{Finished, Room};
 use crate::room::guard::guard;
+use crate::room::once::Message;
 use crate::room::rules::{Hook, Rules};
 use crate::room::undo_log::{Entry, UndoLog};
 use crate::room::{Close, Data, Effect, Effects, Moment, Output, SaveError, Surroundings, Unsaved};
 
 const MAX_TIMERS: usize = 16_384;
 const MAX_TASKS: usize = 256;
+/// Awards that have no receipt yet, and signals from one hook.
+const MAX_AWARDS: usize = 32_768;
+const MAX_SIGNALS: usize = 256;
 
 /// The game's own state, and what it takes to undo a hook.
 pub(super) struct GameState {
@@ -30,6 +34,18 @@ impl GameState {
     pub(crate) fn new(rules: Box<dyn Rules>, encoded: Option<Data>) -> Self {
         let (unsaved, undo_log, effects) = Default::default();
         Self { rules, unsaved, undo_log, effects, encoded, timer_batch: MAX_TIMER_BATCH }
+    }
+
+    /// Goes on with other rules, and forgets all that followed from the old ones.
+    pub(crate) fn replace(&mut self, rules: Box<dyn Rules>) {
+        let has_game = self.unsaved.has_game.take();
+        *self = Self::new(rules, None);
+        self.unsaved.has_game = has_game;
+    }
+
+    /// What the last hook has replied to the backend.
+    pub(crate) fn take_reply(&mut self) -> Option<String> {
+        self.effects.reply.take()
     }
 
     /// Makes sure that no hook so far is run again to undo a later one.
@@ -75,7 +91,8 @@ impl Room {
             seen: if let Hook::Command { seat, seen: Some(tick), .. } = hook { Some((seat, tick)) } else { None },
         };
         let mut after = before;
-        let (is_timed, changes_seats) = (matches!(hook, Hook::Timers(_) | Hook::Restore), hook.changes_seats());
+        let (is_urgent, changes_seats) =
+            (matches!(hook, Hook::Timers(_) | Hook::Restore | Hook::Call(_)), hook.changes_seats());
         let timers = if let Hook::Timers(names) = hook { names } else { &[] };
 
         let GameState { rules, effects, unsaved, undo_log, .. } = &mut self.game;
@@ -90,11 +107,11 @@ impl Room {
             return Err(Rejection { reason, undone: effects.must_undo, is_fault: false });
         }
         let effects = &self.game.effects;
-        let changes_seats = changes_seats || effects.has_removal();
+        let changes_seats = changes_seats || effects.changes_seats();
         // Work such as paying a player who leaves must not start while a crash could still bring their seat back.
         let defers_seat_work = changes_seats && effects.has_deferred_work();
         let holds_everyone =
-            self.ticker.clock.is_none() || is_timed || effects.must_hold_everyone() || defers_seat_work;
+            self.ticker.clock.is_none() || is_urgent || effects.must_hold_everyone() || defers_seat_work;
         let is_saved_at_once = holds_everyone || changes_seats;
         let encoded = ran.and_then(|()| self.check_limits(is_saved_at_once)).map_err(|Failure(reason, message)| {
             let (GameState { rules, unsaved, undo_log, .. }, declared) = (&mut self.game, &*self.kind.declared);
@@ -129,9 +146,12 @@ impl Room {
     /// that cannot be saved undoes the hook that made it.
     fn check_limits(&self, is_saved_at_once: bool) -> Result<Option<Data>, Failure> {
         let (mut timers, mut tasks) = (self.meta.timers.len(), self.tasks.len());
+        let (mut awards, mut signals) = (self.meta.requests.len(), 0);
         let mut is_set = BTreeMap::new();
         for effect in &self.game.effects.list {
             tasks += usize::from(matches!(effect, Effect::Defer(..)));
+            awards += usize::from(matches!(effect, Effect::Award { .. }));
+            signals += usize::from(matches!(effect, Effect::Notify(..)));
             if let Some((name, due_ms)) = effect.timer() {
                 let was_set = is_set.insert(name, due_ms.is_some());
                 let was_set = was_set.unwrap_or_else(|| self.meta.timers.due_ms(name).is_some());
@@ -143,6 +163,12 @@ impl Room {
         }
         if tasks > MAX_TASKS {
             return Err(Failure("too_many_tasks", format!("a room may have {MAX_TASKS} deferred tasks running")));
+        }
+        if awards > MAX_AWARDS.max(self.meta.requests.len()) {
+            return Err(Failure("too_many_awards", format!("a room may have {MAX_AWARDS} awards on their way")));
+        }
+        if signals > MAX_SIGNALS {
+            return Err(Failure("too_many_signals", format!("a hook may send {MAX_SIGNALS} signals")));
         }
         is_saved_at_once.then(|| self.encode_state()).transpose().map_err(|error| {
             let reason = if matches!(error, SaveError::TooLarge { .. }) { "state_too_large" } else { "internal_error" };
@@ -171,6 +197,9 @@ impl Room {
                     let number = self.tasks.add(resume);
                     self.gate.out().items.push(Output::Task(number, task));
                 }
+                Effect::Entrance(change) => self.meta.entrance.apply(change),
+                Effect::Award { player, award } => self.send_award(player, award),
+                Effect::Notify(to, notice) => self.gate.out().post(Message::notice((&self.address).into(), to, notice)),
                 Effect::SaveNow => {}
                 Effect::Delete => _ = self.meta.deleted_ms.get_or_insert(self.now_ms),
             }

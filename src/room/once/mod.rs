@@ -10,7 +10,12 @@
 //! The receiver remembers each id until it may forget it, so a repeat counts once. A copy of the request may still be on
 //! its way after that. So the receiver takes a new id only with its current nonce, and makes a new nonce whenever it
 //! forgets an id or is loaded. No step depends on a clock.
+//!
+//! A listing or a score has a version, so a repeat of one does no harm. Its receiver sends the receipt with no challenge, and
+//! remembers no id.
 
+mod action;
+mod question;
 mod receiver;
 mod repeats;
 mod sender;
@@ -18,14 +23,15 @@ mod sender;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub(super) use self::receiver::{Handling, Receiver};
+pub(crate) use self::action::*;
+pub(crate) use self::question::*;
+pub(crate) use self::receiver::{Handling, Receiver};
 pub(super) use self::repeats::{QUICK_REPEAT_MS, QUICK_REPEATS};
 pub(crate) use self::sender::{Pending, Sender};
-use super::Data;
 use super::names::{Address, RoomId};
 
 /// Whoever a message is from or for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Owner {
     Room {
         game: String,
@@ -33,6 +39,19 @@ pub enum Owner {
     },
     /// The lobbies of a slot.
     Lobbies(u16),
+    /// The rooms of this game that players can find.
+    Directory(String),
+    /// All queues and parties. They have one owner, so that a player has one ticket among them all.
+    Queues,
+    /// The profile of the player with this id.
+    Profile(String),
+    /// The leaderboard of this stat.
+    Leaderboard(String),
+    Bans,
+    /// The replays of a slot.
+    Replays(u16),
+    /// Those who wait for answers on the core that serves this slot.
+    Askers(u16),
 }
 
 /// One step in doing one thing. Nodes send these to each other, so the names of its fields must not change.
@@ -61,15 +80,14 @@ pub enum Step {
     Receipt,
     /// The request will never be sent again.
     Forget,
-}
-
-/// What a request asks a room to do.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Action {
-    /// Expect this player, who is handed over with this carry.
-    Arrive { player: String, carry: Data },
-    /// Come into being, closed to all but these players.
-    Reserve(Vec<String>),
+    /// The request will not be done. Nothing is remembered of it.
+    Refused(Refused),
+    /// It is no step of a request, and has no answer.
+    Notice(Notice),
+    /// It is no step of a request, and has one answer.
+    Question(Box<Question>),
+    /// Answers the question with the same id.
+    Answer(Answer),
 }
 
 impl Owner {
@@ -90,12 +108,16 @@ impl Message {
         Self { from, to, id: pending.id(), step: Step::Request { action: pending.action(), nonce: Some(0) } }
     }
 
+    pub fn notice(from: Owner, to: Owner, notice: Notice) -> Self {
+        Self { from, to, id: Uuid::nil(), step: Step::Notice(notice) }
+    }
+
     pub fn answer(&self, step: Step) -> Self {
         Self { from: self.to.clone(), to: self.from.clone(), id: self.id, step }
     }
 
     /// Whether it is for a [`Sender`], rather than a receiver.
     pub fn is_for_sender(&self) -> bool {
-        matches!(self.step, Step::Challenge(_) | Step::Receipt)
+        matches!(self.step, Step::Challenge(_) | Step::Receipt | Step::Refused(_))
     }
 }

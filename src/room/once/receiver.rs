@@ -54,7 +54,7 @@ impl Receiver {
                 self.finished.get_or_insert((now_ms + FORGET_AFTER_MS, BTreeSet::new())).1.insert(message.id);
                 Handling::Ignore
             }
-            Step::Forget | Step::Challenge(_) | Step::Receipt => Handling::Ignore,
+            _ => Handling::Ignore,
         }
     }
 

@@ -29,18 +29,27 @@ impl<T: Pending> Sender<T> {
         self.repeats.hurry(self.is_empty(), now_ms);
     }
 
-    /// Takes a challenge or a receipt. Returns the request if it is done now, and the answer to send once that is saved.
+    /// Takes a challenge, a receipt or a refusal. Returns the request if it has ended now, and the answer to send once that is saved.
     pub(crate) fn handle(&mut self, message: &Message) -> (Option<T>, Option<Message>) {
         let Step::Challenge(nonce) = message.step else {
-            return (self.remove(message.id), Some(message.answer(Step::Forget)));
+            return (self.pending.swap_remove(&message.id), Some(message.answer(Step::Forget)));
         };
         let request = |pending: &T| message.answer(Step::Request { action: pending.action(), nonce: Some(nonce) });
         (None, self.pending.get(&message.id).map(request))
     }
 
-    /// Stops asking. The receiver may still do it, once.
-    pub(crate) fn remove(&mut self, id: Uuid) -> Option<T> {
-        self.pending.swap_remove(&id)
+    /// Stops asking for those that `is_wanted` says no to.
+    pub(crate) fn retain(&mut self, mut is_wanted: impl FnMut(&T) -> bool) {
+        self.pending.retain(|_, request| is_wanted(request));
+    }
+
+    /// Stops asking for those that `is_over` says yes to, and returns them. Their receivers may still do them, once.
+    pub(crate) fn extract(&mut self, mut is_over: impl FnMut(&T) -> bool) -> Vec<T> {
+        self.pending.extract_if(.., |_, request| is_over(request)).map(|(_, request)| request).collect()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.pending.len()
     }
 
     /// When [`Self::take_repeats`] next has any.

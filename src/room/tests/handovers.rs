@@ -11,7 +11,7 @@ const DAY_MS: u64 = 24 * 3_600_000;
 
 fn arrival(number: u128, player: &str, secret: &str) -> Message {
     let [from, to] = ["b", "a"].map(|id| Owner::room("lab", &id.parse().unwrap()));
-    let action = Action::Arrive { player: player.into(), carry: Data::new(&Some(secret)).unwrap() };
+    let action = Action::Arrive { player: player.into(), carry: Data::new(&Some(secret)).unwrap(), options: None };
     Message { from, to, id: Uuid::from_u128(number), step: Step::Request { action, nonce: Some(0) } }
 }
 

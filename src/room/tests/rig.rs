@@ -12,7 +12,15 @@ pub(crate) fn conn(index: u32) -> ConnId {
 }
 
 pub(crate) fn connect(player: &str, encoding: Encoding) -> Connect {
-    Connect { player: player.into(), name: None, version: 5, encoding, client: Some("app".into()), spectate: false }
+    Connect {
+        player: player.into(),
+        name: None,
+        version: 5,
+        encoding,
+        client: Some("app".into()),
+        spectate: false,
+        identity: Default::default(),
+    }
 }
 
 pub(crate) fn start<G: Game>(

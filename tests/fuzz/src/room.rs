@@ -123,7 +123,15 @@ impl Table {
         let version = (options & 7).clamp(1, 5);
         let encoding = Encoding::negotiate(version, [None, Some("b1"), Some("b2")][usize::from(options >> 4) % 3]);
         let (player, client) = (format!("p{who}"), (version == 5).then(|| "tab".into()));
-        let connect = Connect { player, name: None, version, encoding, client, spectate: options & 8 != 0 };
+        let connect = Connect {
+            player,
+            name: None,
+            version,
+            encoding,
+            client,
+            spectate: options & 8 != 0,
+            identity: Default::default(),
+        };
         self.handle(Input::Connect(conn, connect));
     }
 

@@ -71,6 +71,10 @@ impl Game for Cards {
     const SETTINGS: Settings =
         Settings::events().max_players(4).seat_timeout_ms(60_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
+    fn features(features: Features<Self>) -> Features<Self> {
+        features.findable()
+    }
+
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         if room.turn.is_some() {
             return room.refuse("in_progress");

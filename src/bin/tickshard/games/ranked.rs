@@ -35,6 +35,11 @@ impl Game for Ranked {
     type Command = Input;
     const SETTINGS: Settings = Settings::ticking(10).patch_rate(5).max_players(2);
 
+    /// A room that two players make by its address is a friendly match, and changes no rating.
+    fn features(features: Features<Self>) -> Features<Self> {
+        features.queue(Queue::new("ranked", 2).rated("rating", 100.0, 50.0)).leaderboard("wins").rooms_by_url()
+    }
+
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         room.accept(|game, cx| {
             game.mines.insert(who.id.clone(), Mine { gold: 0, miners: 1 });
@@ -71,6 +76,10 @@ impl Game for Ranked {
         self.finish(cx);
     }
 
+    fn no_show(&mut self, cx: &mut Cx, _: &str) {
+        self.finish(cx);
+    }
+
     fn should_tick(&self) -> bool {
         self.running
     }
@@ -92,7 +101,15 @@ impl Ranked {
             // A tie has no winner.
             self.winner = richest.next().filter(|_| richest.next().is_none()).map(|(id, _)| id.clone());
             cx.finish_match(&json!({ "winner": self.winner, "mines": self.mines }));
+            self.rate(cx);
         }
         cx.delete_room();
+    }
+
+    fn rate(&self, cx: &mut Cx) {
+        let (Some(_), Some(players)) = (cx.queue(), cx.invited()) else { return };
+        let place = |id: &String| usize::from(self.winner.as_ref().is_some_and(|winner| winner != id));
+        cx.rate("rating", players.iter().map(|id| (place(id), [id])));
+        self.winner.iter().for_each(|winner| cx.award(winner, Award::new().add("wins", 1)));
     }
 }

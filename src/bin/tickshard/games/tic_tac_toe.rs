@@ -55,6 +55,10 @@ impl Game for TicTacToe {
         .seat_timeout_ms(60_000)
         .empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
+    fn features(features: Features<Self>) -> Features<Self> {
+        features.findable()
+    }
+
     fn join(room: Ask<Self>, who: &Player) -> Verdict {
         let mark = room.marks.values().next().map_or(Mark::X, |taken| taken.other());
         room.accept(|game, cx| {

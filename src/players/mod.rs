@@ -1,0 +1,9 @@
+//! Players that last: each one's profile, the leaderboards, and the bans.
+
+mod bans;
+mod leaderboard;
+mod profile;
+
+pub(crate) use self::bans::{BanList, Bans};
+pub(crate) use self::leaderboard::Leaderboard;
+pub(crate) use self::profile::{ProfileOwner, Shown};
