@@ -75,6 +75,8 @@ mod relay;
 #[cfg(feature = "server")]
 mod results;
 mod room;
+#[cfg(feature = "typescript")]
+mod script;
 #[cfg(feature = "server")]
 mod server;
 mod service;

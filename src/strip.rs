@@ -15,6 +15,8 @@ pub(crate) struct Stripped {
     pub code: String,
     /// The source map as a `data:` URL, for a browser's debugger.
     pub map_url: String,
+    /// For each line of `code`, the line of the source that it comes from, counted from 1.
+    pub lines: Vec<u32>,
 }
 
 /// The first fault in a module. Lines and columns count from 1.
@@ -52,7 +54,11 @@ pub(crate) fn strip(source: &str, path: &Path) -> Result<Stripped, SyntaxError> 
     check(&transformer.build_with_scoping(scoping, &mut parsed.program).diagnostics)?;
     let options = CodegenOptions { source_map_path: Some(path.into()), ..CodegenOptions::default() };
     let printed = Codegen::new().with_options(options).build(&parsed.program);
-    Ok(Stripped { map_url: printed.map.map(|map| map.to_data_url()).unwrap_or_default(), code: printed.code })
+    let (map, mut lines) = (printed.map.unwrap_or_default(), Vec::new());
+    for token in map.get_tokens() {
+        lines.resize(lines.len().max(token.get_dst_line() as usize + 1), token.get_src_line() + 1);
+    }
+    Ok(Stripped { map_url: map.to_data_url(), lines, code: printed.code })
 }
 
 #[cfg(test)]

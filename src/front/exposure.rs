@@ -2,6 +2,7 @@
 
 use super::address;
 use crate::net::Request;
+use crate::room::GameKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
@@ -23,4 +24,11 @@ pub(crate) struct Exposure {
     pub games: Audience,
     pub guests: Audience,
     pub relay: Audience,
+}
+
+impl Exposure {
+    /// A game that is no demo is for everyone. One that the server lacks may be a demo that is off.
+    pub(super) fn includes_game(&self, game: Option<GameKind>, request: &Request) -> bool {
+        self.games.includes(request) || game.is_some_and(|kind| !kind.is_demo)
+    }
 }

@@ -26,7 +26,7 @@ impl Front {
         health: Health,
         now_ms: u64,
     ) -> Result<Route, Denial> {
-        if !self.exposure.games.includes(request) {
+        if !self.exposure.includes_game(room.split('/').next().and_then(|game| self.setup.game(game)), request) {
             return Err(Reason::DemosOff.because(DEMOS_ARE_OFF));
         }
         let (game, id) =

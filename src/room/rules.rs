@@ -105,6 +105,8 @@ pub struct GameKind {
     /// Its [`Game::SETTINGS`](super::Game::SETTINGS).
     pub settings: Settings,
     pub(crate) version: u32,
+    /// It is served only to the audience of the demos.
+    pub(crate) is_demo: bool,
     pub(crate) declared: Arc<Declared>,
     pub(crate) code: Arc<dyn Code>,
 }
@@ -116,7 +118,7 @@ impl GameKind {
 }
 
 /// Each timer is cleared by an effect, so that it stays set if the transaction is undone.
-pub(crate) fn run_timers(names: &[String], mut cx: Cx, mut hook: impl FnMut(&mut Cx, &str)) {
+pub(crate) fn run_timers(names: &[String], cx: &mut Cx, mut hook: impl FnMut(&mut Cx, &str)) {
     let mut changed = BTreeSet::new();
     for name in names {
         if changed.contains(name) {
@@ -124,7 +126,7 @@ pub(crate) fn run_timers(names: &[String], mut cx: Cx, mut hook: impl FnMut(&mut
         }
         cx.clear_timer(name);
         let earlier = cx.effects.list.len();
-        hook(&mut cx, name);
+        hook(cx, name);
         let effects = &cx.effects.list[earlier..];
         if effects.iter().any(|effect| matches!(effect, Effect::Remove { .. } | Effect::Move(_))) {
             return;

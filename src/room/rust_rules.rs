@@ -17,7 +17,8 @@ impl GameKind {
     pub fn of<G: Game>(name: &'static str) -> Self {
         let mut features = G::features(Features::new());
         let declared = Arc::new(std::mem::take(&mut features.declared));
-        Self { name, settings: G::SETTINGS, version: G::VERSION, declared, code: Arc::new(TypedCode(features.into())) }
+        let code = Arc::new(TypedCode(features.into()));
+        Self { name, settings: G::SETTINGS, version: G::VERSION, is_demo: false, declared, code }
     }
 }
 
@@ -77,7 +78,7 @@ impl<G: Game> Rules for Typed<G> {
             Hook::Disconnect(seat) => game.disconnect(&mut cx, who(seat)),
             Hook::Reconnect(seat) => game.reconnect(&mut cx, who(seat)),
             Hook::Empty => game.empty(&mut cx),
-            Hook::Timers(names) => run_timers(names, cx, |cx, name| game.timer(cx, name)),
+            Hook::Timers(names) => run_timers(names, &mut cx, |cx, name| game.timer(cx, name)),
             Hook::Restore => game.restore(&mut cx),
             Hook::Create(options) => {
                 self.features.create.as_ref().map_or((), |hook| _ = hook(Ask::new(game, cx), options))

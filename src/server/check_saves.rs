@@ -10,8 +10,8 @@ use super::config::Config;
 use super::serve::STACK_BYTES;
 use super::{Error, Server, backup, cluster};
 use crate::room::guard::{self, guard};
-use crate::room::names::Address;
-use crate::room::{Parked, Room, Start};
+use crate::room::names::{Address, RoomId};
+use crate::room::{GameKind, Parked, Room, Start};
 use crate::set_aside;
 use crate::shard::node::wall_time;
 use crate::store::{ArchiveReader, Key, LoadError, Space, Store, StoreError};
@@ -36,11 +36,8 @@ pub(super) fn run(config: &Config, server: &Server) -> Result<(), Error> {
             if set_aside.contains(&address) {
                 return *unchecked.entry("set aside".into()).or_default() += 1;
             }
-            let (id, parked, now_ms) = (address.id, Parked::default(), wall_time().as_millis() as u64);
-            let outcome = record.map_err(|error| error.to_string()).and_then(|record| {
-                let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms: now_ms, now_ms };
-                guard(|| Room::start(start).map(drop).map_err(|error| error.to_string())).flatten()
-            });
+            let outcome =
+                record.map_err(|error| error.to_string()).and_then(|record| try_room(kind, address.id, record));
             match outcome {
                 Ok(()) => loaded += 1,
                 Err(why) => {
@@ -65,6 +62,13 @@ pub(super) fn run(config: &Config, server: &Server) -> Result<(), Error> {
         let checking = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, check)?;
         checking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// Loads a saved room, and drops it again.
+pub(super) fn try_room(kind: GameKind, id: RoomId, record: Vec<u8>) -> Result<(), String> {
+    let (parked, now_ms) = (Parked::default(), wall_time().as_millis() as u64);
+    let start = Start { kind, id, record: Some(record), parked, seed: 0, boot_ms: now_ms, now_ms };
+    guard(|| Room::start(start).map(drop).map_err(|error| error.to_string())).flatten()
 }
 
 /// Goes by way of a backup in a nameless file, which a running server of any release can give.

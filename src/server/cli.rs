@@ -13,6 +13,7 @@ use crate::store::{self, Store};
 use crate::token::{Claims, GUEST_PREFIX, LOBBY_PREFIX};
 
 const STORE_KEYS: &[&str] = &["data_dir", "cluster"];
+const SAVES_KEYS: &[&str] = &["data_dir", "cluster", "rooms"];
 const TOKEN_KEYS: &[&str] = &["data_dir", "cluster", "token_secret"];
 
 /// A multiplayer room server. With no command, it serves.
@@ -31,6 +32,9 @@ enum Command {
     Serve(Options),
     /// Writes a small game to start from, in a new folder
     New(super::new::Options),
+    /// Runs the tests of a TypeScript game
+    #[cfg(feature = "typescript")]
+    Test(super::test::Options),
     /// Prints a join token
     Token(TokenOptions),
     /// Checks a config file, and names the key and the cause of any fault
@@ -69,23 +73,29 @@ struct TokenOptions {
     server: Options,
 }
 
-pub(crate) fn run(server: Server) -> Result<(), Error> {
+pub(crate) fn run(mut server: Server) -> Result<(), Error> {
     let cli = Cli::parse();
     forbid_core_dumps()?;
     match cli.command.unwrap_or(Command::Serve(cli.options)) {
         Command::Serve(options) => {
-            let config = Config::from_options(options, &server)?;
+            let config = Config::from_options(options, &mut server)?;
             serve::serve(server, config)
         }
         Command::New(options) => super::new::run(options),
+        #[cfg(feature = "typescript")]
+        Command::Test(options) => super::test::run(options, server),
         Command::Backup(options) => backup::backup(&options.file, &Config::only(STORE_KEYS, options.server, &server)?),
         Command::Restore(options) => {
             backup::restore(&options.file, &Config::only(STORE_KEYS, options.server, &server)?)
         }
-        Command::CheckSaves(options) => check_saves::run(&Config::only(STORE_KEYS, options, &server)?, &server),
+        Command::CheckSaves(options) => {
+            let config = Config::only(SAVES_KEYS, options, &server)?;
+            server.add_rooms(config.rooms.as_deref())?;
+            check_saves::run(&config, &server)
+        }
         Command::Token(options) => print_token(options, &server),
         Command::ImportConfig { file } => import::run(&file),
-        Command::CheckConfig { file } => preflight::check_config(&file, &server),
+        Command::CheckConfig { file } => preflight::check_config(&file, &mut server),
     }
 }
 

@@ -31,6 +31,8 @@ pub(crate) struct Config {
     /// By default, one for each CPU that the process may use, within its cgroup's quota.
     pub cores: Option<NonZeroUsize>,
     pub io: IoSetting,
+    /// A folder of games in TypeScript.
+    pub rooms: Option<PathBuf>,
     /// If these two are unset, they are as the binary's [`Server`] has them.
     pub pages: Option<PathBuf>,
     pub cross_origin_isolation: Option<bool>,
@@ -63,6 +65,7 @@ impl Default for Config {
             data_dir: "data".into(),
             cores: None,
             io: IoSetting::Auto,
+            rooms: None,
             pages: None,
             cross_origin_isolation: None,
             demos: None,
@@ -97,6 +100,9 @@ pub(crate) struct Options {
     /// Where rooms are saved [default: ./data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// A folder with a TypeScript room for each game; SIGHUP loads it again
+    #[arg(long, value_name = "DIR")]
+    rooms: Option<PathBuf>,
     /// A folder of files to serve from /
     #[arg(long, value_name = "DIR")]
     pages: Option<PathBuf>,
@@ -124,12 +130,19 @@ impl Options {
 }
 
 impl Config {
-    pub(crate) fn from_options(options: Options, server: &Server) -> Result<Self, Error> {
+    /// Adds the games of the `rooms` folder to `server`, since other keys may name them.
+    pub(crate) fn from_options(options: Options, server: &mut Server) -> Result<Self, Error> {
         let mut source = Source::new(options.config.as_deref(), env::vars_os())?;
-        let file = options.config.clone();
+        let (file, opens_relay) = (options.config.clone(), options.demos);
         let mut config = Self::read(options, &mut source, server)?;
+        server.add_rooms(config.rooms.as_deref())?;
+        if opens_relay {
+            let any_page =
+                || relay::Config { allowed_origins: Some(vec!["*".into()]), ..super::relay::trial(&server.games) };
+            config.relay.get_or_insert_with(any_page);
+        }
         config.check(server).map_err(|complaint| source.locate(&complaint))?;
-        config.check_pages(file.as_deref())?;
+        config.check_pages(file.as_deref(), &source.secret_files.take())?;
         config.warnings = source.warnings;
         config.warnings.extend(config.tls.as_ref().and_then(|files| exposure(&files.key_file)));
         Ok(config)
@@ -150,6 +163,7 @@ impl Config {
         config.listen = options.listen.unwrap_or(config.listen);
         config.admin_listen = options.admin_listen.unwrap_or(config.admin_listen);
         config.data_dir = options.data_dir.unwrap_or(config.data_dir);
+        config.rooms = options.rooms.or(config.rooms);
         config.pages = options.pages.or(config.pages).or_else(|| server.pages.folder.clone());
         config.cross_origin_isolation.get_or_insert(server.pages.is_isolated);
         config.cores = options.cores.or(config.cores);
@@ -158,9 +172,6 @@ impl Config {
         config.cluster.listen = options.cluster_listen.or(config.cluster.listen);
         if options.demos {
             (config.demos, config.guests) = (Some(true), Some(true));
-            let any_page =
-                || relay::Config { allowed_origins: Some(vec!["*".into()]), ..super::relay::trial(&server.games) };
-            config.relay.get_or_insert_with(any_page);
         }
         Ok(config)
     }
@@ -183,16 +194,19 @@ impl Config {
             BadWebhook::Url => format!("webhook.url: {why}"),
             _ => format!("webhook.secret: {why}"),
         })?;
-        let has_games = !server.is_demo || self.demos.unwrap_or(!self.has_file);
-        self.relay.iter().try_for_each(|relay| super::relay::check(relay, if has_games { &server.games } else { &[] }))
+        let has_demos = self.demos.unwrap_or(!self.has_file);
+        let games: Vec<_> = server.games.iter().filter(|kind| has_demos || !kind.is_demo).cloned().collect();
+        self.relay.iter().try_for_each(|relay| super::relay::check(relay, &games))
     }
 
-    fn check_pages(&self, config_file: Option<&Path>) -> Result<(), String> {
+    fn check_pages(&self, config_file: Option<&Path>, secret_files: &[PathBuf]) -> Result<(), String> {
         let Some(folder) = &self.pages else { return Ok(()) };
         check_path(folder).map_err(|why| format!("pages: {why}"))?;
         let mut private = vec![("the data directory", &*self.data_dir)];
         private.extend(config_file.map(|file| ("the config file", file)));
         private.extend(self.tls.as_ref().map(|files| ("the TLS key", &*files.key_file)));
+        private.extend(secret_files.iter().map(|file| ("a secret", &**file)));
+        private.extend(self.rooms.as_deref().map(|folder| ("the rooms", folder)));
         pages::check_folder(folder, &private)
     }
 

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use super::config::Config;
 use super::{Server, relay};
+use crate::front::pages::Pages;
 use crate::front::{Audience, Exposure};
 
 /// Takes out of `server` what nobody may use, puts a trial relay into `config` if one is due, and logs the result.
@@ -20,17 +21,26 @@ pub(crate) fn decide(server: &mut Server, config: &mut Config, address: SocketAd
         relay: audience(config.relay.as_ref().map(|_| true)),
     };
     if exposure.games == Audience::Nobody {
-        *server = Server::new().demos();
+        server.pages = Pages::default();
+        server.games.retain(|kind| !kind.is_demo);
     }
     if exposure.relay == Audience::ThisMachine {
         config.relay = Some(relay::trial(&server.games));
     }
 
-    let games = server.games.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    let names = |is_demo| {
+        let games = server.games.iter().filter(|kind| kind.is_demo == is_demo);
+        games.map(|kind| kind.name).collect::<Vec<_>>().join(", ")
+    };
     match exposure.games {
         Audience::Nobody => tracing::info!("the demo games and pages are off"),
-        games_for if server.is_demo => tracing::info!("the demo games and pages are {}: {games}", state(games_for)),
-        _ => tracing::info!("games, for whoever has a join token: {games}"),
+        games_for if server.is_demo => {
+            tracing::info!("the demo games and pages are {}: {}", state(games_for), names(true))
+        }
+        _ => {}
+    }
+    if !server.is_demo || server.rooms.is_some() {
+        tracing::info!("games, for whoever has a join token: {}", names(false));
     }
     tracing::info!("guests are {}", state(exposure.guests));
     tracing::info!("the relay is {}", state(exposure.relay));

@@ -11,9 +11,12 @@ mod import;
 mod new;
 mod preflight;
 mod relay;
+mod rooms;
 mod serve;
 mod source;
 mod supervisor;
+#[cfg(feature = "typescript")]
+mod test;
 mod tls;
 mod types;
 
@@ -34,6 +37,8 @@ pub struct Server {
     games: Vec<GameKind>,
     pages: Pages,
     is_demo: bool,
+    /// Where some of `games` have come from.
+    rooms: Option<rooms::Folder>,
 }
 
 impl Server {
@@ -46,10 +51,27 @@ impl Server {
     ///
     /// Panics if the name is taken, or is not 1 to 64 ASCII letters, digits, `_` or `-`.
     #[track_caller]
-    pub fn game<G: Game>(mut self, name: &'static str) -> Self {
+    pub fn game<G: Game>(self, name: &'static str) -> Self {
+        self.add(GameKind::of::<G>(name))
+    }
+
+    /// Like [`Server::game`], for a game in TypeScript that is built into the binary. Each of `files` is a path and its
+    /// text, usually from `include_str!`. The first exports the room's class, and imports the others by relative paths.
+    ///
+    /// Panics also if the game does not load.
+    #[cfg(feature = "typescript")]
+    #[track_caller]
+    pub fn typescript_game(self, name: &'static str, files: &[(&str, &str)]) -> Self {
+        self.add(crate::script::from_sources(name, files).unwrap_or_else(|why| panic!("{why}")))
+    }
+
+    #[track_caller]
+    fn add(mut self, game: GameKind) -> Self {
+        let name = game.name;
         assert!(is_word(name), "a game's name is 1 to 64 ASCII letters, digits, _ or -, and {name:?} is not");
         assert!(self.games.iter().all(|kind| kind.name != name), "two games are named {name:?}");
-        self.games.push(GameKind::of::<G>(name));
+        self.games.push(game);
+        rooms::check_queues(&self.games).unwrap_or_else(|why| panic!("{why}"));
         self
     }
 
@@ -86,7 +108,8 @@ impl Server {
     }
 
     /// Does what the command line says, which by default is to serve until SIGTERM or SIGINT.
-    pub fn run(self) -> ExitCode {
+    pub fn run(mut self) -> ExitCode {
+        self.games.iter_mut().for_each(|kind| kind.is_demo = self.is_demo);
         cli::run(self).map_or_else(
             |error| {
                 eprintln!("error: {error}");

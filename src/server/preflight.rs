@@ -9,7 +9,7 @@ use super::config::{Config, Options};
 use super::{Error, Server};
 use crate::net;
 
-pub(crate) fn check_config(file: &Path, server: &Server) -> Result<(), Error> {
+pub(crate) fn check_config(file: &Path, server: &mut Server) -> Result<(), Error> {
     let config = Config::from_options(Options::of_file(file), server)?;
     let data_dir = std::path::absolute(&config.data_dir).map_err(|error| format!("data_dir: {error}"))?;
     let nearest = data_dir.ancestors().find(|dir| dir.exists()).unwrap_or(&data_dir);

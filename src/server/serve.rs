@@ -90,7 +90,8 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
         draining: false.into(),
     });
 
-    let supervisor = Supervisor::new(node.clone(), config.data_dir.clone(), certificate);
+    let rooms = server.rooms.map(|folder| folder.reload_on_request(node.clone())).transpose()?;
+    let supervisor = Supervisor::new(node.clone(), config.data_dir.clone(), certificate, rooms);
     for (index, (inbox, cpu)) in inboxes.into_iter().zip(cpus).enumerate() {
         let options = net::CoreOptions { io: choice.io, cpu };
         spawn_shard(index, options, node.clone(), listener.try_clone()?, inbox, events.clone())?;

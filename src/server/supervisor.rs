@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, Sender};
+use std::sync::mpsc::{Receiver, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub(crate) struct Supervisor {
     node: Arc<Node>,
     data_dir: PathBuf,
     certificate: Option<Arc<Certificate>>,
+    /// Asks for the `rooms` folder to be loaded again.
+    rooms: Option<SyncSender<()>>,
     /// `None` for a shard that has ended, or is given up on.
     shards: Vec<Option<Watched>>,
     /// Time is counted in rounds, so that a pause of the whole process is not held against a shard.
@@ -62,7 +64,12 @@ struct Watched {
 }
 
 impl Supervisor {
-    pub(crate) fn new(node: Arc<Node>, data_dir: PathBuf, certificate: Option<Arc<Certificate>>) -> Self {
+    pub(crate) fn new(
+        node: Arc<Node>,
+        data_dir: PathBuf,
+        certificate: Option<Arc<Certificate>>,
+        rooms: Option<SyncSender<()>>,
+    ) -> Self {
         // A stuck hook must be named before systemd kills the process.
         let by_systemd = sd_notify::watchdog_enabled().map_or(Duration::MAX, |timeout| timeout / 2);
         let stuck_after =
@@ -75,6 +82,7 @@ impl Supervisor {
             node,
             data_dir,
             certificate,
+            rooms,
             shards,
             round,
             stuck_after,
@@ -115,11 +123,17 @@ impl Supervisor {
     }
 
     fn hang_up(&mut self) {
+        // A terminal that has closed is no longer one.
+        if let Some(rooms) = self.rooms.as_ref().filter(|_| !self.in_terminal || io::stderr().is_terminal()) {
+            // If the queue is full, a reload is yet to begin.
+            _ = rooms.try_send(());
+            return self.certificate.iter().for_each(|certificate| certificate.reload());
+        }
         match &self.certificate {
             Some(certificate) => certificate.reload(),
             // The terminal has closed.
             None if self.in_terminal => self.stop(),
-            None => tracing::info!("there is no certificate to reload; other settings need a restart"),
+            None => tracing::info!("there are no rooms and no certificate to reload; other settings need a restart"),
         }
     }
 

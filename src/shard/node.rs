@@ -39,7 +39,6 @@ impl Node {
     }
 
     /// Gives games new rules, and adds those that are new. Each core then swaps the rules of its rooms between two ticks.
-    #[allow(dead_code)]
     pub(crate) fn replace_games(&self, new: Vec<GameKind>) {
         let mut games = Vec::clone(&self.setup.games.load());
         for kind in new {

@@ -31,11 +31,14 @@
 //! assert_eq!(room.view("ann"), &json!({ "count": 2 }));
 //! ```
 
+mod action;
+mod host;
 mod peer;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 pub use serde_json::{Value, json};
 use uuid::Uuid;
@@ -43,7 +46,7 @@ use uuid::Uuid;
 use self::peer::Peer;
 use crate::ConnId;
 use crate::room::once::{Action, Message, Owner, Step};
-use crate::room::{Connect, Data, Game, GameKind, Input, Output, Parked, Room, Start};
+use crate::room::{Connect, Data, Game, GameKind, Input, Parked, Room, Shown, Start, Viewpoint};
 use crate::sync::Encoding;
 
 /// 1 January 2030, where virtual time begins.
@@ -56,6 +59,7 @@ const ANSWER_MS: u64 = 2_000;
 /// Errors are the reasons that a client would get. A hook that panics fails the test, unless
 /// [`allow_panics`](Self::allow_panics) was called.
 pub struct TestRoom<G> {
+    kind: GameKind,
     room: Room,
     seed: u64,
     now_ms: u64,
@@ -63,6 +67,8 @@ pub struct TestRoom<G> {
     peers: BTreeMap<String, Peer>,
     connections: u32,
     results: Vec<Value>,
+    /// The records of replays, by name, in the order that they were last written.
+    replays: IndexMap<String, Vec<u8>>,
     /// Each player who was handed over, and what they carried.
     moves: Vec<(String, Data)>,
     /// `None` while panics fail the test.
@@ -84,18 +90,43 @@ impl<G: Game> TestRoom<G> {
 
     /// A new room with other dice.
     pub fn with_seed(seed: u64) -> Self {
-        Self {
-            room: start::<G>(None, seed, START_MS),
-            seed,
-            now_ms: START_MS,
-            record: None,
-            peers: BTreeMap::new(),
-            connections: 0,
-            results: Vec::new(),
-            moves: Vec::new(),
-            panics: None,
-            game: PhantomData,
-        }
+        Self::of(GameKind::of::<G>("test"), seed)
+    }
+
+    /// The whole state, secrets included.
+    pub fn state(&self) -> &G {
+        self.room.state().downcast_ref().expect("the room runs G")
+    }
+
+    /// A deploy of another version of the game, which reads this one's save, through [`Game::migrate`] if need be.
+    pub fn upgrade<Next: Game>(self) -> TestRoom<Next> {
+        let Self { room, seed, now_ms, record, peers, connections, results, replays, moves, panics, .. } = self;
+        let (kind, game) = (GameKind::of::<Next>("test"), PhantomData);
+        let mut next =
+            TestRoom { kind, room, seed, now_ms, record, peers, connections, results, replays, moves, panics, game };
+        next.restart();
+        next
+    }
+}
+
+impl<G> TestRoom<G> {
+    pub(crate) fn of(kind: GameKind, seed: u64) -> Self {
+        let (record, peers, connections, results, replays, moves, panics, game) = Default::default();
+        let (room, now_ms) = (start(&kind, None, seed, START_MS), START_MS);
+        Self { kind, room, seed, now_ms, record, peers, connections, results, replays, moves, panics, game }
+    }
+
+    /// New rules, with everyone still connected.
+    #[cfg(test)]
+    pub(crate) fn swap(&mut self, kind: GameKind) {
+        self.kind = kind.clone();
+        self.handle(Input::Swap(kind.into()));
+    }
+
+    /// The state as it would be saved.
+    pub(crate) fn saved_state(&self) -> Result<Data, String> {
+        let (Shown::State(bytes) | Shown::View(bytes)) = self.room.inspect(&Viewpoint::Operator).shown?;
+        Ok(Data::from_bytes(bytes))
     }
 
     /// Lets hooks panic and be undone, as on a server. [`panics`](Self::panics) then lists them.
@@ -115,7 +146,7 @@ impl<G: Game> TestRoom<G> {
 
     /// Connects a player whom another room has handed over with `carry`.
     pub fn arrive(&mut self, player: &str, carry: &impl Serialize) -> Result<(), String> {
-        let [from, to] = ["elsewhere", "test"].map(|id| Owner::room("test", &id.parse().expect("a valid id")));
+        let [from, to] = ["elsewhere", "test"].map(|id| Owner::room(self.kind.name, &id.parse().expect("a valid id")));
         let action =
             Action::Arrive { player: player.into(), carry: Data::new(carry).expect("carry serialises"), options: None };
         let (id, step) = (Uuid::from_u128(self.connections.into()), Step::Request { action, nonce: None });
@@ -125,7 +156,7 @@ impl<G: Game> TestRoom<G> {
 
     /// Sends a command as JSON, and waits for the answer. While the simulation runs, that takes until the next send.
     pub fn send(&mut self, player: &str, command: impl Serialize) -> Result<(), String> {
-        self.request(player, json!({ "t": "cmd", "data": command }))
+        self.request(player, json!({ "t": "cmd", "data": command, "seen": self.seen_tick(player) }))
     }
 
     /// Gives up a player's seat.
@@ -144,6 +175,7 @@ impl<G: Game> TestRoom<G> {
     pub fn advance_ms(&mut self, ms: u64) {
         let end_ms = self.now_ms + ms;
         while let Some(due_ms) = self.room.deadline_ms().filter(|&due_ms| due_ms <= end_ms) {
+            self.send_inputs();
             self.now_ms = self.now_ms.max(due_ms);
             self.handle(Input::Timeout);
         }
@@ -168,17 +200,6 @@ impl<G: Game> TestRoom<G> {
         self.crash();
     }
 
-    /// A deploy of another version of the game, which reads this one's save, through [`Game::migrate`] if need be.
-    pub fn upgrade<Next: Game>(mut self) -> TestRoom<Next> {
-        let connected = self.connected();
-        self.handle(Input::Shutdown);
-        let Self { room, seed, now_ms, record, peers, connections, results, moves, panics, .. } = self;
-        let mut next =
-            TestRoom { room, seed, now_ms, record, peers, connections, results, moves, panics, game: PhantomData };
-        next.reload(connected);
-        next
-    }
-
     /// What a player or spectator sees.
     pub fn view(&self, player: &str) -> &Value {
         self.peer(player).replica.view()
@@ -192,11 +213,6 @@ impl<G: Game> TestRoom<G> {
     /// Why their connection has ended, if it has. After a handover it is the other room's id.
     pub fn closed(&self, player: &str) -> Option<&str> {
         self.peer(player).closed.as_deref()
-    }
-
-    /// The whole state, secrets included.
-    pub fn state(&self) -> &G {
-        self.room.state().downcast_ref().expect("the room runs G")
     }
 
     /// What [`Cx::finish_match`](crate::Cx::finish_match) has been given.
@@ -223,6 +239,10 @@ impl<G: Game> TestRoom<G> {
         self.peers.get(player).unwrap_or_else(|| panic!("{player} has not joined"))
     }
 
+    fn peer_mut(&mut self, player: &str) -> &mut Peer {
+        self.peers.get_mut(player).unwrap_or_else(|| panic!("{player} has not joined"))
+    }
+
     fn connect(&mut self, player: &str, spectate: bool) -> Result<(), String> {
         self.connections += 1;
         let conn = ConnId { index: self.connections, generation: 0 };
@@ -242,7 +262,7 @@ impl<G: Game> TestRoom<G> {
     }
 
     fn request(&mut self, player: &str, mut message: Value) -> Result<(), String> {
-        let peer = self.peers.get_mut(player).unwrap_or_else(|| panic!("{player} has not joined"));
+        let peer = self.peer_mut(player);
         message["id"] = peer.next_id().into();
         let input = Input::Text(peer.conn, message.to_string().into_bytes().into());
         self.handle(input);
@@ -264,76 +284,17 @@ impl<G: Game> TestRoom<G> {
     }
 
     fn reload(&mut self, connected: Vec<(String, bool)>) {
-        self.room = start::<G>(self.record.clone(), self.seed, self.now_ms);
+        self.room = start(&self.kind, self.record.clone(), self.seed, self.now_ms);
         self.handle(Input::Timeout);
         for (player, spectate) in connected {
             // A refusal shows in `closed`.
             _ = self.connect(&player, spectate);
         }
     }
-
-    /// Saves are confirmed at once, deferred work runs at once, and other rooms take every player.
-    fn handle(&mut self, input: Input) {
-        self.room.handle(input, self.now_ms);
-        let mut follow_ups = self.release();
-        while self.save() {
-            follow_ups.extend(self.release());
-        }
-        follow_ups.into_iter().for_each(|input| self.handle(input));
-    }
-
-    /// Returns whether the room wanted a save.
-    fn save(&mut self) -> bool {
-        let Some(save) = self.room.poll_save().unwrap_or_else(|error| panic!("{error}")) else { return false };
-        self.record = save.record;
-        let finished = save.results.iter().map(|result| serde_json::from_slice::<Value>(&result.json));
-        self.results.extend(finished.map(|result| result.expect("the room wrote JSON")["result"].take()));
-        self.room.confirm_save();
-        true
-    }
-
-    /// Carries out the room's output, and returns what the room must hear of that.
-    fn release(&mut self) -> Vec<Input<'static>> {
-        let mut follow_ups = Vec::new();
-        self.room.release(|outbox| {
-            for output in outbox.items.drain(..) {
-                let peers = self.peers.values_mut();
-                match output {
-                    Output::Frame(conn, id) => {
-                        peers.filter(|peer| peer.conn == conn).for_each(|peer| peer.receive(outbox.frames.get(id)));
-                    }
-                    Output::Close(conn, close) => {
-                        peers
-                            .filter(|peer| peer.conn == conn)
-                            .for_each(|peer| peer.closed = Some(close.reason.to_string()));
-                        follow_ups.push(Input::Disconnect(conn));
-                    }
-                    Output::Message(message) => {
-                        let step = match &message.step {
-                            Step::Request { action: Action::Arrive { player, carry, .. }, .. } => {
-                                self.moves.push((player.clone(), carry.clone()));
-                                Step::Receipt
-                            }
-                            Step::Receipt => Step::Forget,
-                            _ => continue,
-                        };
-                        follow_ups.push(Input::Message(Box::new(message.answer(step))));
-                    }
-                    Output::Task(id, task) => follow_ups.push(Input::TaskDone(id, task.run())),
-                    Output::Fault(fault) => {
-                        let fault = format!("{}: {}", fault.hook, fault.message);
-                        self.panics.as_mut().unwrap_or_else(|| panic!("a hook failed: {fault}")).push(fault);
-                    }
-                    Output::Kicked(_) => {}
-                }
-            }
-        });
-        follow_ups
-    }
 }
 
-fn start<G: Game>(record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
-    let (kind, id) = (GameKind::of::<G>("test"), "test".parse().expect("a valid id"));
+fn start(kind: &GameKind, record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
+    let (kind, id) = (kind.clone(), "test".parse().expect("a valid id"));
     let start = Start { kind, id, record, parked: Parked::default(), seed: seed.into(), boot_ms: now_ms, now_ms };
     Room::start(start).unwrap_or_else(|error| panic!("the room does not load: {error}"))
 }

@@ -12,6 +12,12 @@ pub(crate) struct Peer {
     /// To the last request.
     pub answer: Option<Result<(), String>>,
     pub closed: Option<String>,
+    /// The controls that it holds, which need not have every field.
+    pub controls: Option<Value>,
+    /// The stamp and the fields of its last input.
+    pub last_input: Option<(u64, Value)>,
+    /// How far behind the room it draws.
+    pub lag_ms: u64,
     last_id: u64,
 }
 
@@ -24,6 +30,9 @@ impl Peer {
             messages: Vec::new(),
             answer: None,
             closed: None,
+            controls: None,
+            last_input: None,
+            lag_ms: 0,
             last_id: 0,
         }
     }

@@ -86,7 +86,6 @@ pub(crate) struct Outlook<'a> {
 
 impl Outlook<'_> {
     /// Whatever `read` asks of the room is dropped.
-    #[allow(dead_code)]
     pub(crate) fn with_cx<T>(self, read: impl FnOnce(Cx) -> T) -> T {
         let (Self { room, now_ms, spectators }, RoomMeta { tick, dice, .. }) = (self, self.room.meta);
         read(room.cx(&mut Moment { now_ms, tick: *tick, spectators, dice: *dice, seen: None }, &mut Effects::default()))
@@ -266,14 +265,17 @@ impl<'a> Cx<'a> {
         self.effects.list.push(Effect::Delete);
     }
 
+    /// How many hooks have changed the state.
+    pub(crate) fn seq(&self) -> u64 {
+        self.meta.seq
+    }
+
     /// The player in this seat of a [`Hook`](crate::room::rules::Hook).
-    #[allow(dead_code)]
     pub(crate) fn player_at(&self, seat: usize) -> &'a Player {
         &self.meta.seats[seat].player
     }
 
     /// Runs `part` of a hook, and takes back what it has asked of the room if it returns false.
-    #[allow(dead_code)]
     pub(crate) fn attempt(&mut self, part: impl FnOnce(&mut Cx) -> bool) -> bool {
         let (effects, messages, dice) = (self.effects.list.len(), self.effects.messages.len(), self.moment.dice);
         let succeeded = part(self);
@@ -291,7 +293,6 @@ impl<'a> Cx<'a> {
     }
 
     /// Refuses a hook that may have changed the state, which the room then undoes.
-    #[allow(dead_code)]
     pub(crate) fn refuse_and_undo(self, reason: Cow<'static, str>) {
         (self.effects.refusal, self.effects.must_undo) = (Some(reason), true);
     }

@@ -73,7 +73,6 @@ fn read_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
 }
 
 /// The frame that takes an input from `old` to `new`, as a client writes it. `step` and `lag` are what [`read`] returns.
-#[allow(dead_code)]
 pub(crate) fn write_input(step: u64, lag: u64, old: &Value, new: &Value) -> Vec<u8> {
     fn varint(mut number: u64) -> Vec<u8> {
         let mut bytes = Vec::new();

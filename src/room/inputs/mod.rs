@@ -9,7 +9,6 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub(crate) use self::frame::check_neutral;
-#[allow(unused_imports)]
 pub(crate) use self::frame::write_input;
 use self::pace::Pace;
 

@@ -6,6 +6,7 @@ mod cause;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs;
 use std::ops::Range;
@@ -36,6 +37,8 @@ pub(crate) struct Source {
     pub needed_keys: Option<&'static [&'static str]>,
     /// What the operator should know, though it stops nothing.
     pub warnings: Vec<String>,
+    /// The files that secrets were read from.
+    pub secret_files: RefCell<Vec<PathBuf>>,
 }
 
 struct Override {
@@ -66,7 +69,15 @@ impl Source {
         }
         overrides.sort_by(|a, b| a.key.cmp(&b.key));
         let file = file.map(Into::into).unwrap_or_default();
-        Ok(Self { file, text, overrides, credentials, needed_keys: None, warnings: Vec::new() })
+        Ok(Self {
+            file,
+            text,
+            overrides,
+            credentials,
+            needed_keys: None,
+            warnings: Vec::new(),
+            secret_files: RefCell::default(),
+        })
     }
 
     /// Only the target type knows whether `1234` in a variable is a number or a secret, so each is first tried as text.
@@ -158,6 +169,7 @@ impl Source {
                 read_named(&path).map_err(|why| format!("{}: {key}: {why}", self.place(key, Some(value.span()))))?;
             *value.get_mut() = DeValue::String(text.trim_start_matches('\u{feff}').trim().to_owned().into());
             exposed.extend(exposure(&path));
+            self.secret_files.borrow_mut().push(path);
             return Ok(());
         }
         let in_file = value.span() != NOWHERE;

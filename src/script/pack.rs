@@ -1,0 +1,264 @@
+//! JavaScript values to MessagePack. Everything that leaves a game takes this way.
+//!
+//! A state is followed by *links*, if it needs any: pairs of numbers that restore what MessagePack cannot say. Objects and
+//! arrays are numbered in the order that they begin. `(n, m)` says that n is the same object as m, and `(n, n)` that n has
+//! no prototype. Any other reader stops before the links, and sees plain data.
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::rc::Rc;
+
+use ahash::AHashMap;
+use rmp::encode::{ByteBuf, write_array_len, write_bool, write_f64, write_map_len, write_nil, write_sint};
+use rquickjs::{Array, Ctx, Object, Value};
+
+use super::packed::{PART, Packed};
+use super::raw::{self, Fields};
+use crate::sync::MAX_DEPTH;
+
+/// Far above what any message, view or result may have.
+const MAX_VALUE_BYTES: usize = 64 << 20;
+const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
+
+/// The addresses of `Object.prototype` and `Array.prototype`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Prototypes(usize, usize);
+
+impl Prototypes {
+    pub(super) fn of(ctx: &Ctx) -> rquickjs::Result<Self> {
+        let address = |object: &Object| object.get_prototype().map_or(0, |prototype| raw::address(&prototype));
+        Ok(Self(address(&Object::new(ctx.clone())?), address(Array::new(ctx.clone())?.as_object())))
+    }
+}
+
+/// A state as some hook left it. It serves as the save, as the copy to go back to, and as the shared parts of views.
+pub(super) struct Snapshot {
+    pub whole: Packed,
+    /// The number of each of the state's objects, by its address. It means nothing once the state has changed.
+    numbers: AHashMap<usize, u32>,
+    starts: Vec<u32>,
+    parts: OnceCell<Vec<Packed>>,
+}
+
+impl Snapshot {
+    /// Fails for whatever would not come back the same. `sizes` is [`Self::sizes`] of an earlier one.
+    pub(super) fn take(
+        state: &Value,
+        plain: Prototypes,
+        sizes: (usize, usize),
+        max_bytes: usize,
+    ) -> Result<Self, Unfit> {
+        if !state.is_object() {
+            return Err(Unfit::new("is no object"));
+        }
+        let (numbers, starts) = (AHashMap::with_capacity(sizes.1), Vec::with_capacity(sizes.1));
+        let purpose = Purpose::State { numbers, starts, links: Vec::new() };
+        let mut packer = Packer { out: ByteBuf::with_capacity(sizes.0 + sizes.0 / 8), max_bytes, plain, purpose };
+        packer.value(state, None)?;
+        let Packer { mut out, purpose: Purpose::State { numbers, starts, links }, .. } = packer else { unreachable!() };
+        out.as_mut_vec().extend(links.into_iter().flatten().flat_map(u32::to_le_bytes));
+        Ok(Self { whole: Packed::new(out.into_vec()), numbers, starts, parts: OnceCell::new() })
+    }
+
+    pub(super) fn of_nothing() -> Self {
+        let (numbers, starts, parts) = Default::default();
+        Self { whole: Packed::new(vec![rmp::Marker::Null.to_u8()]), numbers, starts, parts }
+    }
+
+    pub(super) fn sizes(&self) -> (usize, usize) {
+        (self.whole.bytes.len(), self.starts.len())
+    }
+
+    pub(super) fn number_of(&self, object: &Value) -> Option<u32> {
+        self.numbers.get(&raw::address(object)).copied()
+    }
+
+    /// Each of the state's objects, by its number. `sync` knows a shared part by its address in here.
+    pub(super) fn parts(&self) -> &[Packed] {
+        let part = |&start: &u32| Packed { bytes: Rc::clone(&self.whole.bytes), start: start as usize };
+        self.parts.get_or_init(|| self.starts.iter().map(part).collect())
+    }
+}
+
+/// A value that is only sent, and so need not come back the same. Objects of `shared` are written as their numbers.
+pub(super) fn pack(value: &Value, plain: Prototypes, shared: Option<&Snapshot>) -> Result<Packed, Unfit> {
+    let (out, purpose) = (ByteBuf::with_capacity(256), Purpose::Send(shared));
+    let mut packer = Packer { out, max_bytes: MAX_VALUE_BYTES, plain, purpose };
+    packer.value(value, None)?;
+    Ok(Packed::new(packer.out.into_vec()))
+}
+
+/// Why a value is not plain data. It displays as what follows the value's name: `.hands["a b"][2] is a Map`.
+#[derive(Debug)]
+pub(super) struct Unfit(Box<(Vec<String>, String)>);
+
+impl Unfit {
+    fn new(problem: impl Into<String>) -> Self {
+        Self(Box::new((Vec::new(), problem.into())))
+    }
+
+    fn inside(mut self, step: String) -> Self {
+        self.0.0.push(step);
+        self
+    }
+
+    fn of_kind(value: &Value) -> Self {
+        let class = |object: &Object| {
+            let constructor: Object = object.get_prototype()?.get("constructor").ok()?;
+            constructor.get::<_, String>("name").ok()
+        };
+        let kind = match value.as_object() {
+            _ if value.is_function() => "a function".into(),
+            _ if value.is_proxy() => "a Proxy".into(),
+            Some(object) => format!("an instance of {}", class(object).as_deref().unwrap_or("a class")),
+            None if value.is_undefined() => "undefined".into(),
+            None => if value.is_symbol() { "a symbol" } else { "a bigint" }.into(),
+        };
+        Self::new(format!("is {kind}, and only plain objects, arrays, strings, numbers, booleans and null are data"))
+    }
+}
+
+impl From<rquickjs::Error> for Unfit {
+    fn from(_: rquickjs::Error) -> Self {
+        Self::new("cannot be read")
+    }
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (path, problem) = &*self.0;
+        path.iter().rev().take(16).try_for_each(|step| f.write_str(step))?;
+        write!(f, "{} {problem}", if path.len() > 16 { "..." } else { "" })
+    }
+}
+
+enum Purpose<'a> {
+    State { numbers: AHashMap<usize, u32>, starts: Vec<u32>, links: Vec<[u32; 2]> },
+    Send(Option<&'a Snapshot>),
+}
+
+struct Packer<'a> {
+    out: ByteBuf,
+    max_bytes: usize,
+    plain: Prototypes,
+    purpose: Purpose<'a>,
+}
+
+/// An object that is being written, and those around it.
+struct Open<'a> {
+    address: usize,
+    depth: usize,
+    outer: Option<&'a Open<'a>>,
+}
+
+impl Packer<'_> {
+    fn is_state(&self) -> bool {
+        matches!(self.purpose, Purpose::State { .. })
+    }
+
+    #[inline]
+    fn value(&mut self, value: &Value, outer: Option<&Open>) -> Result<(), Unfit> {
+        if let Some(number) = value.as_number() {
+            let whole = number as i64;
+            if (whole as f64).to_bits() == number.to_bits() && number.abs() <= MAX_SAFE_INTEGER {
+                _ = write_sint(&mut self.out, whole);
+            } else {
+                _ = write_f64(&mut self.out, number);
+            }
+        } else if let Some(object) = value.as_object() {
+            self.container(object, outer)?;
+        } else if let Some(text) = value.as_string() {
+            self.text(text.clone().to_cstring()?.as_bytes())?;
+        } else if let Some(flag) = value.as_bool() {
+            _ = write_bool(&mut self.out, flag);
+        } else if value.is_null() || (value.is_undefined() && !self.is_state()) {
+            _ = write_nil(&mut self.out);
+        } else {
+            return Err(Unfit::of_kind(value));
+        }
+        if self.out.as_slice().len() > self.max_bytes {
+            return Err(Unfit::new(format!("takes the whole past {} bytes", self.max_bytes)));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, text: &[u8]) -> Result<(), Unfit> {
+        match str::from_utf8(text) {
+            Ok(text) => _ = rmp::encode::write_str(&mut self.out, text),
+            Err(_) if self.is_state() => return Err(Unfit::new("has half of a character: call toWellFormed() on it")),
+            Err(_) => _ = rmp::encode::write_str(&mut self.out, &String::from_utf8_lossy(text)),
+        }
+        Ok(())
+    }
+
+    fn container(&mut self, object: &Object, outer: Option<&Open>) -> Result<(), Unfit> {
+        if let Purpose::Send(Some(shared)) = self.purpose
+            && let Some(number) = shared.number_of(object)
+        {
+            self.out.as_mut_vec().push(PART.to_u8());
+            self.out.as_mut_vec().extend(number.to_be_bytes());
+            return Ok(());
+        }
+        let open = Open { address: raw::address(object), depth: outer.map_or(1, |outer| outer.depth + 1), outer };
+        if std::iter::successors(outer, |outer| outer.outer).any(|outer| outer.address == open.address) {
+            return Err(Unfit::new("refers to an object that holds it, which is a cycle"));
+        }
+        if open.depth > MAX_DEPTH {
+            return Err(Unfit::new(format!("is nested more than {MAX_DEPTH} deep")));
+        }
+        let prototype = if object.is_proxy() { Some(0) } else { object.get_prototype().map(|it| raw::address(&it)) };
+        let is_array = object.is_array();
+        if prototype.is_some_and(|prototype| prototype != if is_array { self.plain.1 } else { self.plain.0 }) {
+            return Err(Unfit::of_kind(object));
+        }
+        if let Purpose::State { numbers, starts, links } = &mut self.purpose {
+            let number = starts.len() as u32;
+            starts.push(self.out.as_slice().len() as u32);
+            let first = *numbers.entry(open.address).or_insert(number);
+            if first != number || prototype.is_none() {
+                links.push([number, first]);
+            }
+        }
+        if is_array { self.items(object, &open) } else { self.fields(object, &open) }
+    }
+
+    fn items(&mut self, array: &Object, open: &Open) -> Result<(), Unfit> {
+        let length = array.get::<_, f64>(rquickjs::atom::PredefinedAtom::Length)? as u32;
+        _ = write_array_len(&mut self.out, length);
+        (0..length).try_for_each(|index| {
+            self.value(&array.get(index)?, Some(open)).map_err(|unfit| unfit.inside(format!("[{index}]")))
+        })
+    }
+
+    /// As in JSON, a field that is `undefined` is left out.
+    fn fields(&mut self, object: &Object, open: &Open) -> Result<(), Unfit> {
+        let fields = Fields::of(object)?;
+        let start = self.out.as_slice().len();
+        _ = write_map_len(&mut self.out, fields.len());
+        let (header, mut written) = (start..self.out.as_slice().len(), 0u32);
+        for index in 0..fields.len() {
+            let packed = match fields.value(index) {
+                Some(value) if value.is_undefined() => continue,
+                Some(value) => {
+                    fields.name(index, |name| self.text(name))?.and_then(|()| self.value(&value, Some(open)))
+                }
+                None => Err(Unfit::new("is a getter, and not data")),
+            };
+            packed.map_err(|unfit| unfit.inside(fields.name(index, step).unwrap_or_default()))?;
+            written += 1;
+        }
+        match &mut self.out.as_mut_vec()[header] {
+            [small] => *small = rmp::Marker::FixMap(written as u8).to_u8(),
+            [_, count @ ..] => count.copy_from_slice(&written.to_be_bytes()[4 - count.len()..]),
+            [] => {}
+        }
+        Ok(())
+    }
+}
+
+fn step(name: &[u8]) -> String {
+    let is_word = !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    let name = String::from_utf8_lossy(&name[..name.len().min(64)]);
+    if is_word { format!(".{name}") } else { format!("[{name:?}]") }
+}
