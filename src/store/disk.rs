@@ -34,21 +34,21 @@ impl Backend for Disk {
     const LOADS_AT_ONCE: usize = 1;
 
     fn commit(&mut self, changes: &mut Changes) -> Result<(), BackendError> {
+        let only_deletes = changes.values().all(Option::is_none);
+        // This comes first, since putting old versions aside would take space too, and its failure end a backup.
+        if !only_deletes {
+            self.local.check_space().map_err(|error| self.report_no_space(&error))?;
+        }
         if let Some(Ok(snapshot)) = &mut self.snapshot
             && let Err(error) = snapshot.preserve(&mut self.local, changes)
         {
             self.snapshot = Some(Err(error));
         }
-        let only_deletes = changes.values().all(Option::is_none);
         let lack = self.retry(|local| match local.commit(changes) {
             Err(error) if error.is_disk_full() && !only_deletes => Ok(Some(error)),
             outcome => outcome.map(|()| None),
         })?;
-        let Some(error) = lack else { return Ok(()) };
-        if self.failure_log.allows() {
-            tracing::error!(%error, "cannot save; free some space, or delete rooms or match results");
-        }
-        Err(if self.status.closing.load(Relaxed) { BackendError::Closed } else { BackendError::NoSpace })
+        lack.map_or(Ok(()), |error| Err(self.report_no_space(&error)))
     }
 
     fn load(&mut self, keys: &[Key]) -> Result<Vec<Loaded>, BackendError> {
@@ -137,6 +137,13 @@ impl Disk {
             thread::park_timeout(pause);
             pause = LONGEST_RETRY.min(pause * 2);
         }
+    }
+
+    fn report_no_space(&mut self, error: &StoreError) -> BackendError {
+        if self.failure_log.allows() {
+            tracing::error!(%error, "cannot save; free some space, or delete rooms or match results");
+        }
+        if self.status.closing.load(Relaxed) { BackendError::Closed } else { BackendError::NoSpace }
     }
 
     fn publish_sizes(&self) {

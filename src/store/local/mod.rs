@@ -7,7 +7,6 @@
 mod checkpoint;
 mod compaction;
 
-use std::io;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -93,13 +92,6 @@ impl Local {
     /// Makes all the changes durable or none, and takes them. If it fails, it leaves them.
     pub(crate) fn commit(&mut self, changes: &mut Changes) -> Result<(), StoreError> {
         let only_deletes = changes.values().all(Option::is_none);
-        if self.lacks_space && !only_deletes {
-            // What deletions have borrowed from the reserve is not for saves, which would use up all of it in turn.
-            self.resize_reserve();
-            if self.free.bytes < 2 * reserve::SMALL_WRITE_BYTES {
-                return Err(io::ErrorKind::StorageFull.into()).at(&self.dir);
-            }
-        }
         self.bound_journal(only_deletes)?;
         let mut replaced = Vec::with_capacity(changes.len());
         for key in changes.keys() {
@@ -124,6 +116,18 @@ impl Local {
         self.journal.remember(std::mem::take(changes));
         self.note_size();
         self.owed_bytes += 4 * self.journal_bytes().saturating_sub(size_before);
+        Ok(())
+    }
+
+    /// Fails from when a save has found no space until there is some. What deletions have borrowed from the reserve
+    /// does not count, or saves would use up the whole reserve bit by bit.
+    pub(crate) fn check_space(&mut self) -> Result<(), StoreError> {
+        if self.lacks_space {
+            self.resize_reserve();
+            if self.free.bytes < 2 * reserve::SMALL_WRITE_BYTES {
+                return Err(std::io::ErrorKind::StorageFull.into()).at(&self.dir);
+            }
+        }
         Ok(())
     }
 
