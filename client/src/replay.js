@@ -12,13 +12,13 @@ import { changeSeats } from './seats.js';
  * @typedef {object} Recording
  * @property {string} id
  * @property {string} game
- * @property {string} room
  * @property {number} gameVersion
  * @property {number} tickRate
  * @property {number} [patchRate]
  * @property {number} endedAt
  * @property {number} durationMs
  * @property {number[]} parts when each begins
+ * @property {boolean} truncated the match went on after the recording had reached its limit
  */
 
 /** @typedef {[ms: number, frame: any][]} Part */
@@ -106,8 +106,9 @@ export class Replay extends Emitter {
   get game() {
     return this.recording.game;
   }
+  /** Empty, since the room may have been private. */
   get roomId() {
-    return this.recording.room;
+    return '';
   }
   get players() {
     return this.#players;

@@ -267,7 +267,7 @@ for (const [ending, kept] of [
   ['leave', false],
 ]) {
   test(`the manual's listener ${kept ? 'keeps' : 'erases'} the saved seat at ${ending}()`, async (t) => {
-    const manual = readFileSync(new URL('../../docs/client.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/client-relay.md', import.meta.url), 'utf8');
     const [, listener] = manual.match(/const saved = history\.state;\n(.*?)\nawait /s);
     const { relay, socket } = await seated(t);
     const history = { replaceState: (state) => (history.state = state) };

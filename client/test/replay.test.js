@@ -25,7 +25,6 @@ async function watch(t, { parts = recording(), ...settings } = {}) {
   const about = {
     id: 'x',
     game: 'duel',
-    room: 'r',
     tickRate: 10,
     endedAt: 1e6,
     durationMs: 9000,

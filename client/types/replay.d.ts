@@ -34,6 +34,7 @@ export class Replay<State = any, Message = any> extends Emitter<RoomEvents<State
     /** @returns {Status} */
     get status(): Status;
     get game(): string;
+    /** Empty, since the room may have been private. */
     get roomId(): string;
     get players(): readonly Seat[];
     get seq(): number;
@@ -74,7 +75,6 @@ export class Replay<State = any, Message = any> extends Emitter<RoomEvents<State
 export type Recording = {
     id: string;
     game: string;
-    room: string;
     gameVersion: number;
     tickRate: number;
     patchRate?: number | undefined;
@@ -84,6 +84,10 @@ export type Recording = {
      * when each begins
      */
     parts: number[];
+    /**
+     * the match went on after the recording had reached its limit
+     */
+    truncated: boolean;
 };
 export type Part = [ms: number, frame: any][];
 /**
