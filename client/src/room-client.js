@@ -54,6 +54,7 @@ import { TickClock } from './tick-clock.js';
  *   outdated: [gameVersion: number],
  *   sent: [id: number],
  *   settled: [id: number, reason: string | undefined],
+ *   rules: [],
  *   clock: [],
  *   pace: [tick: number, ms: number],
  *   ended: [],
@@ -439,6 +440,7 @@ export class RoomClient extends Emitter {
       this.emit('clock');
     }
     if (this.#greetings.isNewer(gameVersion)) this.emit('outdated', gameVersion);
+    this.emit('rules');
   }
 
   /** @param {any} frame */

@@ -253,12 +253,13 @@ test('a stopped simulation gets no inputs and is shown as it is', async (t) => {
 test('new rules change the rate, and can outdate the page', async (t) => {
   const world = await page(t, { gameVersion: 1 });
   const { game, room } = world;
-  const outdated = record(room, 'outdated');
+  const [outdated, swaps] = [record(room, 'outdated'), record(room, 'rules')];
   Object.assign(game.rules, { gameVersion: 2, tickRate: 60, rewind: 200 });
   game.say({ t: 'rules', ...game.rules });
   game.start();
   world.draw(4000);
   assert.deepEqual([outdated, room.tickRate, room.patchRate, room.rewindMs], [[[2]], 60, 60, 200]);
+  assert.equal(swaps.length, 1);
   playsWell(world);
 });
 

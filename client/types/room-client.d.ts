@@ -158,6 +158,7 @@ export type RoomEvents<State, Message> = {
     outdated: [gameVersion: number];
     sent: [id: number];
     settled: [id: number, reason: string | undefined];
+    rules: [];
     clock: [];
     pace: [tick: number, ms: number];
     ended: [];
