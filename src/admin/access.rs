@@ -1,7 +1,8 @@
 //! Who may use the admin address.
 //!
 //! With a token, it serves whoever shows that. Without one, it serves every user of this machine. It never serves a
-//! page of another site, although the browser that runs the page is on this machine.
+//! page of another site, although the browser that runs the page is on this machine. A second token opens only the
+//! backend's routes.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -18,16 +19,29 @@ const MIN_TOKEN_CHARS: usize = 16;
 /// Secrets are kept as digests, which compare in the same time whatever their lengths.
 pub(crate) struct Access {
     token: Option<[u8; 32]>,
+    backend_token: Option<[u8; 32]>,
     backup_key: [u8; 32],
 }
 
+/// The config's `admin_token` and `backend_token`.
+#[derive(Clone, Copy)]
+pub(crate) struct Tokens<'a> {
+    pub admin: Option<&'a str>,
+    pub backend: Option<&'a str>,
+}
+
 /// Refuses a configuration that would leave the admin address open to strangers.
-pub(crate) fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<(), String> {
+pub(crate) fn check_config(listen: SocketAddr, Tokens { admin, backend }: Tokens) -> Result<(), String> {
     let advice = "such as the output of `openssl rand -hex 32`";
-    match token {
-        Some(token) if token.len() < MIN_TOKEN_CHARS || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-            Err(format!("admin_token must be at least {MIN_TOKEN_CHARS} ASCII characters with no spaces, {advice}"))
+    let is_weak = |token: &str| token.len() < MIN_TOKEN_CHARS || !token.bytes().all(|byte| byte.is_ascii_graphic());
+    for (key, token) in [("admin_token", admin), ("backend_token", backend)] {
+        if token.is_some_and(is_weak) {
+            return Err(format!("{key} must be at least {MIN_TOKEN_CHARS} ASCII characters with no spaces, {advice}"));
         }
+    }
+    match admin {
+        Some(_) if admin == backend => Err("backend_token must differ from admin_token, or it opens everything".into()),
+        None if backend.is_some() => Err("backend_token needs an admin_token too, or no route asks for a token".into()),
         None if !listen.ip().to_canonical().is_loopback() => Err(format!(
             "admin_listen is {listen}, where others can reach it. Set admin_token to a secret, {advice}, or listen on \
              127.0.0.1"
@@ -37,8 +51,8 @@ pub(crate) fn check_config(listen: SocketAddr, token: Option<&str>) -> Result<()
 }
 
 impl Access {
-    pub(crate) fn new(token: Option<&str>, backup_key: &str) -> Self {
-        Self { token: token.map(digest), backup_key: digest(backup_key) }
+    pub(crate) fn new(Tokens { admin, backend }: Tokens, backup_key: &str) -> Self {
+        Self { token: admin.map(digest), backend_token: backend.map(digest), backup_key: digest(backup_key) }
     }
 
     /// For every request. A site can point its own name at 127.0.0.1, and the browser then takes us for that site.
@@ -58,6 +72,19 @@ impl Access {
             return Ok(());
         }
         Err(ApiError::new(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`"))
+    }
+
+    pub(crate) fn check_backend(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+        check_site(headers)?;
+        if self.token.is_none()
+            || self.token.iter().chain(&self.backend_token).any(|token| has_bearer_token(headers, token))
+        {
+            return Ok(());
+        }
+        Err(ApiError::new(
+            StatusCode::UNAUTHORIZED,
+            "send the backend's or the admin token as `Authorization: Bearer TOKEN`",
+        ))
     }
 
     /// A backup holds the secret that signs tokens, which other users of this machine must not have.

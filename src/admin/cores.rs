@@ -7,13 +7,18 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
 use super::reply::ApiError;
+use crate::room::once::{self, Owner, Question};
 use crate::shard::mail::{Mail, Mailbox};
 use crate::shard::queries::{Answer, Query, Report};
 
 /// Queries that one core may have unanswered. Changes wait for the disk, so as many of those may wait besides.
 const MAX_QUERIES: usize = 8;
+/// Questions for owners that one core may have unanswered. They fill a sixteenth of its mailbox.
+const MAX_QUESTIONS: usize = 1_024;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(2);
 const CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
+/// A core that runs gives a question up before this.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(12);
 
 /// A client for each core, by index.
 pub(crate) struct Cores(Vec<CoreClient>);
@@ -25,12 +30,19 @@ pub(crate) struct CoreClient {
     mailbox: Mailbox,
     queries: Arc<Semaphore>,
     changes: Arc<Semaphore>,
+    questions: Arc<Semaphore>,
 }
 
 impl Cores {
     pub(crate) fn new(mailboxes: &[Mailbox]) -> Self {
-        let permits = || Arc::new(Semaphore::new(MAX_QUERIES));
-        let client = |(core, mailbox)| CoreClient { core, mailbox, queries: permits(), changes: permits() };
+        let permits = |count| Arc::new(Semaphore::new(count));
+        let client = |(core, mailbox)| CoreClient {
+            core,
+            mailbox,
+            queries: permits(MAX_QUERIES),
+            changes: permits(MAX_QUERIES),
+            questions: permits(MAX_QUESTIONS),
+        };
         Self(mailboxes.iter().cloned().enumerate().map(client).collect())
     }
 
@@ -71,6 +83,13 @@ impl CoreClient {
             Err(_) => "has not confirmed it: the core is stuck, or the disk is. It may still take effect",
         };
         Err(ApiError::unavailable(format!("core {} {why}", self.core)))
+    }
+
+    /// The core passes it on to the owner, on whichever core or node that is.
+    pub(crate) async fn question(&self, to: Owner, question: Question) -> Result<once::Answer, ApiError> {
+        let posted = self.post(&self.questions, |answer| Query::Ask(to, question.into(), answer));
+        let answer = timeout(QUESTION_TIMEOUT, posted).await;
+        answer.ok().flatten().ok_or_else(|| ApiError::unavailable(format!("core {} does not answer", self.core)))
     }
 
     async fn post<T>(&self, permits: &Arc<Semaphore>, query: impl FnOnce(Answer<T>) -> Query) -> Option<T> {

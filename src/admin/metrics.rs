@@ -5,15 +5,15 @@ use std::fs;
 use rustix::process::{Resource, getrlimit};
 use rustix::time::ClockId;
 
-use super::Admin;
 use super::exposition::Exposition;
 use super::reply::{self, Response};
+use super::{Admin, services};
 use crate::cluster::NodeReport;
 use crate::host::stats::GameStats;
 use crate::host::{HostReport, RoomCounts};
-use crate::log;
 use crate::shard::node::Node;
 use crate::shard::queries::{Report, cpu_time};
+use crate::{log, service};
 
 pub(super) async fn scrape(admin: &Admin) -> Response {
     let mut out = Exposition::default();
@@ -23,6 +23,7 @@ pub(super) async fn scrape(admin: &Admin) -> Response {
         let Some(report) = report else { continue };
         of_core(&mut out, &core, report);
         of_relay(&mut out, &core, report);
+        of_services(&mut out, &core, &services::sum(&admin.node, [report]));
         if admin.node.cluster.is_some() {
             let help = "Clients whose rooms are on other nodes.";
             out.gauge("tickshard_cluster_forwarded", help, &[("core", &core)], report.forwarded as f64);
@@ -80,6 +81,27 @@ fn of_relay(out: &mut Exposition, core: &str, report: &Report) {
         out.counter("tickshard_relay_messages_total", "The relay's messages.", &labels, traffic.messages as f64);
         out.counter("tickshard_relay_bytes_total", "Bytes of the relay's messages.", &labels, traffic.bytes as f64);
     }
+}
+
+fn of_services(out: &mut Exposition, core: &str, report: &service::Report) {
+    let labels = [("core", core)];
+    let with = |name, value| [("core", core), (name, value)];
+    for (name, queue) in &report.queues {
+        let (labels, waited_s) = (with("queue", name.as_str()), queue.waited_ms as f64 / 1e3);
+        out.gauge("tickshard_waiting_players", "Players who wait for a match.", &labels, queue.waiting as f64);
+        out.counter("tickshard_matches_total", "Matches that a queue made.", &labels, queue.matches as f64);
+        out.counter("tickshard_matched_players_total", "Players matched.", &labels, queue.matched_players as f64);
+        out.counter("tickshard_match_wait_seconds_total", "How long matched players waited.", &labels, waited_s);
+    }
+    for (game, &rooms) in &report.findable_rooms {
+        out.gauge("tickshard_findable_rooms", "Rooms that have a code.", &with("game", game), rooms as f64);
+    }
+    for (stat, &players) in &report.leaderboards {
+        out.gauge("tickshard_ranked_players", "Players on a leaderboard.", &with("stat", stat), players as f64);
+    }
+    out.gauge("tickshard_parties", "Parties that players have formed.", &labels, report.parties as f64);
+    out.gauge("tickshard_profiles", "Profiles in memory.", &labels, report.profiles as f64);
+    out.gauge("tickshard_bans", "Players on the list of bans.", &labels, report.bans as f64);
 }
 
 fn of_game(out: &mut Exposition, core: &str, game: &str, stats: &GameStats, counts: &RoomCounts) {

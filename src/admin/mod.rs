@@ -1,9 +1,10 @@
-//! The operators' address: metrics, the dashboard and its API. `docs/admin.md` is the manual.
+//! The operators' address: metrics, the dashboard, its API and the backend's. `docs/admin.md` is the manual.
 //!
 //! It has one unpinned thread, and reaches a core only by a query in its mailbox. What waits for the store runs on a
 //! few more threads, so neither a stuck core nor a stuck disk keeps it from answering.
 
 mod access;
+mod backend;
 mod backup;
 mod cores;
 mod exposition;
@@ -15,6 +16,7 @@ mod reply;
 mod room_list;
 mod rooms;
 mod routes;
+mod services;
 mod status;
 mod stuck;
 #[cfg(test)]
@@ -29,9 +31,10 @@ use hyper::StatusCode;
 use tokio::sync::{Mutex, Semaphore};
 
 use self::access::Access;
-pub(crate) use self::access::check_config;
+pub(crate) use self::access::{Tokens, check_config};
 pub(crate) use self::backup::Contact;
 use self::cores::Cores;
+pub(crate) use self::http::extra_files;
 use self::reply::ApiError;
 use self::room_list::RoomList;
 use crate::shard::node::Node;
@@ -53,8 +56,14 @@ struct Admin {
     room_list: RoomList,
 }
 
-/// Serves on `listener` until the process ends.
-pub(crate) fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>, data_dir: &Path) -> io::Result<()> {
+/// Serves on `listener` until the process ends. `max_files` is the process's limit on open files.
+pub(crate) fn start(
+    listener: TcpListener,
+    tokens: Tokens,
+    node: Arc<Node>,
+    data_dir: &Path,
+    max_files: u64,
+) -> io::Result<()> {
     let contact = Contact::new(listener.local_addr()?);
     if !node.store.is_remote()
         && let Err(error) = contact.publish(data_dir)
@@ -62,7 +71,7 @@ pub(crate) fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>,
         tracing::warn!(%error, "cannot write to the data directory, so `tickshard backup` will not find this server");
     }
     let admin = Arc::new(Admin {
-        access: Access::new(token, &contact.key),
+        access: Access::new(tokens, &contact.key),
         cores: Cores::new(&node.mailboxes),
         blocking_jobs: Arc::new(Semaphore::new(MAX_BLOCKING_JOBS)),
         game_jobs: Arc::new(Semaphore::new(MAX_GAME_JOBS)),
@@ -77,7 +86,7 @@ pub(crate) fn start(listener: TcpListener, token: Option<&str>, node: Arc<Node>,
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     let thread = thread::Builder::new().name("admin".into()).stack_size(STACK_BYTES);
-    thread.spawn(move || runtime.block_on(http::serve(listener, admin))).map(drop)
+    thread.spawn(move || runtime.block_on(http::serve(listener, admin, max_files))).map(drop)
 }
 
 impl Admin {

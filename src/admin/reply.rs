@@ -9,6 +9,7 @@ use hyper::body::Bytes;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::room::once::Answer;
 use crate::store::StoreError;
 
 pub(crate) type Body = Either<Full<Bytes>, Channel<Bytes, io::Error>>;
@@ -43,12 +44,21 @@ impl ApiError {
     }
 
     pub(crate) fn into_response(self) -> Response {
-        let mut response = json(&json!({ "error": self.message }));
-        *response.status_mut() = self.status;
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert("www-authenticate", hyper::header::HeaderValue::from_static("Bearer"));
-        }
-        response
+        answer(Answer::new(self.status.as_u16(), &json!({ "error": self.message })))
+    }
+}
+
+/// A backend is a program, so its errors have a code beside the words.
+impl From<ApiError> for Answer {
+    fn from(ApiError { status, message }: ApiError) -> Self {
+        let code = match status {
+            StatusCode::BAD_REQUEST => "invalid_request",
+            StatusCode::UNAUTHORIZED => "unauthorized",
+            StatusCode::FORBIDDEN => "forbidden",
+            StatusCode::PAYLOAD_TOO_LARGE => "too_large",
+            _ => "unavailable",
+        };
+        Self::error(status.as_u16(), code, &message)
     }
 }
 
@@ -57,6 +67,15 @@ impl From<StoreError> for ApiError {
         let is_busy = matches!(error, StoreError::BackupRunning);
         Self::new(if is_busy { StatusCode::CONFLICT } else { StatusCode::SERVICE_UNAVAILABLE }, error.to_string())
     }
+}
+
+pub(crate) fn answer(Answer { status, json }: Answer) -> Response {
+    let mut response = whole("application/json", json);
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    if response.status() == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert("www-authenticate", hyper::header::HeaderValue::from_static("Bearer"));
+    }
+    response
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Response {

@@ -7,12 +7,13 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::Admin;
 use super::reply::{self, ApiError, ApiResult};
+use super::{Admin, backend};
 use crate::host::Found;
 use crate::host::room_key;
 use crate::room::guard::guard;
 use crate::room::names::{Address, RoomId, is_word};
+use crate::room::once::{Owner, Question};
 use crate::room::{Inspection, Parked, Room, Shown, Start, Viewpoint};
 use crate::set_aside;
 use crate::shard::node::Node;
@@ -198,15 +199,32 @@ pub(super) async fn delete(admin: &Admin, game: &str, id: &str) -> ApiResult {
     // A room that hung in its first hook has no save.
     if !was_set_aside {
         let key = key.clone();
-        admin.run_job(|node| load(node, key).map(drop)).await?;
+        if let Err(error) = admin.run_job(|node| load(node, key).map(drop)).await {
+            // An earlier deletion may have been cut short.
+            if error.status == StatusCode::NOT_FOUND {
+                unlist(admin, address).await;
+            }
+            return Err(error);
+        }
     }
-    admin.cores.client(core).change(|answer| Query::Delete(key, address, answer)).await?;
+    admin.cores.client(core).change(|answer| Query::Delete(key, address.clone(), answer)).await?;
     tracing::info!(room = name, "an operator deleted a room");
     admin.room_list.forget(name.clone()).await;
+    unlist(admin, address).await;
     if was_set_aside {
         let file = set_aside::file(&admin.data_dir, game, id);
         // If this fails, the log of the next start names the file.
         admin.run_job(|_| Ok(fs::remove_file(file).is_ok())).await?;
     }
     Ok(reply::json(&json!({ "deleted": name })))
+}
+
+/// A room that an operator deletes runs no code, so it cannot tell its directory. This comes after the deletion, which
+/// works on a full disk, and so must wait for no other save.
+async fn unlist(admin: &Admin, room: Option<Address>) {
+    let is_findable = |room: &Address| admin.node.setup.game(room.game).is_some_and(|kind| kind.declared.is_findable);
+    let Some(room) = room.filter(is_findable) else { return };
+    if backend::ask(admin, Owner::Directory(room.game.into()), Question::Unlist(room.id.clone())).await.is_err() {
+        tracing::warn!(%room, "a deleted room may still be listed: delete it again");
+    }
 }

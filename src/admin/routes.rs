@@ -4,34 +4,49 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use include_dir::{Dir, include_dir};
 
-use super::reply::{self, ApiError, ApiResult};
-use super::{Admin, backup, metrics, relay_rooms, room_list, rooms, status};
+use super::reply::{self, ApiError, ApiResult, Response};
+use super::{Admin, backend, backup, metrics, relay_rooms, room_list, rooms, status};
 use crate::results;
 use crate::room::Viewpoint;
 
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/admin/page");
 const DEFAULT_PAGE_ITEMS: usize = 50;
 
-pub(crate) async fn answer(admin: &Arc<Admin>, head: &Parts) -> ApiResult {
+pub(crate) async fn answer(admin: &Arc<Admin>, head: &Parts, body: Incoming) -> ApiResult {
     admin.access.check_host(&head.headers)?;
-    let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
-    let path: Vec<_> = head.uri.path().split('/').skip(1).collect();
+    let (method, path) = method_and_path(head);
     match (method, path.as_slice()) {
+        _ if backend::has_route(method, &path) => {
+            admin.access.check_backend(&head.headers)?;
+            backend::answer(admin, method, &path, head, body).await
+        }
         ("POST", ["api", "backup"]) => {
             admin.access.check_backup(&head.headers)?;
             backup::stream(admin).await
         }
         (_, ["api", ..] | ["metrics"]) => {
             admin.access.check_api(&head.headers)?;
-            api(admin, method, &path, Parameters(head.uri.query().unwrap_or_default())).await
+            api(admin, method, &path, Parameters::of(head)).await
         }
         ("GET", [""]) => file("index.html"),
         ("GET", [name]) => file(name),
         _ => Err(ApiError::not_found("there is no such page")),
     }
+}
+
+/// Writes an error in the form of the API that the request was for.
+pub(crate) fn refuse(head: &Parts, error: ApiError) -> Response {
+    let (method, path) = method_and_path(head);
+    if backend::has_route(method, &path) { reply::answer(error.into()) } else { error.into_response() }
+}
+
+fn method_and_path(head: &Parts) -> (&str, Vec<&str>) {
+    let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
+    (method, head.uri.path().split('/').skip(1).collect())
 }
 
 async fn api(admin: &Arc<Admin>, method: &str, path: &[&str], given: Parameters<'_>) -> ApiResult {
@@ -77,10 +92,14 @@ fn file(name: &str) -> ApiResult {
     Ok(reply::whole(mime_guess::from_path(name).first_or_octet_stream().as_ref(), file.contents()))
 }
 
-struct Parameters<'a>(&'a str);
+pub(super) struct Parameters<'a>(&'a str);
 
-impl Parameters<'_> {
-    fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, ApiError> {
+impl<'a> Parameters<'a> {
+    pub(super) fn of(head: &'a Parts) -> Self {
+        Self(head.uri.query().unwrap_or_default())
+    }
+
+    pub(super) fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, ApiError> {
         let found = form_urlencoded::parse(self.0.as_bytes()).find(|(key, _)| key == name);
         let parsed = found.map(|(_, value)| value.parse()).transpose();
         parsed.map_err(|error| ApiError::bad_request(format!("{name}: {error}")))

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::metrics::resident_bytes;
 use super::reply::{self, Response};
 use super::stuck::{Progress, StuckHook};
-use super::{Admin, problems};
+use super::{Admin, problems, services};
 use crate::host::stats::{GameStats, Timings};
 use crate::set_aside;
 use crate::shard::node::Node;
@@ -71,6 +71,7 @@ pub(super) async fn get(admin: &Admin) -> Response {
         "problems": problems::list(node, &silent, lost_timers.collect()),
         "memoryBytes": resident_bytes(),
         "cores": cores,
+        "services": services::sum(node, history.reports.iter().flatten()),
         "cluster": node.cluster.as_ref().map(|cluster| json!({ "nodes": cluster.nodes() })),
         "faults": history.faults(&silent, node.clock.now_ms()),
         "faultCount": games.map(|game| game.faults).sum::<u64>() + stuck_hooks,

@@ -1,6 +1,6 @@
 use hyper::HeaderMap;
 
-use super::access::{Access, check_config};
+use super::access::{Access, Tokens, check_config};
 use super::exposition::Exposition;
 use super::rooms::state_as_json;
 use crate::ConnId;
@@ -16,20 +16,37 @@ fn headers(lines: &[(&'static str, &str)]) -> HeaderMap {
     lines.iter().map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
 }
 
+fn admin(admin: Option<&str>) -> Tokens<'_> {
+    Tokens { admin, backend: None }
+}
+
+#[test]
+fn a_backend_token_must_limit_something() {
+    let check = |admin, backend| check_config("127.0.0.1:1".parse().unwrap(), Tokens { admin, backend: Some(backend) });
+    assert_eq!(check(Some(TOKEN), &TOKEN[1..]), Ok(()));
+    assert!(check(Some(TOKEN), "hunter2").unwrap_err().starts_with("backend_token must be at least"));
+    assert!(check(Some(TOKEN), TOKEN).unwrap_err().starts_with("backend_token must differ"));
+    assert!(check(None, TOKEN).unwrap_err().starts_with("backend_token needs"));
+}
+
 #[test]
 fn open_only_on_loopback() {
     for (listen, is_private) in [("127.0.0.1:1", true), ("[::1]:1", true), ("0.0.0.0:1", false), ("[::]:1", false)] {
-        assert_eq!(check_config(listen.parse().unwrap(), None).is_ok(), is_private, "{listen}");
-        assert_eq!(check_config(listen.parse().unwrap(), Some(TOKEN)), Ok(()));
+        assert_eq!(check_config(listen.parse().unwrap(), admin(None)).is_ok(), is_private, "{listen}");
+        assert_eq!(check_config(listen.parse().unwrap(), admin(Some(TOKEN))), Ok(()));
     }
     for weak in ["", "hunter2", "sixteen or more characters", "sixteen-or-more-characters\n"] {
-        assert!(check_config("127.0.0.1:1".parse().unwrap(), Some(weak)).unwrap_err().starts_with("admin_token must"));
+        assert!(
+            check_config("127.0.0.1:1".parse().unwrap(), admin(Some(weak)))
+                .unwrap_err()
+                .starts_with("admin_token must")
+        );
     }
 }
 
 #[test]
 fn hosts() {
-    let (open, locked) = (Access::new(None, "key"), Access::new(Some(TOKEN), "key"));
+    let (open, locked) = (Access::new(admin(None), "key"), Access::new(admin(Some(TOKEN)), "key"));
     for host in ["localhost", "LOCALHOST:9", "127.0.0.1:3537", "[::1]:3537"] {
         assert!(open.check_host(&headers(&[("host", host)])).is_ok(), "{host}");
         for mark in ["x-forwarded-for", "via", "cf-connecting-ip"] {
@@ -45,7 +62,8 @@ fn hosts() {
 
 #[test]
 fn sites() {
-    let allows = |header| Access::new(None, "key").check_api(&headers(&[("host", "localhost:1"), header])).is_ok();
+    let allows =
+        |header| Access::new(admin(None), "key").check_api(&headers(&[("host", "localhost:1"), header])).is_ok();
     assert!(allows(("sec-fetch-site", "same-origin")) && allows(("sec-fetch-site", "none")));
     assert!(!allows(("sec-fetch-site", "same-site")) && !allows(("sec-fetch-site", "cross-site")));
     assert!(allows(("origin", "http://localhost:1")));
@@ -54,7 +72,7 @@ fn sites() {
 
 #[test]
 fn the_backup_key_opens_only_backups() {
-    let (open, locked) = (Access::new(None, "key"), Access::new(Some(TOKEN), "key"));
+    let (open, locked) = (Access::new(admin(None), "key"), Access::new(admin(Some(TOKEN)), "key"));
     let bearing = |secret: &str| headers(&[("authorization", &format!("bearer {secret}"))]);
     assert!(locked.check_api(&bearing(TOKEN)).is_ok() && locked.check_backup(&bearing(TOKEN)).is_ok());
     assert!(locked.check_api(&bearing("key")).is_err() && locked.check_backup(&bearing("key")).is_ok());

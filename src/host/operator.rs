@@ -41,7 +41,6 @@ pub(crate) struct HostReport {
     pub rooms: Vec<RoomCounts>,
     /// Rooms that wait for space in the store's queue.
     pub waiting_for_store: usize,
-    #[allow(dead_code)]
     pub services: service::Report,
     pub relay_rooms: usize,
     pub relay_connections: usize,

@@ -27,6 +27,8 @@ pub(crate) struct Config {
     pub admin_listen: SocketAddr,
     /// Without one, `admin_listen` must be on loopback.
     pub admin_token: Option<String>,
+    /// It opens only the backend's routes of the admin address.
+    pub backend_token: Option<String>,
     pub data_dir: PathBuf,
     /// By default, one for each CPU that the process may use, within its cgroup's quota.
     pub cores: Option<NonZeroUsize>,
@@ -62,6 +64,7 @@ impl Default for Config {
             listen: ([127, 0, 0, 1], 3536).into(),
             admin_listen: ([127, 0, 0, 1], 3537).into(),
             admin_token: None,
+            backend_token: None,
             data_dir: "data".into(),
             cores: None,
             io: IoSetting::Auto,
@@ -187,7 +190,10 @@ impl Config {
         for (key, secret) in self.token_secret.iter().map(|secret| ("token_secret", secret)).chain(old_secrets) {
             Tokens::new(secret).map_err(|why| format!("{key}: {why}"))?;
         }
-        admin::check_config(self.admin_listen, self.admin_token.as_deref())?;
+        admin::check_config(
+            self.admin_listen,
+            admin::Tokens { admin: self.admin_token.as_deref(), backend: self.backend_token.as_deref() },
+        )?;
         self.limits.check()?;
         self.tls.iter().try_for_each(|files| files.read().map(drop))?;
         self.webhook.iter().try_for_each(Webhook::check).map_err(|why| match why {

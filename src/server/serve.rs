@@ -97,7 +97,8 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
         spawn_shard(index, options, node.clone(), listener.try_clone()?, inbox, events.clone())?;
     }
     tracing::info!("dashboard and metrics: http://{}/", for_browser(admin_listener.local_addr()?));
-    admin::start(admin_listener, config.admin_token.as_deref(), node.clone(), &config.data_dir)?;
+    let tokens = admin::Tokens { admin: config.admin_token.as_deref(), backend: config.backend_token.as_deref() };
+    admin::start(admin_listener, tokens, node.clone(), &config.data_dir, max_files)?;
     let scheme = if node.tls.is_some() { "https" } else { "http" };
     let listen = listener.local_addr()?;
     tracing::info!(%listen, cores, data_dir = %config.data_dir.display(), "open {scheme}://{}/", for_browser(listen));
@@ -125,7 +126,7 @@ fn listen(mut inherited: ListenFd, config: &Config) -> Result<TcpListener, Error
 }
 
 fn admission(config: &Config, max_files: u64, cores: usize) -> Result<Admission, Error> {
-    let admission = Admission::new(config.limits.clone(), max_files, cores);
+    let admission = Admission::new(config.limits.clone(), max_files - admin::extra_files(max_files), cores);
     let (connections, advice) = (admission.max_connections(), "raise it with `ulimit -n` or LimitNOFILE");
     if connections == 0 {
         return Err(format!("the limit of {max_files} open files leaves none for players: {advice}").into());

@@ -25,7 +25,6 @@ pub(crate) enum Query {
     /// Answered once the save is erased. A room of a game that this binary lacks has no address.
     Delete(Key, Option<Address>, Answer<()>),
     /// Answered by whichever node has the owner.
-    #[allow(dead_code)]
     Ask(Owner, Box<Question>, Answer<once::Answer>),
     ListLobbies(usize, Answer<Listing>),
     InspectLobby(Uuid, Answer<Option<Value>>),
