@@ -59,7 +59,8 @@ fn relay_room(players: u32) -> Hub {
         cores: 1,
         seed: [0; 32],
         wall_ms: |now_ms| now_ms,
-        mint_token: Box::new(|_, _, _, _| unreachable!("no game is bound")),
+        mint_token: Box::new(|_, _, _| unreachable!("no game is bound")),
+        read_token: Box::new(|_, _| None),
     });
     for player in 0..players {
         let data =

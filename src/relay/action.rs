@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::enter::EnterRequest;
@@ -57,7 +58,8 @@ pub enum Action {
         /// The slot that it is saved under.
         slot: u16,
     },
-    /// Create an authoritative room for these players alone, and answer with `Hub::handle_reserved`.
+    /// Create an authoritative room for these players alone, and answer with `Hub::handle_reserved` or
+    /// `Hub::handle_refused`.
     Reserve {
         /// The id of the lobby that asks.
         lobby: Uuid,
@@ -67,6 +69,8 @@ pub enum Action {
         room: Match,
         /// The players' ids in that room.
         players: Vec<String>,
+        /// That room's options, which are an object.
+        options: Value,
     },
 }
 
@@ -109,4 +113,12 @@ impl PeerInTransit {
 pub struct Match {
     pub game: String,
     pub id: String,
+}
+
+/// Who a player is in a match. The names of the fields are part of the stored format.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    pub player: String,
+    pub name: Option<String>,
+    pub claims: Option<Value>,
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::Config;
-use super::action::{Action, Match};
+use super::action::{Action, Identity, Match};
 use super::backlog::Backlog;
 use super::config::Limits;
 use super::frame::{DataStream, Frame, FrameKind, Stamp};
@@ -25,8 +25,10 @@ use crate::placement::Placement;
 /// A recipient hears of each sender's unreadable data at most this often.
 const WARNING_INTERVAL_MS: u64 = 1000;
 
-/// Makes a player's join token for an authoritative room, from their id there, their name and the wall clock.
-pub(crate) type MintToken = Box<dyn Fn(&Match, &str, &str, u64) -> String>;
+/// Makes a player's join token for an authoritative room, at this time of the wall clock.
+pub(crate) type MintToken = Box<dyn Fn(&Match, Identity, u64) -> String>;
+/// Says whose join token this is, if it opens every room at this time of the wall clock.
+pub(crate) type ReadToken = Box<dyn Fn(&str, u64) -> Option<Identity>>;
 
 /// What a request would add to the server.
 pub(crate) enum New {
@@ -54,6 +56,8 @@ pub struct Setup {
     pub wall_ms: fn(u64) -> u64,
     /// Makes the tokens for a match that a lobby starts.
     pub mint_token: MintToken,
+    /// Reads the token that a player may show on joining.
+    pub read_token: ReadToken,
 }
 
 /// Who gets the answer to a request, and under which operation id.
@@ -68,6 +72,7 @@ pub(crate) struct Context {
     pub admission: Arc<Admission>,
     pub placement: Placement,
     pub mint_token: MintToken,
+    pub read_token: ReadToken,
     core: usize,
     wall_ms: fn(u64) -> u64,
     pub random: Random,
@@ -94,6 +99,7 @@ impl Context {
             admission: setup.admission,
             placement: setup.placement,
             mint_token: setup.mint_token,
+            read_token: setup.read_token,
             core: setup.core,
             wall_ms: setup.wall_ms,
             random: Random::new(setup.seed),

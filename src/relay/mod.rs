@@ -32,11 +32,11 @@ mod timers;
 pub(crate) mod wire;
 
 pub use action::Action;
-pub(crate) use action::{Match, PeerInTransit};
+pub(crate) use action::{Identity, Match, PeerInTransit};
 pub(crate) use address::slot_of_id;
 pub use config::Config;
-pub(crate) use context::MintToken;
 pub use context::Setup;
+pub(crate) use context::{MintToken, ReadToken};
 pub use frame::Frame;
 pub use hub::{Hub, Inbound};
 pub(crate) use session::ReturnAddress;

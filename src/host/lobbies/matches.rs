@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::Lobbies;
 use crate::host::Setup;
 use crate::host::core::Core;
-use crate::relay::{Match, MintToken};
-use crate::room::names::{Address, is_display_name};
-use crate::room::once::{Action, Message, Owner, Pending, Step};
+use crate::relay::{Identity, Match, MintToken, ReadToken};
+use crate::room::json::{self, MAX_SMALL_BYTES};
+use crate::room::names::{Address, is_display_name, is_player_id};
+use crate::room::once::{Action, Finder, HeldSeat, Maker, Message, Origin, Owner, Pending, Refused, Step};
 use crate::token::Claims;
 
 /// How long a lobby waits for its room, before it tells its players to try again.
@@ -24,6 +26,7 @@ pub(crate) struct Reservation {
     slot: u16,
     room: Address,
     players: Vec<String>,
+    options: Value,
     until_ms: u64,
 }
 
@@ -33,7 +36,17 @@ impl Pending for Reservation {
     }
 
     fn action(&self) -> Action {
-        Action::Reserve(self.players.clone())
+        // A node of release 0.1 understands only this action.
+        if self.options == json::no_options() {
+            return Action::Reserve(self.players.clone());
+        }
+        let seat = |player: &String| HeldSeat { player: player.clone(), data: Value::Null, profile: None };
+        let origin = Origin { id: self.id, options: self.options.clone(), maker: Maker::Lobby };
+        Action::Hold {
+            seats: self.players.iter().map(seat).collect(),
+            origin: Some(origin.into()),
+            finder: Finder::Choice,
+        }
     }
 }
 
@@ -44,24 +57,44 @@ impl Reservation {
 }
 
 pub(crate) fn minter(setup: Arc<Setup>) -> MintToken {
-    Box::new(move |room, player, name, wall_ms| {
+    Box::new(move |room, Identity { player, name, claims }, wall_ms| {
         setup.tokens.sign(&Claims {
-            player: player.into(),
+            player,
             expires_s: wall_ms / 1_000 + TOKEN_LIFETIME_S,
-            name: is_display_name(name).then(|| name.into()),
+            name: name.filter(|name| is_display_name(name)),
+            custom: claims,
             scope: Some(format!("{}/{}", room.game, room.id)),
             ..Claims::default()
         })
     })
 }
 
+/// Bans need no check here: the match's room turns a banned id away, as every room does.
+pub(crate) fn reader(setup: Arc<Setup>) -> ReadToken {
+    Box::new(move |token, wall_ms| {
+        let Claims { player, name, scope, custom, .. } = setup.tokens.verify(token, wall_ms / 1_000)?;
+        let is_well_formed = is_player_id(&player)
+            && name.as_deref().is_none_or(is_display_name)
+            && custom.as_ref().is_none_or(|claims| json::check("claims", claims, MAX_SMALL_BYTES).is_ok());
+        (is_well_formed && scope.is_none()).then_some(Identity { player, name, claims: custom })
+    })
+}
+
 impl Lobbies {
-    pub(super) fn reserve(&mut self, core: &mut Core, lobby: Uuid, slot: u16, room: Match, players: Vec<String>) {
+    pub(super) fn reserve(
+        &mut self,
+        core: &mut Core,
+        lobby: Uuid,
+        slot: u16,
+        room: Match,
+        players: Vec<String>,
+        options: Value,
+    ) {
         let Some(room) = core.setup.address(&room.game, &room.id) else {
             return self.hub.handle_reserved(lobby, false, core.now_ms);
         };
         let (id, until_ms) = (core.random.uuid(), core.now_ms + RESERVATION_TIMEOUT_MS);
-        let reservation = Reservation { id, lobby, slot, room, players, until_ms };
+        let reservation = Reservation { id, lobby, slot, room, players, options, until_ms };
         core.post(reservation.request());
         self.reservations.add(reservation, core.now_ms);
     }
@@ -73,8 +106,9 @@ impl Lobbies {
         let (done, answer) = self.reservations.handle(message);
         answer.into_iter().for_each(|answer| core.post(answer));
         if let Some(Reservation { lobby, .. }) = done {
-            self.with_hub(core, |hub, now_ms| {
-                hub.handle_reserved(lobby, matches!(message.step, Step::Receipt), now_ms)
+            self.with_hub(core, |hub, now_ms| match &message.step {
+                Step::Refused(Refused::ByGame(reason)) => hub.handle_refused(lobby, reason, now_ms),
+                step => hub.handle_reserved(lobby, matches!(step, Step::Receipt), now_ms),
             });
         }
     }

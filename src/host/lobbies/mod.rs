@@ -44,6 +44,7 @@ impl Lobbies {
             seed: std::array::from_fn(|_| core.random.bits() as u8),
             wall_ms: setup.wall_ms,
             mint_token: matches::minter(setup.clone()),
+            read_token: matches::reader(setup.clone()),
         });
         let (deadline, early, reservations, payload) = Default::default();
         let mut lobbies = Self { hub, deadline, loading: 0, early, reservations, payload };
@@ -170,7 +171,9 @@ impl Lobbies {
                 }
                 Action::Save { lobby, slot, record } => saves::put(core, lobby, slot, record),
                 Action::Delete { lobby, slot } => saves::delete(core, lobby, slot),
-                Action::Reserve { lobby, slot, room, players } => self.reserve(core, lobby, slot, room, players),
+                Action::Reserve { lobby, slot, room, players, options } => {
+                    self.reserve(core, lobby, slot, room, players, options)
+                }
             }
         }
         if let Some(due_ms) = self.hub.poll_timeout().into_iter().chain(self.reservations.due_ms()).min() {

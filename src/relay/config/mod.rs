@@ -8,9 +8,11 @@ use std::fmt;
 use std::num::{NonZeroU8, NonZeroU32};
 
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 use self::origin::Origin;
 use super::wire::{Encoding, NameRules, Topology};
+use crate::room::json;
 
 /// How the relay behaves. `docs/relay-config.md` describes every key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -267,6 +269,18 @@ pub struct Game {
     pub relay_type: Option<String>,
     /// The authoritative game of which `StartGame` creates a room.
     pub starts: Option<String>,
+    /// Options of that room which no starter can change.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub options: Map<String, Value>,
+}
+
+impl Game {
+    /// The options of a match whose starter has chosen these.
+    pub(crate) fn match_options(&self, chosen: Value) -> Result<Value, String> {
+        let mut options = json::options(chosen)?;
+        self.options.iter().for_each(|(name, fixed)| options[name] = fixed.clone());
+        json::options(options)
+    }
 }
 
 impl Config {

@@ -40,8 +40,11 @@ impl Config {
         for id in self.apps.keys() {
             ensure(names::is_app_id(id), &format!("apps.{id:?}"), "is not 1 to 256 bytes without control characters")?;
         }
-        for name in self.games.keys() {
+        for (name, game) in &self.games {
             ensure(names::check_game(name, self).is_ok(), &format!("games.{name:?}"), "is not a valid game name")?;
+            let key = format!("games.{name:?}.options");
+            ensure(game.options.is_empty() || game.starts.is_some(), &key, "has no effect without `starts`")?;
+            game.match_options(serde_json::Value::Null).map_err(|why| format!("relay.{key}: {why}"))?;
         }
         ensure(!self.binary_formats.contains(&Encoding::Json), "binary_formats", "has \"json\", which is always on")
     }

@@ -21,7 +21,7 @@ use super::outbox::Totals;
 use super::peer::{Peer, Receipt};
 use super::session::Session;
 use super::timers::{NEVER, Timer};
-use super::wire::{Close, Notice, Version};
+use super::wire::{Close, ErrorCode, Notice, Version};
 use crate::ConnId;
 use crate::placement::core_of;
 
@@ -143,7 +143,14 @@ impl Hub {
 
     /// The lobby's [`Action::Reserve`] is durable, or has been given up.
     pub fn handle_reserved(&mut self, lobby: Uuid, succeeded: bool, now_ms: u64) {
-        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.continue_start(cx, succeeded)));
+        let made = ErrorCode::InternalError.unless(succeeded, "the match could not be created; try again");
+        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.continue_start(cx, made)));
+    }
+
+    /// The game's creation hook has refused the lobby's [`Action::Reserve`], for this reason.
+    pub fn handle_refused(&mut self, lobby: Uuid, reason: &str, now_ms: u64) {
+        let refusal = ErrorCode::RoomCreationFailed.because(reason.to_owned());
+        self.step(now_ms, |hub| hub.with_lobby(lobby, |lobby, cx| lobby.continue_start(cx, Err(refusal))));
     }
 
     /// The next thing to do, if there is any.

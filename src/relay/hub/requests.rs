@@ -142,7 +142,10 @@ impl Hub {
             }
             Request::LeaveSpectator => self.stop_watching(reply_to)?,
             Request::PlayerReady => self.seated(conn, |lobby, cx| lobby.toggle_ready(cx, conn))??,
-            Request::StartGame => self.seated(conn, |lobby, cx| lobby.start(cx, conn))??,
+            Request::StartGame(start) => {
+                let options = start.map(|start| start.options).unwrap_or_default();
+                self.seated(conn, |lobby, cx| lobby.start(cx, conn, options))??;
+            }
             Request::ProvideConnectionInfo { connection_info } => {
                 self.seated(conn, |lobby, cx| lobby.provide_info(cx, conn, connection_info))??;
             }

@@ -66,14 +66,17 @@ impl Lobby {
         let permit = cx.admission.lobby(&meta.game, meta.app.as_deref(), caps);
         let permit = permit.ok_or_else(|| ErrorCode::MaxRoomsPerGameExceeded.because("there are too many rooms"))?;
         let mut lobby = Self::new(meta, slot, permit, cx.now_ms);
-        let seat = Seat { authority: lobby.meta.supports_authority, ..new_seat(cx, reply_to, request.player_name) };
+        let seat = Seat {
+            authority: lobby.meta.supports_authority,
+            ..new_seat(cx, reply_to, request.player_name, request.join_token)
+        };
         lobby.save_pending_seat(cx, reply_to, seat, false);
         Ok(lobby)
     }
 
     pub(crate) fn join(&mut self, cx: &mut Context, reply_to: ReplyTo, request: JoinRoom) -> Result<(), RelayError> {
         self.check_access(cx, reply_to, request.password.as_deref())?;
-        let seat = new_seat(cx, reply_to, request.player_name);
+        let seat = new_seat(cx, reply_to, request.player_name, request.join_token);
         self.check_vacancy(&seat, cx.peer(reply_to.conn).session.capabilities, false)?;
         self.save_pending_seat(cx, reply_to, seat, false);
         Ok(())
@@ -229,8 +232,9 @@ impl Lobby {
     }
 }
 
-fn new_seat(cx: &mut Context, reply_to: ReplyTo, name: String) -> Seat {
+fn new_seat(cx: &mut Context, reply_to: ReplyTo, name: String, join_token: Option<String>) -> Seat {
     let joined_ms = cx.now_ms;
+    let identity = join_token.and_then(|token| (cx.read_token)(&token, cx.wall_ms())).map(Box::new);
     let session = &cx.peer(reply_to.conn).session;
     Seat {
         id: session.player_id,
@@ -241,6 +245,7 @@ fn new_seat(cx: &mut Context, reply_to: ReplyTo, name: String) -> Seat {
         tokens: Vec::new(),
         ready: false,
         authority: false,
+        identity,
     }
 }
 

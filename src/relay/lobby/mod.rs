@@ -25,7 +25,7 @@ pub(crate) use self::moderation::Sanction;
 use self::plan::PlanKind;
 pub(crate) use self::record::Unreadable;
 use self::saving::Saves;
-use super::action::Match;
+use super::action::{Identity, Match};
 use super::context::Context;
 use super::frame::Frame;
 use super::secrets::Hashed;
@@ -70,6 +70,9 @@ struct Seat {
     ready: bool,
     /// Whether the player holds authority. For one who is away, whether they held it when their connection ended.
     authority: bool,
+    /// From the join token that the player showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    identity: Option<Box<Identity>>,
 }
 
 struct Player {

@@ -1,5 +1,6 @@
 //! From readiness to the start of the game, and the authority that may start it.
 
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::{Lobby, Player};
@@ -44,11 +45,15 @@ impl Lobby {
         Ok(())
     }
 
-    pub(crate) fn start(&mut self, cx: &mut Context, conn: ConnId) -> Result<(), RelayError> {
+    pub(crate) fn start(&mut self, cx: &mut Context, conn: ConnId, options: Value) -> Result<(), RelayError> {
         self.check_start(conn)?;
-        match cx.config.games.get(&self.meta.game).and_then(|game| game.starts.clone()) {
-            Some(game) => cx.admit(New::Room, conn).map(|()| self.reserve(cx, conn, game))?,
-            None => self.finalize(cx, &[]),
+        match cx.config.games.get(&self.meta.game) {
+            Some(settings) if let Some(game) = settings.starts.clone() => {
+                let options = settings.match_options(options).map_err(|why| ErrorCode::InvalidInput.because(why))?;
+                cx.admit(New::Room, conn)?;
+                self.reserve(cx, conn, game, options);
+            }
+            _ => self.finalize(cx, &[]),
         }
         Ok(())
     }

@@ -128,7 +128,7 @@ impl Lobby {
             cx.requester = Some(conn);
             match waiter {
                 Waiter::Answer(reply_to, result) => cx.answer(reply_to, OperationResult::Moderation(result)),
-                Waiter::Start(_) => self.continue_start(cx, true),
+                Waiter::Start(_) => self.continue_start(cx, Ok(())),
                 Waiter::PendingSeat(pending) => {
                     if let Err(refusal) = self.admit(cx, &pending) {
                         cx.peer(conn).location = Location::Nowhere;

@@ -132,3 +132,26 @@ fn a_start_that_fails_makes_no_absent_player_ready() {
     let snapshot = sim.ask(back, "Reconnect", claim(&seat), "Reconnected");
     assert_eq!((&snapshot["lobby_state"], snapshot["ready_players"].as_array().unwrap().len()), (&json!("lobby"), 1));
 }
+
+#[test]
+fn an_account_with_two_seats_is_invited_once_and_keeps_its_id_through_a_restart() {
+    let mut sim = Sim::new(|config| config.games.entry("game".into()).or_default().starts = Some("arena".into()));
+    let party: [_; 2] = sim.party(json!({ "join_token": "token of ann" }));
+    party.iter().for_each(|&(who, _)| sim.say(who, "PlayerReady"));
+    sim.say(party[0].0, "StartGame");
+    assert_eq!(sim.answer_reservation(true).1, ["ann"]);
+    sim.restart(3, 0);
+    let back = sim.connect(json!({}));
+    assert_eq!(sim.ask(back, "Reconnect", claim(&party[1].1), "Reconnected")["match"]["player_id"], "ann");
+}
+
+#[test]
+fn a_player_who_changes_their_token_meanwhile_is_invited_under_the_new_id() {
+    let (mut sim, [_, (b, _)]) = starting();
+    sim.say(b, "LeaveRoom");
+    let join = json!({ "game_name": "game", "room_code": "PARTY1", "player_name": "b", "join_token": "token of bob" });
+    sim.send(b, "JoinRoom", join);
+    sim.say(b, "PlayerReady");
+    sim.answer_reservation(true);
+    assert_eq!(sim.answer_reservation(true).1[1], "bob");
+}

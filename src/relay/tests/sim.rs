@@ -103,7 +103,14 @@ impl Sim {
                 cores,
                 seed,
                 wall_ms: |now_ms| now_ms,
-                mint_token: Box::new(|room, player, _, _| format!("{player} in {}/{}", room.game, room.id)),
+                mint_token: Box::new(|room, who, _| format!("{} in {}/{}", who.player, room.game, room.id)),
+                read_token: Box::new(|token, _| {
+                    token.strip_prefix("token of ").map(|player| crate::relay::Identity {
+                        player: player.into(),
+                        name: None,
+                        claims: None,
+                    })
+                }),
             })
         };
         self.hubs = (0..cores).map(hub).collect();

@@ -1,6 +1,6 @@
 //! What clients send.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -23,7 +23,8 @@ pub(crate) enum Request {
     /// Toggles readiness.
     PlayerReady,
     /// Finalizes the room. Everyone must be ready, and nobody else may hold authority.
-    StartGame,
+    #[schemars(transform = data_is_optional)]
+    StartGame(Option<StartGame>),
     /// Goes to every other player and every spectator.
     #[expect(dead_code, reason = "game data is parsed on a path of its own, and is here for the AsyncAPI document")]
     GameData(GameData<Value>),
@@ -87,6 +88,15 @@ pub(crate) struct JoinRoom {
     /// Never create the room.
     pub join_only: Option<bool>,
     pub relay_transport: Option<RelayTransport>,
+    /// If this is a valid join token without a scope, the player has its id, name and claims in the lobby's match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub join_token: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct StartGame {
+    /// For the authoritative room that the lobby starts: an object of 2 KiB at most.
+    pub options: Value,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -148,6 +158,10 @@ pub(crate) enum Operation {
     SetRoomAccess {
         password: Option<String>,
     },
+}
+
+fn data_is_optional(schema: &mut Schema) {
+    schema.insert("required".into(), ["type"].into());
 }
 
 fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {

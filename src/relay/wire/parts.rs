@@ -217,7 +217,7 @@ pub(crate) struct MatchTicket {
     pub path: String,
     /// A join token for that room alone.
     pub token: String,
-    /// Who the player is there: `lobby-` and their id in the lobby.
+    /// Who the player is there: the id in their `join_token`, or else `lobby-` and their id in the lobby.
     pub player_id: String,
 }
 

@@ -48,7 +48,8 @@ fn hub(crashes: u32) -> Hub {
         cores: 1,
         seed,
         wall_ms: |now_ms| now_ms,
-        mint_token: Box::new(|_, player, _, _| player.into()),
+        mint_token: Box::new(|_, who, _| who.player),
+        read_token: Box::new(|_, _| None),
     })
 }
 
