@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: 'A timer hook of {{ $labels.game }} failed on {{ $labels.instance }}, so a match may never end. The dashboard names the room.'
 
+      - alert: TickshardQueueMakesNoMatches
+        expr: sum by (queue) (tickshard_waiting_players) > 20 and sum by (queue) (increase(tickshard_matches_total[5m])) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} players wait in the queue {{ $labels.queue }}, and it makes no match.'
+
       - alert: TickshardLimitReached
         expr: sum by (instance, limit) (rate(tickshard_limit_refusals_total[5m])) > 0.1
         for: 10m

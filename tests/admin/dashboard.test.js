@@ -7,7 +7,7 @@ import { hasStatus, openWindow, shows } from '../support/browser.js';
 import { startProxy } from '../support/proxy.js';
 import { until } from '../support/until.js';
 import { openDashboard } from './browser.js';
-import { PROBE, TOKEN, adminUrl, api, editStore, play, relayClient, sleepers, start } from './support.js';
+import { PROBE, TOKEN, adminUrl, api, editStore, enqueue, play, relayClient, sleepers, start } from './support.js';
 
 const MARKUP = '<img src=x onerror=window.hit=1>';
 
@@ -97,4 +97,35 @@ test("another site's page can neither read nor act", async (t) => {
   await page.click('button');
   await shows(page, 'body', "another site's page may not");
   assert.equal((await api(server, 'GET /api/rooms/probe/a')).seats.length, 1);
+});
+
+test('an operator sees the queues, looks a player up, bans them and lifts the ban', async (t) => {
+  const server = await start(t, 'tickshard');
+  const id = MARKUP.replaceAll(' ', '/?#');
+  await api(server, `PATCH /api/players/${encodeURIComponent(id)}`, { name: MARKUP, add: { wins: 7 }, data: { hat: MARKUP } });
+  const waiter = enqueue(t, server, id);
+  const page = await openDashboard(t, server);
+  await shows(page, '#queues tr', /^ranked10–$/);
+  await shows(page, '#counts tr', /^Players ranked by wins1$/);
+  await shows(page, '#ban-count', 'Nobody is banned');
+
+  await page.fill('#player-id', id);
+  await page.press('#player-id', 'Enter');
+  await shows(page, '#player-name', `${MARKUP} ${id}`);
+  await shows(page, '#profile', '"wins": 7');
+  await page.click('#ban');
+  await page.click('#confirm');
+  assert.equal(await until(() => waiter.ending), '4003 banned');
+  await shows(page, '#player-facts', /^banned until/);
+  await shows(page, '#queues tr', /^ranked00–$/);
+  const [ban] = (await api(server, 'GET /api/bans')).bans;
+  assert.equal(Math.round((ban.until - Date.now()) / 3_600_000), 24);
+
+  await page.reload();
+  await page.click('#bans button');
+  await page.click('#unban');
+  assert.equal(await page.evaluate(() => window.hit), undefined);
+  await page.click('#confirm');
+  await shows(page, '#ban-count', 'Nobody is banned');
+  assert.equal((await api(server, 'GET /api/bans')).total, 0);
 });

@@ -3,10 +3,38 @@ import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../support/until.js';
-import { PROBE, api, ask, play, relayClient, scrape, start } from './support.js';
+import { PROBE, api, ask, askAt, asPlayer, enqueue, play, relayClient, scrape, start } from './support.js';
 
 const namesIn = (path) =>
   readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8').match(/\b(tickshard|process)_[a-z_]+\b/g) ?? [];
+
+/** Gives the metrics of a server with a match, a waiting player, a party, a listed room, a ranked player and a ban. */
+async function checkQueuesAndPlayers(t) {
+  const server = await start(t, 'tickshard');
+  const matched = [enqueue(t, server, 'ann'), enqueue(t, server, 'bob')];
+  await until(() => matched.every(({ ending }) => ending === '1000 matched'));
+  const waiter = enqueue(t, server, 'cat');
+  await askAt(server.url, 'POST /api/parties', asPlayer('dan'));
+  await askAt(server.url, 'POST /api/games/cards/rooms', asPlayer('dan'));
+  await api(server, 'PATCH /api/players/ann', { add: { wins: 1 } });
+  await api(server, 'PUT /api/bans/eve');
+  await until(async () => waiter.frames.length > 0 && (await api(server, 'GET /api/leaderboards/wins')).total === 1);
+
+  const sum = await scrape(server);
+  for (const [value, ...series] of [
+    [1, 'tickshard_waiting_players', 'queue="ranked"'],
+    [1, 'tickshard_matches_total'],
+    [2, 'tickshard_matched_players_total'],
+    [1, 'tickshard_parties'],
+    [1, 'tickshard_findable_rooms', 'game="cards"'],
+    [1, 'tickshard_ranked_players', 'stat="wins"'],
+    [1, 'tickshard_bans'],
+  ]) {
+    assert.equal(sum(...series), value, series.join(' '));
+  }
+  assert.ok(sum('tickshard_profiles') > 0);
+  return api(server, 'GET /metrics');
+}
 
 test('metrics count what happened, and are the ones that the docs and rules name', async (t) => {
   const server = await start(t, PROBE);
@@ -45,7 +73,7 @@ test('metrics count what happened, and are the ones that the docs and rules name
   assert.ok(['in', 'out'].every((way) => sum('tickshard_relay_bytes_total', `direction="${way}"`) > 5000));
   assert.ok(sum('process_open_fds') > sum('tickshard_sockets') && sum('process_resident_memory_bytes') > 1e6);
 
-  const text = await api(server, 'GET /metrics');
+  const text = (await api(server, 'GET /metrics')) + (await checkQueuesAndPlayers(t));
   assert.doesNotMatch(text, /negative|party|"ann"/, "no label holds a player's or a game's own text");
   const served = [...text.matchAll(/^# TYPE (\w+)/gm)].map((match) => match[1]);
   const documented = namesIn('docs/metrics.md');

@@ -14,7 +14,13 @@ import { startServer } from '../support/server.js';
 import { until } from '../support/until.js';
 
 export const PROBE = 'examples/probe';
+export const SKIRMISH = 'examples/skirmish';
 export const TOKEN = 'an-admin-token-for-tests';
+export const BACKEND_TOKEN = 'a-backend-token-for-tests';
+export const TOKENS = `admin_token = "${TOKEN}"\nbackend_token = "${BACKEND_TOKEN}"`;
+
+export const bearer = (token) => ({ authorization: `Bearer ${token}` });
+export const asPlayer = (id) => bearer(signToken({ p: id }));
 
 /** A server with `config` as its config file, if there is any, and `env` added to its environment. */
 export const start = (t, program, config, env) =>
@@ -23,17 +29,21 @@ export const start = (t, program, config, env) =>
 /** As an operator learns it: from the log. */
 export const adminUrl = (server) => until(() => server.log.match(/dashboard and metrics: (http:\S+\/)/)?.[1]);
 
-/** Unlike `fetch`, this sends only the headers that it is given. */
-export async function ask(server, line, headers = {}) {
+export const ask = async (server, line, headers, content) => askAt(await adminUrl(server), line, headers, content);
+
+/** Unlike `fetch`, this sends only the headers that it is given. `content` goes as JSON, unless it is a `Buffer`. */
+export async function askAt(base, line, headers = {}, content) {
   const [method, path] = line.split(' ');
-  const [response] = await once(request(new URL(path, await adminUrl(server)), { method, headers }).end(), 'response');
+  const sent = request(new URL(path, base), { method, headers }).end(Buffer.isBuffer(content) ? content : JSON.stringify(content));
+  const [response, socket] = await Promise.race([once(sent, 'response'), once(sent, 'upgrade')]);
+  if (socket) return socket.destroy() && { status: response.statusCode, headers: response.headers };
   const body = await text(response);
   const isJson = response.headers['content-type'] === 'application/json';
   return { status: response.statusCode, headers: response.headers, body: isJson ? JSON.parse(body) : body };
 }
 
-export async function api(server, line) {
-  const { status, body } = await ask(server, line);
+export async function api(server, line, content) {
+  const { status, body } = await ask(server, line, {}, content);
   assert.equal(status, 200, `${line}: ${body.error}`);
   return body;
 }
@@ -61,6 +71,25 @@ export async function play(...where) {
   await until(() => client.state ?? client.ending);
   assert.equal(client.ending, undefined);
   return client;
+}
+
+/** Waits in the stock queue. It keeps the `frames` that it gets, and its `ending` is the close, once there is one. */
+export function enqueue(t, server, player) {
+  const socket = new WebSocket(`${server.url}queues/ranked?ticket=search&token=${signToken({ p: player })}`);
+  const waiter = { frames: [] };
+  socket.on('message', (frame) => waiter.frames.push(JSON.parse(frame)));
+  socket.on('close', (code, reason) => (waiter.ending = `${code} ${reason}`)).on('error', () => {});
+  t.after(() => socket.terminate());
+  return waiter;
+}
+
+/** Plays a round of `examples/range` as `ann`, and gives the id of its replay once that can be read. */
+export async function recordReplay(t, server, headers) {
+  const ann = await play(t, server, 'range/a', 'ann');
+  await ann.send({ type: 'endRound' });
+  const id = await until(() => ann.state.replay);
+  await until(async () => (await ask(server, `GET /api/replays/${id}`, headers)).status === 200);
+  return id;
 }
 
 export function relayClient(t, server, game = 'party') {

@@ -41,11 +41,12 @@ function exactly(_key, value, context) {
  * @param {string} path
  * @param {Record<string, string>} [query]
  * @param {string} [method]
+ * @param {object} [content]
  * @returns {Promise<any>}
  */
-export async function call(path, query = {}, method = 'GET') {
+export async function call(path, query = {}, method = 'GET', content) {
   const headers = new Headers(hasToken() ? { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` } : {});
-  const options = { method, headers, signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const options = { method, headers, body: JSON.stringify(content), signal: AbortSignal.timeout(TIMEOUT_MS) };
   let response, body;
   try {
     response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options);
@@ -54,8 +55,8 @@ export async function call(path, query = {}, method = 'GET') {
     throw noAnswer();
   }
   // A proxy's own failure may be JSON of any shape.
-  const why = (typeof body?.error === 'string' && body.error) || `the answer has status ${response.status}`;
-  if (!response.ok) throw new ApiError(response.status, why);
+  const why = [body?.message, body?.error].find((text) => text && typeof text === 'string');
+  if (!response.ok) throw new ApiError(response.status, why ?? `the answer has status ${response.status}`);
   return body;
 }
 

@@ -1,4 +1,4 @@
-// The dialog that asks before a kick or a deletion.
+// The dialog that asks before a kick, a ban or a deletion.
 
 import { byId, control, fill } from './dom.js';
 

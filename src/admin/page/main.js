@@ -4,7 +4,9 @@
 import { call, hasToken, poll, setToken } from './api.js';
 import { byId, control, fill } from './dom.js';
 import { breakCharts, showOverview } from './overview.js';
+import { refreshBans } from './players.js';
 import { showProblems } from './problems.js';
+import { showQueues } from './queues.js';
 import { refreshList } from './room-list.js';
 import { refreshRoom } from './room.js';
 
@@ -24,11 +26,13 @@ function show(status) {
   const needsAttention = showProblems(status);
   showStatus(needsAttention ? 'trouble' : 'open', needsAttention ? 'needs attention' : 'live');
   showOverview(status);
+  showQueues(status.services);
   main.classList.remove('stale');
   if (main.hidden) {
     [main.hidden, byId('sign-in').hidden] = [false, true];
     refreshList();
     refreshRoom();
+    refreshBans();
   }
 }
 

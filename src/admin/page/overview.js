@@ -12,7 +12,8 @@ import { bytes, count, millis, percent, span } from './format.js';
  * @typedef {{ address: string, slots: number, this: boolean }} Member
  * @typedef {{ room: string | null, message: string }} Problem
  * @typedef {{ version: string, startedAt: number, now: number, problems: Problem[], memoryBytes: number | null,
- *   cores: (Core | null)[], cluster: { nodes: Member[] } | null, faults: Fault[], faultCount: number }} Status
+ *   cores: (Core | null)[], cluster: { nodes: Member[] } | null, faults: Fault[], faultCount: number,
+ *   services: import('./queues.js').Services }} Status
  * @typedef {(core: Core) => number | undefined} Reading
  */
 

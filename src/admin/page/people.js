@@ -32,7 +32,7 @@ const gone = (person) => ({ ...person, status: person.status.endsWith('watching'
 
 /**
  * Names need not be unique, and ids mean little to a reader, so a person is always shown with both.
- * @param {Person} person
+ * @param {Omit<Person, 'status'>} person
  */
 export const nameAndId = ({ id, name }) => [...(name ? [make('bdi', {}, name), ' '] : []), make('code', {}, id)];
 
