@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { until } from '../support/until.js';
-import { PROBE, TOKEN, adminUrl, api, ask, play, run, start } from './support.js';
+import { BACKEND_TOKEN, PROBE, TOKEN, TOKENS, adminUrl, api, ask, bearer, play, run, start } from './support.js';
 
 test('without a token, only this machine is served, and no other site', async (t) => {
   const server = await start(t, PROBE);
@@ -18,7 +18,8 @@ test('without a token, only this machine is served, and no other site', async (t
     { 'x-forwarded-for': '192.0.2.1' },
   ];
   const room = '/api/rooms/probe/kept';
-  for (const line of ['GET /metrics', `GET ${room}`, `POST ${room}/kick?player=ann`, `DELETE ${room}`, `OPTIONS ${room}`]) {
+  const ofBackend = [`PUT ${room}`, `POST ${room}/call`, 'GET /api/players/ann', 'PUT /api/bans/ann', 'OPTIONS /api/bans/ann'];
+  for (const line of ['GET /metrics', `GET ${room}`, `POST ${room}/kick?player=ann`, `DELETE ${room}`, `OPTIONS ${room}`, ...ofBackend]) {
     for (const headers of strangers) {
       const answer = await ask(server, line, headers);
       assert.equal(answer.status, 403, `${line} ${JSON.stringify(headers)}`);
@@ -43,6 +44,19 @@ test('with a token, nothing but the page is served without it', async (t) => {
   }
   await server.stop('SIGTERM');
   assert.ok(!server.log.includes(TOKEN));
+});
+
+test("the backend's token takes no backup, and looks into no room", async (t) => {
+  const server = await start(t, PROBE, TOKENS);
+  const statusOf = async (line, token) => (await ask(server, line, bearer(token))).status;
+  assert.equal(await statusOf('PUT /api/rooms/probe/a', BACKEND_TOKEN), 201);
+  assert.equal(await statusOf('PUT /api/rooms/probe/a', TOKEN), 200);
+  assert.equal(await statusOf('PUT /api/rooms/probe/a', `${BACKEND_TOKEN}x`), 401);
+  for (const line of ['POST /api/backup', 'GET /api/rooms/probe/a', 'DELETE /api/rooms/probe/a']) {
+    assert.equal(await statusOf(line, BACKEND_TOKEN), 401, line);
+  }
+  await server.stop('SIGTERM');
+  assert.ok(!server.log.includes(BACKEND_TOKEN));
 });
 
 test('start-up says what to do about the admin address', async (t) => {
@@ -82,9 +96,10 @@ test('bad requests are refused with their cause', async (t) => {
 test('idle connections are limited, and timed out', async (t) => {
   const server = await start(t, PROBE);
   const { port } = new URL(await adminUrl(server));
-  const sockets = Array.from({ length: 60 }, () => connect(port, '127.0.0.1'));
-  await Promise.all(sockets.map((socket) => once(socket, 'connect')));
+  const maxFiles = readFileSync(`/proc/${server.pid}/limits`, 'utf8').match(/open files +(\d+)/)[1];
+  const allowed = Math.min(1024, Math.max(48, Math.floor(maxFiles / 16)));
+  const sockets = Array.from({ length: allowed + 12 }, () => connect(port, '127.0.0.1'));
   const heard = await Promise.all(sockets.map(text));
-  assert.equal(heard.filter((answer) => answer.includes('too many connections')).length, 60 - 48);
+  assert.equal(heard.filter((answer) => answer.includes('too many connections')).length, 12);
   await until(async () => (await ask(server, 'GET /metrics')).status === 200);
 });

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startServer } from '../support/server.js';
 import { until } from '../support/until.js';
-import { PROBE, adminUrl, api, play, relayClient, run, start, startFrom, succeed } from './support.js';
+import { PROBE, adminUrl, api, askAt, asPlayer, play, recordReplay, relayClient, run, start, startFrom, succeed } from './support.js';
 
 test('a backup taken under load restores to a working server with every room', async (t) => {
   const server = await start(t, PROBE);
@@ -41,6 +41,38 @@ test('a backup taken under load restores to a working server with every room', a
     await player.send({ type: 'add', n: 1 });
   });
   await Promise.all(checks);
+});
+
+test('a backup keeps profiles, leaderboards, codes, parties and bans', async (t) => {
+  const server = await start(t, 'tickshard');
+  const as = async (player, line, content) => (await askAt(server.url, line, asPlayer(player), content)).body;
+  const profile = await api(server, 'PATCH /api/players/ann', { name: 'Ann', add: { wins: 3 }, data: { hat: 'fez' } });
+  const room = await as('ann', 'POST /api/games/cards/rooms', { private: true });
+  const party = await as('ann', 'POST /api/parties');
+  await api(server, 'PUT /api/bans/eve');
+  await until(async () => (await api(server, 'GET /api/leaderboards/wins')).total === 1);
+
+  await succeed(server, 'backup', 'saved');
+  server.cores = 3;
+  await startFrom(server, 'saved');
+  assert.deepEqual(await api(server, 'GET /api/players/ann'), profile);
+  assert.deepEqual((await api(server, 'GET /api/leaderboards/wins')).entries, [{ rank: 1, id: 'ann', name: 'Ann', value: 3 }]);
+  assert.deepEqual(await as('bob', 'POST /api/games/cards/join-code', { code: room.code }), room);
+  assert.deepEqual(await as('ann', 'GET /api/parties/mine'), party);
+  assert.equal((await as('bob', 'POST /api/parties/join', { code: party.code })).members.length, 2);
+  assert.deepEqual((await api(server, 'GET /api/bans')).bans, [{ id: 'eve', until: null }]);
+  assert.equal((await as('eve', 'GET /api/players/me')).error, 'banned');
+});
+
+test('a backup keeps replays', async (t) => {
+  const server = await start(t, 'examples/range');
+  const id = await recordReplay(t, server);
+  const read = () => Promise.all([api(server, `GET /api/replays/${id}`), api(server, `GET /api/replays/${id}/0`)]);
+  const [summary, part] = await read();
+  assert.deepEqual([summary.room, summary.players, part[1][1].t], ['a', ['ann'], 'state']);
+  await succeed(server, 'backup', 'saved');
+  await startFrom(server, 'saved');
+  assert.deepEqual(await read(), [summary, part]);
 });
 
 test("a stopped server's backup keeps its guests' tokens valid", async (t) => {

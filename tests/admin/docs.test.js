@@ -4,8 +4,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
+import { SECRET } from '../rooms/server.mjs';
 import { until } from '../support/until.js';
-import { TOKEN, adminUrl, play, start, succeed } from './support.js';
+import { BACKEND_TOKEN, SKIRMISH, TOKEN, adminUrl, play, start, succeed } from './support.js';
 
 /** Runs the page's shell example that has `marker` in it, against `server`. */
 async function runExample(server, page, marker) {
@@ -30,4 +31,16 @@ test('the example of a backup from elsewhere works', async (t) => {
   const server = await start(t, 'tickshard', `admin_token = "${TOKEN}"`);
   await runExample(server, 'backups.md', 'curl');
   await succeed(server, 'restore', 'saved.backup', '--data-dir', 'restored');
+});
+
+test("the backend's guide runs, and prints what it says", async (t) => {
+  const env = { TICKSHARD_TOKEN_SECRET: SECRET, TICKSHARD_BACKEND_TOKEN: BACKEND_TOKEN, TICKSHARD_ADMIN_TOKEN: TOKEN };
+  const server = await start(t, SKIRMISH, undefined, env);
+  const text = readFileSync(new URL('../../docs/backend.md', import.meta.url), 'utf8');
+  const program = [...text.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code).join('');
+  const args = ['--input-type=module', '--eval', program.replace('http://127.0.0.1:3537/', await adminUrl(server))];
+  const [token, ...lines] = (await promisify(execFile)(process.execPath, args, { env })).stdout.trim().split('\n');
+  assert.deepEqual(lines, [...program.matchAll(/console\.log.* \/\/ (.*)/g)].map(([, printed]) => printed));
+  const ann = await play(t, server, 'skirmish/final-7', 'ann', { token });
+  assert.deepEqual(ann.state, { map: 'canyon', fighters: { ann: { team: 0, skin: 'gold' } }, winner: 'ann' });
 });
