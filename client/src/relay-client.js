@@ -82,6 +82,8 @@ export class RelayClient extends Emitter {
   /** @type {Timer} */
   #awayExpiry;
   #wishes = new Wishes();
+  /** @type {{ options: object } | undefined} what a `StartGame` says, also when it is sent later */
+  #startData;
   #operations = new Operations();
 
   /**
@@ -135,11 +137,13 @@ export class RelayClient extends Emitter {
 
   /**
    * Makes a lobby, or with `code` joins one. An unknown code fails with `ROOM_NOT_FOUND`, unless `create` is set.
-   * @param {{ name: string, code?: string, create?: boolean, password?: string, maxPlayers?: number, authority?: boolean }} how
+   * With a valid join token as `token`, the player keeps its id in the match that the lobby starts.
+   * @param {{ name: string, code?: string, create?: boolean, password?: string, maxPlayers?: number, authority?: boolean,
+   *   token?: string }} how
    */
-  join({ name, code, create = false, password, maxPlayers, authority }) {
+  join({ name, code, create = false, password, maxPlayers, authority, token }) {
     const room = { max_players: maxPlayers, supports_authority: authority, join_only: code !== undefined && !create };
-    return this.#enter(this.#newAdmission('JoinRoom', code, { ...room, player_name: name, password }));
+    return this.#enter(this.#newAdmission('JoinRoom', code, { ...room, player_name: name, password, join_token: token }));
   }
 
   /** @param {{ name: string, code: string, password?: string }} how */
@@ -171,11 +175,15 @@ export class RelayClient extends Emitter {
     this.#pursueWishes();
   }
 
-  /** Starts the game. If someone is not ready, that is an `error` event, and it starts as soon as all are. */
-  start() {
+  /**
+   * Starts the game. If someone is not ready, that is an `error` event, and it starts as soon as all are.
+   * @param {{ options?: object }} [how] `options` are for the match, if the lobby starts one
+   */
+  start({ options } = {}) {
     if (!this.#lobby) return;
+    this.#startData = options && { options };
     this.#wishes.wantStart(this.#status === 'open');
-    if (this.#status === 'open') this.#post('StartGame');
+    if (this.#status === 'open') this.#post('StartGame', this.#startData);
   }
 
   /** @param {boolean} hold claim the authority, or release it */
@@ -455,7 +463,9 @@ export class RelayClient extends Emitter {
 
   #pursueWishes() {
     if (!this.#lobby || this.#status !== 'open') return;
-    for (const type of this.#wishes.pursue(this.#lobby)) this.#post(type);
+    for (const type of this.#wishes.pursue(this.#lobby)) {
+      this.#post(type, type === 'StartGame' ? this.#startData : undefined);
+    }
   }
 
   /**

@@ -37,6 +37,8 @@ export class Wishes {
   refused(code) {
     if (code === 'GAME_START_NOT_READY') this.#start &&= 'waiting';
     if (code === 'GAME_START_FORBIDDEN') this.#start = undefined;
+    // The game has refused the options, and would again.
+    if (code === 'ROOM_CREATION_FAILED' && this.#start === 'sent') this.#start = undefined;
   }
 
   disconnected() {

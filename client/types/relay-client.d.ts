@@ -21,15 +21,18 @@ export class RelayClient<Data = any> extends Emitter<RelayEvents<Data>> {
     get directPeers(): string[];
     /**
      * Makes a lobby, or with `code` joins one. An unknown code fails with `ROOM_NOT_FOUND`, unless `create` is set.
-     * @param {{ name: string, code?: string, create?: boolean, password?: string, maxPlayers?: number, authority?: boolean }} how
+     * With a valid join token as `token`, the player keeps its id in the match that the lobby starts.
+     * @param {{ name: string, code?: string, create?: boolean, password?: string, maxPlayers?: number, authority?: boolean,
+     *   token?: string }} how
      */
-    join({ name, code, create, password, maxPlayers, authority }: {
+    join({ name, code, create, password, maxPlayers, authority, token }: {
         name: string;
         code?: string;
         create?: boolean;
         password?: string;
         maxPlayers?: number;
         authority?: boolean;
+        token?: string;
     }): Promise<Lobby>;
     /** @param {{ name: string, code: string, password?: string }} how */
     spectate({ name, code, password }: {
@@ -45,8 +48,13 @@ export class RelayClient<Data = any> extends Emitter<RelayEvents<Data>> {
     leave(): void;
     /** @param {boolean} ready */
     setReady(ready: boolean): void;
-    /** Starts the game. If someone is not ready, that is an `error` event, and it starts as soon as all are. */
-    start(): void;
+    /**
+     * Starts the game. If someone is not ready, that is an `error` event, and it starts as soon as all are.
+     * @param {{ options?: object }} [how] `options` are for the match, if the lobby starts one
+     */
+    start({ options }?: {
+        options?: object;
+    }): void;
     /** @param {boolean} hold claim the authority, or release it */
     setAuthority(hold: boolean): void;
     /** @param {string} playerId removed from the lobby. This and the methods below are for the authority */
