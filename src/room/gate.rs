@@ -22,6 +22,8 @@ pub(super) struct Gate {
     awaited: u64,
     /// The save that each of some connections waits for besides.
     waits: AHashMap<ConnId, u64>,
+    /// The last save that any of them has waited for.
+    last_wait: u64,
     /// What has passed `batches`, and waits only for the sake of its own connection.
     delayed: VecDeque<Batch>,
     /// The outboxes of delayed batches that have gone, so that a steady tick allocates nothing.
@@ -62,7 +64,13 @@ impl Gate {
     /// Holds this connection's output until the next save is confirmed. That save is asked for only once there is such
     /// output, so all the commands of a tick share one.
     pub(crate) fn hold_conn(&mut self, conn: ConnId) {
-        self.waits.insert(conn, self.started + 1);
+        self.last_wait = self.started + 1;
+        self.waits.insert(conn, self.last_wait);
+    }
+
+    /// Whether some connection waits for a save that has not begun.
+    pub(crate) fn is_save_awaited(&self) -> bool {
+        self.last_wait > self.started
     }
 
     /// Holds only this message until the next save is confirmed.

@@ -101,7 +101,7 @@ impl Io for ShardIo {
     fn store(&mut self, tag: StoreTag, request: Request) {
         let is_result = |change: &store::Change| change.key().space == Space::MatchResult;
         let has_results = matches!(&request, Request::Commit(changes) if changes.iter().any(is_result));
-        self.store.send((tag, has_results), request);
+        self.store.queue((tag, has_results), request);
     }
 
     fn defer(&mut self, id: TaskId, task: Task) -> bool {

@@ -144,6 +144,7 @@ impl Shard {
         }
         self.host.end_turn();
         self.check_lease();
+        self.host.io_mut().store.flush();
 
         let ShardIo { index, node, net, .. } = self.host.io_mut();
         self.handshakes.expire(net, self.now_ms);

@@ -16,7 +16,7 @@ const MAX_EARLY_SAVE_BYTES: usize = 8 << 10;
 pub(super) struct StoreQueues {
     /// Rooms that wait for space in the store's queue, to load or to save.
     pub waiting: VecDeque<RoomRef>,
-    /// Rooms whose periodic saves are near enough to go with the next commit.
+    /// Rooms whose next saves are near enough to go with the next commit.
     early: VecDeque<RoomRef>,
 }
 
@@ -63,7 +63,7 @@ impl Rooms {
         }
     }
 
-    /// Has the rooms whose periodic saves are nearest share the commit that is about to begin.
+    /// Has the rooms whose next saves are nearest share the commit that is about to begin.
     fn add_early_saves(&mut self) {
         let mut added = 0;
         while let Some(room) = self.store_queues.early.pop_front_if(|_| added < MAX_EARLY_SAVES) {
@@ -72,7 +72,7 @@ impl Rooms {
             if let State::Awake(machine) = &mut entry.state
                 && machine.may_save_early()
             {
-                machine.save_periodically();
+                machine.save_early();
                 self.store_queues.add(entry);
                 added += 1;
             }

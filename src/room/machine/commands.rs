@@ -12,6 +12,8 @@ use crate::room::wire::Frame;
 
 /// Commands in a row that may panic before the connection is closed.
 const MAX_STRIKES: u8 = 3;
+/// Undoing a refused command in a state up to this size costs its sender nothing extra.
+const CHEAP_UNDO_BYTES: usize = 16 << 10;
 
 impl Room {
     pub(super) fn read(&mut self, conn: ConnId, text: Result<&[u8], &'static str>) {
@@ -65,6 +67,7 @@ impl Room {
         self.tally.applied += u64::from(outcome.is_ok());
         if outcome.is_ok() && self.kind.settings.journal {
             self.hold_seat(conn);
+            self.ticker.commands = self.ticker.commands.saturating_add(1);
         }
         match outcome {
             Ok(()) if had_strikes => self.link(conn).into_iter().for_each(|link: &mut Link| link.strikes = 0),
@@ -83,7 +86,7 @@ impl Room {
         let (link, out) = (seat.link.as_mut().expect("a refusal leaves the seat as it was"), self.gate.out());
         link.owed.pop();
         out.tell(link.conn, &Frame::Reject { id, reason });
-        if *undone {
+        if *is_fault || (*undone && self.saves.state_bytes > CHEAP_UNDO_BYTES) {
             self.conns.budgets.fine(&seat.player.id);
         }
         if *is_fault {

@@ -67,7 +67,7 @@ pub(super) struct Saves {
     pub ticks: (u64, u64),
     /// Until this time, a save that is not urgent is put off.
     pub not_before_ms: u64,
-    /// The sizes of the last save's state and of its whole record.
+    /// The sizes of the last save's state and of its whole record, which is 0 if the store has none.
     pub state_bytes: usize,
     pub record_bytes: usize,
 }
@@ -210,6 +210,11 @@ impl Room {
             save.record = Some(record);
             save.wake_ms = if self.needs_start_up() { Some(0) } else { self.sleep_until_ms() };
             self.game.encoded = Some(state);
+        } else {
+            self.saves.record_bytes = 0;
+        }
+        if self.gate.is_save_awaited() {
+            self.plan_periodic_save();
         }
         self.saves.unsaved = false;
         self.gate.start_save();
@@ -260,7 +265,7 @@ impl Room {
             return false;
         }
         let has_expired = self.meta.handovers.next_expiry_ms().is_some_and(|expiry_ms| expiry_ms <= self.now_ms);
-        if has_expired || (self.saves.unsaved && self.is_stored()) {
+        if has_expired || (self.saves.unsaved && (self.is_stored() || self.saves.record_bytes > 0)) {
             self.gate.want_save();
         }
         self.is_saved()

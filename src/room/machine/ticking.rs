@@ -14,6 +14,8 @@ const MAX_FAILED_TICKS: u8 = 5;
 /// With the journal, the most of a simulation that a crash can take back, besides the save that is in flight.
 const JOURNAL_INTERVAL_MS: u64 = 500;
 
+const FEW_COMMANDS: u32 = 2;
+
 /// The state of the simulation.
 #[derive(Default)]
 pub(super) struct Ticker {
@@ -25,6 +27,9 @@ pub(super) struct Ticker {
     last_epoch: u64,
     /// How many ticks in a row have failed.
     pub failed_ticks: u8,
+    /// How many commands have come since the last tick, and how many in the tick before.
+    pub commands: u32,
+    last_commands: u32,
 }
 
 impl Room {
@@ -100,6 +105,7 @@ impl Room {
                 break;
             }
             self.meta.tick += 1;
+            self.ticker.last_commands = std::mem::take(&mut self.ticker.commands);
             (self.saves.unsaved, self.sends.unsent) = (true, true);
             self.take_inputs();
             self.ticker.failed_ticks = if self.transact(Hook::Tick).is_ok() { 0 } else { self.ticker.failed_ticks + 1 };
@@ -117,21 +123,30 @@ impl Room {
             self.send();
         }
         if last >= self.saves.ticks.1 {
-            self.save_periodically();
+            self.save_early();
         }
         if self.ticker.clock.as_mut().is_some_and(|clock| clock.end_catch_up(now_ms)) {
             self.announce_clock();
         }
     }
 
-    /// Whether the periodic save is near enough to go with another room's: a commit costs far more than a small save.
+    /// Whether the room's next save is near enough to go with another room's: a commit costs far more than a small save.
+    ///
+    /// A command needs one by the next tick. But where commands are many, another is likely to come first.
     pub fn may_save_early(&self) -> bool {
-        self.ticker.clock.is_some() && self.meta.tick >= self.saves.ticks.0 && !self.shut_down
+        let Ticker { commands, last_commands, .. } = self.ticker;
+        let has_command = self.gate.is_save_awaited() && commands.max(last_commands) <= FEW_COMMANDS;
+        self.ticker.clock.is_some() && (has_command || self.meta.tick >= self.saves.ticks.0) && !self.shut_down
     }
 
-    /// Asks for the periodic save, and counts the next interval from now.
-    pub fn save_periodically(&mut self) {
+    /// Asks for a save that nobody waits for yet.
+    pub fn save_early(&mut self) {
         self.gate.want_save();
+        self.plan_periodic_save();
+    }
+
+    /// Counts the interval to the next periodic save from now.
+    pub(super) fn plan_periodic_save(&mut self) {
         self.plan_save(self.save_interval());
     }
 

@@ -50,7 +50,7 @@ fn an_early_save_never_lengthens_the_time_between_two() {
     for tick in 0..2_000 {
         rig.wake_after(50);
         if rig.room.may_save_early() && random.u8(..3) == 0 {
-            rig.room.save_periodically();
+            rig.room.save_early();
         }
         if rig.save() {
             gaps.extend(last.replace(tick).map(|last| tick - last));
