@@ -6,17 +6,15 @@ use serde_json::Value;
 
 use super::denial::{Denial, Reason};
 use super::query::{self, query};
-use super::routes::DEMOS_ARE_OFF;
 use super::{Front, Health, Route};
 use crate::host::JoinRequest;
 use crate::limits::Client;
-use crate::matchmaking::find_queue;
 use crate::net::{Request, Upgrade};
 use crate::placement::SLOTS;
 use crate::room::names::{is_display_name, is_word};
 use crate::room::once::{Answer, Asker, Owner, PartyChange, Question, ReplayViewer, Search};
 use crate::room::replay::ReplayId;
-use crate::room::{Award, Declared, Edit, Profile, Ticket, json};
+use crate::room::{Award, Declared, Edit, GameKind, Profile, Ticket, json};
 use crate::service::{Entrant, Visit};
 use crate::token::Claims;
 
@@ -51,9 +49,6 @@ pub(super) fn has_path(path: &str) -> bool {
 impl Front {
     pub(super) fn api(&self, asking: Asking) -> Result<Route, Denial> {
         let request = asking.request;
-        if !self.exposure.games.includes(request) {
-            return Err(Reason::DemosOff.because(DEMOS_ARE_OFF));
-        }
         let path: Vec<_> = request.path.split('/').skip(1).collect();
         let route = match (request.method.as_str(), &path[..]) {
             (_, ["queues", queue]) => self.queue(asking, queue),
@@ -73,7 +68,9 @@ impl Front {
     }
 
     fn find(&self, asking: Asking, method: &str, game: &str, what: &str) -> Result<Route, Denial> {
-        let kind = self.setup.game(game).ok_or_else(|| Reason::NoSuchGame.because("this server has no such game"))?;
+        let kind = self
+            .offered(asking, |kind| kind.name == game)
+            .ok_or_else(|| Reason::NoSuchGame.because("this server has no such game"))?;
         if !kind.declared.is_findable {
             return Err(
                 Reason::NotEnabled.because("this game's rooms cannot be found: its features do not say `findable`")
@@ -105,7 +102,7 @@ impl Front {
 
     fn queue(&self, asking: Asking, queue: &str) -> Result<Route, Denial> {
         let request = asking.request;
-        find_queue(&self.setup.games.load(), queue)
+        self.offered(asking, |kind| kind.declared.queues.iter().any(|offered| offered.name == queue))
             .ok_or_else(|| Reason::NoSuchQueue.because("this server has no such queue"))?;
         let claims = self.verify_token(request, asking.now_ms, |scope| scope == queue)?;
         let word = |name| match query(request, name) {
@@ -129,13 +126,13 @@ impl Front {
     }
 
     fn party(&self, asking: Asking, change: PartyChange) -> Result<Route, Denial> {
-        self.require(|game| !game.queues.is_empty(), "no game of this server has a queue")?;
+        self.require(asking, |game| !game.queues.is_empty(), "no game of this server has a queue")?;
         Route::ask(Owner::Queues, self.asker(asking)?, |who| Ok(Question::Party { who, change }))
     }
 
     /// Reads the player's own profile, after giving it this name if there is one.
     fn profile(&self, asking: Asking, name: Option<String>) -> Result<Route, Denial> {
-        self.require(|game| game.has_profiles, "no game of this server has profiles")?;
+        self.require(asking, |game| game.has_profiles, "no game of this server has profiles")?;
         let who = self.asker(asking)?;
         Route::ask(Owner::Profile(who.player.clone()), who, |who| match name.as_deref().map(str::trim) {
             None => Ok(Question::Profile),
@@ -150,6 +147,7 @@ impl Front {
 
     fn leaderboard(&self, asking: Asking, stat: &str) -> Result<Route, Denial> {
         self.require(
+            asking,
             |game| game.leaderboards.iter().any(|board| board == stat),
             "no game of this server has this leaderboard",
         )?;
@@ -177,9 +175,16 @@ impl Front {
         })
     }
 
-    fn require(&self, is_offered: impl Fn(&Declared) -> bool, otherwise: &str) -> Result<(), Denial> {
-        let is_offered = self.setup.games.load().iter().any(|kind| is_offered(&kind.declared));
-        if is_offered { Ok(()) } else { Err(Reason::NotEnabled.because(otherwise)) }
+    /// The first such game that this request may play. Demos are not for every request.
+    fn offered(&self, asking: Asking, is_it: impl Fn(&GameKind) -> bool) -> Option<GameKind> {
+        let shows_demos = self.exposure.games.includes(asking.request);
+        self.setup.games.load().iter().find(|kind| (shows_demos || !kind.is_demo) && is_it(kind)).cloned()
+    }
+
+    fn require(&self, asking: Asking, has_it: impl Fn(&Declared) -> bool, otherwise: &str) -> Result<(), Denial> {
+        self.offered(asking, |kind| has_it(&kind.declared))
+            .map(drop)
+            .ok_or_else(|| Reason::NotEnabled.because(otherwise))
     }
 
     /// A token that is for one room, or one queue, opens none of these routes.

@@ -24,6 +24,9 @@ pub(crate) fn decide(server: &mut Server, config: &mut Config, address: SocketAd
         server.pages = Pages::default();
         server.games.retain(|kind| !kind.is_demo);
     }
+    if is_trial {
+        server.pages.add_playground();
+    }
     if exposure.relay == Audience::ThisMachine {
         config.relay = Some(relay::trial(&server.games));
     }

@@ -23,6 +23,8 @@ pub(crate) use self::server::FileServer;
 
 pub(crate) static CLIENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/src");
 
+static PLAYGROUND: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/playground");
+
 /// Makes the file at a path, such as `/dev/status.json`, if there is one. It must not wait.
 type Generate = Arc<dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync>;
 
@@ -58,6 +60,13 @@ impl Default for Pages {
 impl Pages {
     pub(crate) fn add(&mut self, path: &str, bytes: &'static [u8]) {
         self.built_in.insert(path.trim_start_matches('/').to_owned(), BuiltIn { bytes, version: OnceLock::new() });
+    }
+
+    /// Adds the page that shows several players side by side, unless the game has a page of that name.
+    pub(crate) fn add_playground(&mut self) {
+        if !self.built_in.contains_key("playground/index.html") {
+            self.add_folder("playground/", &PLAYGROUND);
+        }
     }
 
     pub(crate) fn add_folder(&mut self, prefix: &str, folder: &Dir<'static>) {
