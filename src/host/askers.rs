@@ -117,6 +117,8 @@ impl<I: Io + 'static> Host<I> {
             Asker::Http(conn) => self.core.io.respond(conn, answer),
             Asker::Other(take) => take(answer),
             Asker::Bans => self.on_bans(&answer),
+            // It has closed meanwhile.
+            Asker::Join(conn, _) if self.core.sessions.remove(conn).is_none() => {}
             Asker::Join(conn, mut request) => {
                 self.core.io.set_paused(conn, false);
                 let Ok(Shown { profile, .. }) = serde_json::from_str(&answer.json) else {

@@ -40,6 +40,8 @@ pub(super) enum Session {
     /// A relay connection's other state is in the hub.
     Relay,
     Visitor(VisitorSession),
+    /// It waits for its player's profile, and is not read.
+    Waiting,
 }
 
 pub(super) enum Timer {

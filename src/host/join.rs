@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::core::Session;
 use super::{Asker, Host, Io, Setup};
 use crate::matchmaking::find_queue;
 use crate::room::names::RoomId;
@@ -96,6 +97,7 @@ impl<I: Io + 'static> Host<I> {
         match request.player().filter(|_| is_here && request.needs_profile(&self.core.setup)) {
             Some(player) => {
                 self.core.io.set_paused(conn, true);
+                self.core.sessions.insert(conn, Session::Waiting);
                 self.ask(Owner::Profile(player.into()), Question::Profile, Asker::Join(conn, request.into()));
             }
             None => self.admit(conn, request),

@@ -138,18 +138,18 @@ impl<I: Io + 'static> Host<I> {
                 Some(Session::Player(_)) => rooms.read(core, conn),
                 Some(Session::Relay) => lobbies.read(core, conn),
                 Some(Session::Visitor(_)) => Services::read(core, conn),
-                None => {}
+                Some(Session::Waiting) | None => {}
             },
             Event::Drained(conn) => match core.sessions.get(conn) {
                 Some(Session::Player(_)) => rooms.on_drained(core, conn),
                 Some(Session::Relay) => lobbies.on_drained(core, conn),
-                Some(Session::Visitor(_)) | None => {}
+                Some(Session::Visitor(_) | Session::Waiting) | None => {}
             },
             Event::Closed(conn) => match core.sessions.remove(conn) {
                 Some(Session::Player(player)) => rooms.on_closed(core, conn, &player),
                 Some(Session::Relay) => lobbies.on_closed(core, conn),
                 Some(Session::Visitor(visitor)) => services.on_closed(core, conn, &visitor),
-                None => {}
+                Some(Session::Waiting) | None => {}
             },
             Event::Message(message) => self.on_message(message),
             Event::Ask(to, question, asker) => self.ask(to, *question, asker),

@@ -3,6 +3,8 @@
 mod code;
 mod directory;
 mod queues;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub(crate) use self::directory::Directory;
 pub(crate) use self::queues::{Queues, find_queue};

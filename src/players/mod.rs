@@ -3,6 +3,8 @@
 mod bans;
 mod leaderboard;
 mod profile;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::bans::{BanList, Bans};
 pub(crate) use self::leaderboard::Leaderboard;

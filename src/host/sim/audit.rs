@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::contest::ContestAudit;
 use super::disk::Disk;
 use super::games::{Bank, Do};
 use super::machine::{Machine, kinds};
@@ -14,19 +15,25 @@ use crate::room::{Parked, Room, Start, Viewpoint};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
-pub(crate) const MUST_HAPPEN: [&str; 19] = [
+pub(crate) const MUST_HAPPEN: [&str; 25] = [
     "acks in event mode",
     "acks while ticking",
+    "awarded points",
+    "backfills",
     "corrected clocks",
     "crashes",
     "deploys",
     "failed loads",
+    "found rooms",
     "handovers",
     "hung disks",
     "lobby reconnections",
     "lost leases",
     "lost messages",
     "match tickets",
+    "matches",
+    "matches of parties",
+    "moved profiles",
     "moved slots",
     "repeated messages",
     "rollbacks",
@@ -46,6 +53,7 @@ pub(crate) struct Audit {
     purses: BTreeMap<String, String>,
     /// Every duel that was ever saved, and whether it has been deleted.
     duels: BTreeMap<String, bool>,
+    pub contest: ContestAudit,
 }
 
 impl Audit {
@@ -54,7 +62,8 @@ impl Audit {
             Change::Put { key, value, .. } => (key, Some(value)),
             Change::Delete { key } => (key, None),
         };
-        if key.space != Space::Room || !kinds().iter().any(|kind| key.name.starts_with(kind.name.as_bytes())) {
+        self.contest.saved(key, record.map(Vec::as_slice));
+        if key.space != Space::Room || !(key.name.starts_with(b"bank/") || key.name.starts_with(b"duel/")) {
             return;
         }
         let (name, room) = (str::from_utf8(&key.name).unwrap(), record.map(|record| load(key, record)));
@@ -130,7 +139,13 @@ pub(crate) fn check_memory_is_free(machine: &Machine) {
             (0, 0, 0),
             "rooms, lobbies, connections"
         );
-        assert_eq!(host.core.wheel.len(), 1, "only the search for rooms that are due has a timer");
+        let waiting = report.services.queues.values().map(|queue| queue.waiting);
+        let findable = report.services.findable_rooms.values().copied();
+        let counts = (waiting.sum(), findable.sum(), report.services.profiles);
+        assert_eq!(counts, (0_usize, 0_usize, 0), "tickets, listings and profiles");
+        // Those for the rooms that are due, for replays and for the bans, and one for the end of a party.
+        let timers = host.core.wheel.len() - usize::from(report.services.parties > 0);
+        assert!((3..=4).contains(&timers), "there are {timers} timers");
     }
     let admission = &machine.setup.admission;
     let permits: Option<Vec<_>> =

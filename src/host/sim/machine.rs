@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::Counts;
+use super::contest::{self, Contest};
 use super::disk::Disk;
 use super::games::{Bank, Duel, ON_PURPOSE};
 use super::io::SimIo;
@@ -15,7 +16,7 @@ use crate::limits::{Admission, Limits};
 use crate::placement::Placement;
 use crate::relay;
 use crate::room::GameKind;
-use crate::store::{LoadError, Reply, Request, Space};
+use crate::store::{LoadError, Reply, Request};
 use crate::token::Tokens;
 
 thread_local! {
@@ -40,8 +41,8 @@ pub(crate) struct Core {
     pub events: Vec<Event>,
 }
 
-pub(crate) fn kinds() -> [GameKind; 2] {
-    [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel")]
+pub(crate) fn kinds() -> [GameKind; 3] {
+    [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel"), GameKind::of::<Contest>(contest::NAME)]
 }
 
 fn relay_config() -> relay::Config {
@@ -90,7 +91,8 @@ impl Machine {
             while let Some((_, tag, request)) = io.requests.pop_front_if(|&mut (made_ms, ..)| is_due(made_ms)) {
                 let reply = match request {
                     _ if self.fenced => Reply::Refused,
-                    Request::Load(key) if faults && key.space == Space::Room && random.u8(..50) == 0 => {
+                    // A room that does not load is tried again when a player asks for it, which only those of the bank do.
+                    Request::Load(key) if faults && key.name.starts_with(b"bank/") && random.u8(..50) == 0 => {
                         counts.add("failed loads", 1);
                         Reply::Loaded(Err(LoadError))
                     }

@@ -8,6 +8,7 @@
 //! `scripts/simulate` runs more seeds than the tests do, or one that has failed.
 
 mod audit;
+mod contest;
 mod disk;
 mod games;
 mod io;
@@ -18,6 +19,7 @@ mod party;
 mod plan;
 mod player;
 mod scenarios;
+mod seeker;
 mod steering;
 mod world;
 

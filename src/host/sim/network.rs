@@ -7,6 +7,7 @@ use super::line::Line;
 use super::machine::{Core, Machine};
 use crate::cluster::{decode, decode_message, encode, encode_message};
 use crate::host::{Event, JoinRequest};
+use crate::room::once::Owner;
 
 /// How long a connection waits for its slot to have an owner.
 const REACH_MS: u64 = 15_000;
@@ -77,8 +78,10 @@ impl Network {
         }
     }
 
+    /// Hosts never stop asking for the bans.
     pub(crate) fn is_idle(&self) -> bool {
-        self.messages.is_empty() && self.connections.is_empty()
+        self.messages.iter().all(|(_, bytes)| decode_message(bytes).unwrap().to == Owner::Bans)
+            && self.connections.is_empty()
     }
 }
 

@@ -8,6 +8,8 @@ pub(crate) struct Plan {
     pub machines: usize,
     pub players: usize,
     pub parties: usize,
+    /// Those who find contests.
+    pub seekers: usize,
     /// The limit on each machine.
     pub rooms_in_memory: u32,
     /// How long faults go on.
@@ -33,6 +35,7 @@ impl Plan {
             fault_ms: [2_000, 6_000, 20_000][random.usize(..3)],
             message_faults: [0.0, 0.05, 0.2][random.usize(..3)],
             stampede: false,
+            seekers: random.usize(6..=12),
         };
         if seed % 32 < 2 {
             Self { players: 300, stampede: true, rooms_in_memory: 1_000, faults_ms: 20_000, command_ms: 60_000, ..plan }

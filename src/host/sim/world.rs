@@ -12,8 +12,9 @@ use super::network::Network;
 use super::party::Party;
 use super::plan::Plan;
 use super::player::Player;
+use super::seeker::Seeker;
 use super::steering::Steering;
-use super::{Counts, audit};
+use super::{Counts, audit, contest};
 use crate::ConnId;
 use crate::host::Event;
 
@@ -76,31 +77,54 @@ impl World {
         println!("seed {seed}: {plan:?}");
         let machines = (0..plan.machines).map(|_| Some(Machine::start(&plan, &mut random, START_MS))).collect();
         let (steering, (network, disk, counts, digest)) = (Steering::new(), Default::default());
-        Self { plan, random, now_ms: START_MS, has_faults: true, machines, steering, network, disk, counts, digest }
+        Self { plan, random, now_ms: START_MS, has_faults: false, machines, steering, network, disk, counts, digest }
     }
 
     pub(crate) fn run(mut self) -> Counts {
         let mut players: Vec<_> = (0..self.plan.players).map(Player::new).collect();
         let mut parties: Vec<_> = (0..self.plan.parties).map(Party::new).collect();
+        let mut seekers: Vec<_> = (0..self.plan.seekers).map(Seeker::new).collect();
+        self.form_parties(&seekers);
+        self.has_faults = true;
         while self.now_ms < START_MS + self.plan.faults_ms {
-            self.cause_faults(&mut players, &parties);
+            self.cause_faults(&mut players, &parties, &seekers);
             self.play(&mut players, &mut parties);
+            seekers.iter_mut().for_each(|seeker| seeker.step(&mut self.outside()));
             self.step(STEP_MS);
         }
 
         self.has_faults = false;
         parties.iter_mut().for_each(Party::go_away);
+        seekers.iter_mut().for_each(|seeker| seeker.go_away(u64::MAX));
         self.machines.iter_mut().flatten().for_each(|machine| machine.sync_ms = 5);
         self.visit_once(&mut players);
 
         (0..SILENCE_MS / 1_000).for_each(|_| self.step(1_000));
         assert!(self.network.is_idle(), "messages are still being sent");
         self.machines.iter().flatten().for_each(audit::check_memory_is_free);
+        let (points, moved) = contest::check_saves(&self.disk);
+        self.counts.add("awarded points", points);
+        self.counts.add("moved profiles", moved);
         let (alarms, results) = audit::check_saves(&self.disk, &players);
         self.counts.add("saved alarms", alarms as u64);
         self.counts.add("saved results", results as u64);
         self.counts.add("digest", self.digest.finish() >> 32);
         self.counts
+    }
+
+    /// This comes before the faults, so that each seeker knows for sure who their partner is.
+    fn form_parties(&mut self, seekers: &[Seeker]) {
+        for pair in seekers.chunks(2).filter(|pair| pair[0].has_partner()) {
+            let mut code = None;
+            for seeker in pair {
+                let line = seeker.party(code.as_deref(), &mut self.outside()).unwrap();
+                while !line.borrow().ended {
+                    self.step(STEP_MS);
+                }
+                let Some(Received::Close(200 | 201, party)) = self.outside().receive(&line) else { panic!("no party") };
+                code = party.parse::<serde_json::Value>().unwrap()["code"].as_str().map(String::from);
+            }
+        }
     }
 
     fn play(&mut self, players: &mut [Player], parties: &mut [Party]) {
@@ -162,7 +186,7 @@ impl World {
         }
     }
 
-    fn cause_faults(&mut self, players: &mut [Player], parties: &[Party]) {
+    fn cause_faults(&mut self, players: &mut [Player], parties: &[Party], seekers: &[Seeker]) {
         let Self { plan, random, now_ms, machines, .. } = self;
         if plan.stampede {
             if players.iter().filter(|player| player.is_at_rest()).count() * 100 >= players.len() * 98 {
@@ -176,6 +200,7 @@ impl World {
         if random.u64(..plan.fault_ms) < 5 * STEP_MS {
             let members = parties.iter().flat_map(|party| &party.members);
             let lines = players.iter().map(|player| &player.line).chain(members.map(|member| &member.line));
+            let lines = lines.chain(seekers.iter().map(|seeker| &seeker.line));
             if let Some(line) = random.choice(lines.flatten().collect::<Vec<_>>()) {
                 match random.bool() {
                     true => line.borrow_mut().cut(random),
