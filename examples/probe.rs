@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use tickshard::Features;
 use tickshard::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]

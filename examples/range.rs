@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tickshard::prelude::*;
+use tickshard::{Audience, Features};
 
 const SPEED: f64 = 200.0;
 const WALL: f64 = 400.0;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tickshard::prelude::*;
+use tickshard::{Award, Features};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Skirmish {

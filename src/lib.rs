@@ -37,6 +37,7 @@
 //! |---|---|
 //! | Write rules | [`Game`], [`Ask`], [`Settings`] |
 //! | Use time, randomness, timers, messages and handovers | [`Cx`] |
+//! | Add queues, profiles, inputs or a creation hook | [`Features`] |
 //! | Say what each player sees | [`See`] |
 //! | Test a game with virtual time | [`testing`] |
 //! | Check a page against the game's types | [`typescript`] |
@@ -104,14 +105,13 @@ pub use room::{
 pub use server::Server;
 pub use sync::Shared;
 
-/// All that a game's rules need.
+/// What every game's rules need. It does not grow, since a new name here could clash with one of a game's own.
 pub mod prelude {
     pub use serde::{Deserialize, Serialize};
     pub use ts_rs::TS;
 
     pub use crate::{
-        Ask, Audience, Award, Cx, Data, DataError, Features, Game, Player, Profile, Queue, RoomId, See, Settings,
-        Shared, Target, TaskError, Ticket, Verdict, as_map,
+        Ask, Cx, Data, DataError, Game, Player, RoomId, See, Settings, Shared, TaskError, Verdict, as_map,
     };
 }
 
@@ -124,6 +124,12 @@ mod manual {
     struct Rooms;
     #[doc = include_str!("../docs/state-sync.md")]
     struct StateSync;
+    #[doc = include_str!("../docs/finding.md")]
+    struct Finding;
+    #[doc = include_str!("../docs/players.md")]
+    struct Players;
+    #[doc = include_str!("../docs/action-games.md")]
+    struct ActionGames;
     #[doc = include_str!("../docs/pages.md")]
     struct Pages;
 }

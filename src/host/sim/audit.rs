@@ -15,7 +15,7 @@ use crate::room::{Parked, Room, Start, Viewpoint};
 use crate::store::{Change, Key, Space};
 
 /// The usual seeds must between them have all of these.
-pub(crate) const MUST_HAPPEN: [&str; 25] = [
+pub(crate) const MUST_HAPPEN: [&str; 26] = [
     "acks in event mode",
     "acks while ticking",
     "awarded points",
@@ -35,6 +35,7 @@ pub(crate) const MUST_HAPPEN: [&str; 25] = [
     "matches of parties",
     "moved profiles",
     "moved slots",
+    "reloads of TypeScript",
     "repeated messages",
     "rollbacks",
     "saved alarms",

@@ -7,7 +7,9 @@ use rmpv::Value;
 
 use super::disk::Disk;
 use crate::prelude::*;
+use crate::room::GameKind;
 use crate::store::{Key, Space};
+use crate::{Award, Features, Queue};
 
 pub(crate) const NAME: &str = "contest";
 pub(crate) const STAT: &str = "points";
@@ -55,6 +57,15 @@ impl Game for Contest {
 
     fn view(_: See<Self>, _: &Player) -> impl Serialize {
         BTreeMap::from([(NAME, true)])
+    }
+}
+
+/// The game, in Rust or in TypeScript. Each call gives new code, as a reload does.
+pub(crate) fn kind(in_typescript: bool) -> GameKind {
+    match in_typescript {
+        #[cfg(feature = "typescript")]
+        true => crate::script::from_sources(NAME, &[("contest.ts", include_str!("contest.ts"))]).unwrap(),
+        _ => GameKind::of::<Contest>(NAME),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::Counts;
-use super::contest::{self, Contest};
+use super::contest;
 use super::disk::Disk;
 use super::games::{Bank, Duel, ON_PURPOSE};
 use super::io::SimIo;
@@ -42,7 +42,7 @@ pub(crate) struct Core {
 }
 
 pub(crate) fn kinds() -> [GameKind; 3] {
-    [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel"), GameKind::of::<Contest>(contest::NAME)]
+    [GameKind::of::<Bank>("bank"), GameKind::of::<Duel>("duel"), contest::kind(false)]
 }
 
 fn relay_config() -> relay::Config {
@@ -68,11 +68,17 @@ pub(crate) fn setup(cores: usize, rooms_in_memory: u32, boot_ms: u64) -> Setup {
     }
 }
 
+fn replace_contest(setup: &Setup, plan: &Plan) {
+    let [bank, duel, _] = kinds();
+    setup.games.store(vec![bank, duel, contest::kind(plan.has_typescript)].into());
+}
+
 impl Machine {
     /// It may have another number of cores each time.
     pub(crate) fn start(plan: &Plan, random: &mut Rng, now_ms: u64) -> Self {
         let cores = random.usize(1..=3);
         let setup = Arc::new(Setup { in_cluster: plan.machines > 1, ..setup(cores, plan.rooms_in_memory, now_ms) });
+        replace_contest(&setup, plan);
         let core = |index| Core {
             host: Host::new(setup.clone(), index, random.u128(..), SimIo::new(now_ms)),
             events: Vec::new(),
@@ -111,6 +117,11 @@ impl Machine {
             }
         }
         self.fenced = false;
+    }
+
+    pub(crate) fn reload_rules(&mut self, plan: &Plan) {
+        replace_contest(&self.setup, plan);
+        self.cores.iter_mut().for_each(|core| core.events.push(Event::GamesReplaced));
     }
 
     /// Some of what each core has sent to the store gets there, though the core will never hear of it.

@@ -1,9 +1,8 @@
 //! A simulation of whole servers in one thread, with virtual time.
 //!
 //! One seed decides how many machines, cores, players and lobbies there are, and then everything that happens to them:
-//! slow and failing disks, lost, late and repeated messages, broken links, corrected clocks, crashes, deploys and slots that
-//! move. The
-//! hosts are the real ones. [`audit`] says what must hold.
+//! slow and failing disks, lost, late and repeated messages, broken links, corrected clocks, crashes, deploys, reloaded rules
+//! and slots that move. The hosts are the real ones. [`audit`] says what must hold.
 //!
 //! `scripts/simulate` runs more seeds than the tests do, or one that has failed.
 

@@ -10,6 +10,8 @@ pub(crate) struct Plan {
     pub parties: usize,
     /// Those who find contests.
     pub seekers: usize,
+    /// The contest's rules are in TypeScript.
+    pub has_typescript: bool,
     /// The limit on each machine.
     pub rooms_in_memory: u32,
     /// How long faults go on.
@@ -35,6 +37,7 @@ impl Plan {
             fault_ms: [2_000, 6_000, 20_000][random.usize(..3)],
             message_faults: [0.0, 0.05, 0.2][random.usize(..3)],
             stampede: false,
+            has_typescript: seed % 4 >= 2,
             seekers: random.usize(6..=12),
         };
         if seed % 32 < 2 {

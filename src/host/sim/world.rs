@@ -218,7 +218,7 @@ impl World {
     fn harm_machine(&mut self, index: usize) -> Option<&'static str> {
         let Self { plan, random, now_ms, machines, steering, disk, .. } = self;
         let (machine, in_cluster) = (machines[index].as_mut()?, plan.machines > 1);
-        Some(match random.u8(..9) {
+        Some(match random.u8(..10) {
             0 | 1 => {
                 machines[index].take()?.kill(disk, random);
                 steering.release(index, *now_ms + random.u64(..6_000));
@@ -235,6 +235,10 @@ impl World {
             8 => {
                 CLOCK_ERROR_MS.set(random.i64(-3_000..3_000));
                 "corrected clocks"
+            }
+            9 => {
+                machine.reload_rules(plan);
+                if plan.has_typescript { "reloads of TypeScript" } else { "swaps of Rust rules" }
             }
             5 if in_cluster => {
                 machine.write_some(disk, random);

@@ -8,6 +8,7 @@ use crate::prelude::*;
 use crate::room::GameKind;
 use crate::room::once::{Asker, Backfill, Match, Message, Notice, Owner, PartyChange, Question, Refused, Step};
 use crate::service::{Entrant, Event, Visit};
+use crate::{Features, Profile, Queue, Ticket};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Queued;

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::rig::{Rig, conn, outline};
+use crate::Features;
 use crate::prelude::*;
 use crate::room::Input;
 use crate::room::inputs::write_input;

@@ -1,6 +1,7 @@
 //! Rooms under virtual time. The black-box suite in `tests/rooms` covers the order and shape of frames.
 
 mod action;
+mod finding;
 mod game;
 mod handovers;
 mod journal;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::rig::{Rig, conn, connect, outline, start};
+use crate::Audience;
 use crate::prelude::*;
 use crate::room::{Connect, Input, Parked};
 use crate::sync::{Encoding, Frame, Replica};

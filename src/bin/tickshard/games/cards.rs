@@ -1,5 +1,6 @@
 //! Hidden hands. Play a card of the top card's suit or rank, or draw one; the first empty hand wins.
 
+use tickshard::Features;
 use tickshard::prelude::*;
 
 const HAND_SIZE: usize = 5;

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 use tickshard::prelude::*;
+use tickshard::{Award, Features, Queue};
 
 const GOAL: u64 = 10_000;
 const MINER_PRICE: u64 = 50;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use tickshard::Features;
 use tickshard::prelude::*;
 
 const TURN_MS: u64 = 30_000;
