@@ -10,7 +10,7 @@ use super::pack::{Prototypes, pack};
 use super::packed::Packed;
 use super::unpack::unpack;
 use crate::RoomId;
-use crate::room::{Award, Player, Target, json};
+use crate::room::{Award, Player, Profile, Target, json};
 
 /// Takes any of serde's values into JavaScript or out of it.
 pub(super) struct Json<T>(pub T);
@@ -80,6 +80,11 @@ impl<'js> FromJs<'js> for Target {
         let options = options.map(json::options).transpose().or_throw(ctx)?;
         Ok(options.iter().fold(Target::new(&game, id), Target::options))
     }
+}
+
+/// A profile, without what only the server needs.
+pub(super) fn shown(Profile { name, stats, data, .. }: &Profile) -> serde_json::Value {
+    serde_json::json!({ "name": name, "stats": stats, "data": data })
 }
 
 /// An award.

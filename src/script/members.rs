@@ -4,9 +4,8 @@ use std::time::SystemTime;
 
 use rquickjs::prelude::{Func, Opt};
 use rquickjs::{Ctx, IntoJs, Object, Result, Value};
-use serde_json::json;
 
-use super::convert::{Changes, Json, OrThrow, Placed, Who};
+use super::convert::{Changes, Json, OrThrow, Placed, Who, shown};
 use super::live::{Held, Live};
 use super::packed::Packed;
 use super::scope::{Access, Scope};
@@ -82,8 +81,7 @@ pub(super) fn define(native: &Object) -> Result<()> {
         changes "cancelBackfill"() => cx.cancel_backfill();
 
         reads "claims"(player: String) => cx.claims_json(&player).map(Json);
-        reads "profile"(player: String) =>
-            cx.profile(&player).map(|it| Json(json!({ "name": it.name, "stats": it.stats, "data": it.data })));
+        reads "profile"(player: String) => cx.profile(&player).map(shown).map(Json);
         changes "award"(player: String, award: Json<Changes>) => cx.award(&player, award.0.into());
         changes "rate"(stat: String, teams: Json<Vec<Placed>>) =>
             cx.rate(&stat, teams.0.into_iter().map(|team| (team.place, team.players)));

@@ -6,19 +6,22 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use ahash::AHashMap;
+use indexmap::IndexMap;
 use rquickjs::prelude::Func;
 use rquickjs::{Ctx, Promise, Undefined};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::bundle::{Bundle, Files};
-use super::convert::{Json, OrThrow};
+use super::convert::{Changes, Json, OrThrow, shown};
 use super::engine::Engine;
 use super::fetch::{Answer, STAND_IN};
+use super::game;
 use super::scope::Access;
 use crate::room::GameKind;
 use crate::room::guard::guard;
-use crate::testing::TestRoom;
+use crate::room::names::is_word;
+use crate::testing::{Entry, TestRoom};
 
 const TEST_TIME: Duration = Duration::from_secs(60);
 
@@ -38,6 +41,19 @@ enum Step {
     Crash(u64),
     Restart,
     AllowErrors,
+    Create(Value),
+    Reserve(Value, IndexMap<String, Value>),
+    Call(Value),
+    Signal(String, Value),
+    SetClaims(String, Value),
+    Award(String, Changes),
+    Queue(String, String, Entry),
+    QuickJoin(String, Value),
+    Profile(String),
+    Matches,
+    Listing,
+    Signals,
+    Id,
     View(String),
     Messages(String),
     Closed(String),
@@ -53,6 +69,7 @@ enum Step {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Order {
+    /// With a game's name or the path of a room's file, and a seed.
     NewRoom(String, u64),
     Room(usize, Step),
     /// The answer to every `fetch` of this URL.
@@ -74,10 +91,7 @@ pub(crate) fn run_tests(
     games: &[GameKind],
     mut report: impl FnMut(&str, Result<(), String>),
 ) -> Result<(), String> {
-    let unreadable = |error| format!("cannot read {}: {error}", file.display());
-    let files = Files::on_disk(Path::new(".").canonicalize().map_err(unreadable)?);
-    let bundle = Bundle::collect(&files, &file.canonicalize().map_err(unreadable)?, &mut Vec::new())?;
-    let engine = Engine::new(bundle.into()).map_err(|error| error.to_string())?;
+    let engine = Engine::new(collect(file)?.into()).map_err(|error| error.to_string())?;
     let bench = Rc::<Bench>::default();
     let (games, for_kit, for_fetch) = (games.to_vec(), bench.clone(), bench.clone());
     STAND_IN.set(Some(Box::new(move |request| {
@@ -104,13 +118,23 @@ pub(crate) fn run_tests(
     Ok(())
 }
 
+fn collect(file: &Path) -> Result<Bundle, String> {
+    let unreadable = |error| format!("cannot read {}: {error}", file.display());
+    let files = Files::on_disk(Path::new(".").canonicalize().map_err(unreadable)?);
+    Bundle::collect(&files, &file.canonicalize().map_err(unreadable)?, &mut Vec::new())
+}
+
 impl Bench {
     fn obey(&self, order: Order, games: &[GameKind]) -> Result<Value, String> {
         let mut rooms = self.rooms.borrow_mut();
         Ok(match order {
             Order::NewRoom(game, seed) => {
-                let kind = games.iter().find(|kind| kind.name == game).ok_or(format!("there is no game {game:?}"))?;
-                rooms.push(TestRoom::of(kind.clone(), seed));
+                let kind = match games.iter().find(|kind| kind.name == game) {
+                    Some(kind) => kind.clone(),
+                    None if is_word(&game) => return Err(format!("there is no game {game:?}")),
+                    None => game::load("test", collect(game.as_ref())?)?,
+                };
+                rooms.push(TestRoom::of(kind, seed));
                 json!(rooms.len() - 1)
             }
             Order::Room(room, step) => take(rooms.get_mut(room).ok_or("a TestRoom lasts for one test")?, step)?,
@@ -120,14 +144,14 @@ impl Bench {
     }
 }
 
-/// A request gives the reason that it was refused, or null.
+/// A request gives `{"Ok": value}` or `{"Err": reason}`.
 fn take(room: &mut TestRoom<()>, step: Step) -> Result<Value, String> {
     Ok(match step {
-        Step::Join(player) => json!(room.join(&player).err()),
-        Step::Watch(player) => json!(room.watch(&player).err()),
-        Step::Arrive(player, carry) => json!(room.arrive(&player, &carry).err()),
-        Step::Send(player, command) => json!(room.send(&player, command).err()),
-        Step::Leave(player) => json!(room.leave(&player).err()),
+        Step::Join(player) => json!(room.join(&player)),
+        Step::Watch(player) => json!(room.watch(&player)),
+        Step::Arrive(player, carry) => json!(room.arrive(&player, &carry)),
+        Step::Send(player, command) => json!(room.send(&player, command)),
+        Step::Leave(player) => json!(room.leave(&player)),
         Step::Disconnect(player) => json!(room.disconnect(&player)),
         Step::Hold(player, controls) => json!(room.hold(&player, controls)),
         Step::Lag(player, ms) => json!(room.lag_ms(&player, ms)),
@@ -135,6 +159,21 @@ fn take(room: &mut TestRoom<()>, step: Step) -> Result<Value, String> {
         Step::Crash(ms) => json!(room.crash_for_ms(ms)),
         Step::Restart => json!(room.restart()),
         Step::AllowErrors => json!(room.allow_panics()),
+        Step::Create(options) => json!(room.create(options)),
+        Step::Reserve(options, seats) => json!(room.reserve(options, seats.iter().map(|(id, data)| (&**id, data)))),
+        Step::Call(body) => json!(room.call(body)),
+        Step::Signal(from, data) => json!(room.signal(&from, &data)),
+        Step::SetClaims(player, claims) => json!(room.set_claims(&player, claims)),
+        Step::Award(player, award) => json!(room.award(&player, award.into())),
+        Step::Queue(player, queue, entry) => json!(room.queue_with(&player, &queue, entry)),
+        Step::QuickJoin(player, options) => json!(room.quick_join(&player, options)),
+        Step::Profile(player) => shown(&room.profile(&player)),
+        Step::Matches => json!(room.matches()),
+        Step::Listing => json!(room.listing()),
+        Step::Signals => {
+            room.signals().iter().map(|(to, data)| json!({ "to": to, "data": data.read::<Value>().ok() })).collect()
+        }
+        Step::Id => json!(room.id()),
         Step::View(player) => room.view(&player).clone(),
         Step::Messages(player) => json!(room.messages(&player)),
         Step::Closed(player) => json!(room.closed(&player)),

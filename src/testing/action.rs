@@ -29,10 +29,11 @@ impl<G> TestRoom<G> {
 
     /// Each view of the last replay that has finished, with its time in milliseconds.
     pub fn replay(&self) -> Option<Vec<(u64, Value)>> {
-        let summary = self.replays.values().rev().find_map(|json| serde_json::from_slice::<Summary>(json).ok())?;
+        let summary =
+            self.others.replays.values().rev().find_map(|json| serde_json::from_slice::<Summary>(json).ok())?;
         let (mut replica, mut views) = (Replica::default(), Vec::new());
         for part in 0..summary.parts.len() {
-            let frames = serde_json::from_slice::<Vec<(u64, Value)>>(&self.replays[&summary.id.part_name(part)]);
+            let frames = serde_json::from_slice::<Vec<(u64, Value)>>(&self.others.replays[&summary.id.part_name(part)]);
             for (ms, frame) in frames.expect("the room wrote JSON") {
                 if matches!(frame["t"].as_str(), Some("state" | "patch")) {
                     let payload = frame.to_string();

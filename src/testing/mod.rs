@@ -1,6 +1,6 @@
 //! Tests a game in a plain `#[test]`, with virtual time, fake players and simulated restarts.
 //!
-//! It runs the same room as the server does, and players see what their patches add up to.
+//! It runs the same room, queues and profiles as the server does, and players see what their patches add up to.
 //!
 //! ```
 //! use tickshard::prelude::*;
@@ -32,22 +32,23 @@
 //! ```
 
 mod action;
+mod backend;
+mod finding;
 mod host;
 mod peer;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use indexmap::IndexMap;
 use serde::Serialize;
 pub use serde_json::{Value, json};
-use uuid::Uuid;
 
+pub use self::finding::Entry;
+use self::host::Others;
 use self::peer::Peer;
-use crate::ConnId;
-use crate::room::once::{Action, Message, Owner, Step};
-use crate::room::{Connect, Data, Game, GameKind, Input, Parked, Room, Shown, Start, Viewpoint};
+use crate::room::{Connect, Data, Game, GameKind, Identity, Input, Parked, Room, Shown, Start, Viewpoint};
 use crate::sync::Encoding;
+use crate::{ConnId, RoomId};
 
 /// 1 January 2030, where virtual time begins.
 const START_MS: u64 = 1_893_456_000_000;
@@ -60,17 +61,14 @@ const ANSWER_MS: u64 = 2_000;
 /// [`allow_panics`](Self::allow_panics) was called.
 pub struct TestRoom<G> {
     kind: GameKind,
+    id: RoomId,
     room: Room,
     seed: u64,
     now_ms: u64,
     record: Option<Vec<u8>>,
     peers: BTreeMap<String, Peer>,
     connections: u32,
-    results: Vec<Value>,
-    /// The records of replays, by name, in the order that they were last written.
-    replays: IndexMap<String, Vec<u8>>,
-    /// Each player who was handed over, and what they carried.
-    moves: Vec<(String, Data)>,
+    others: Others,
     /// `None` while panics fail the test.
     panics: Option<Vec<String>>,
     game: PhantomData<G>,
@@ -100,10 +98,9 @@ impl<G: Game> TestRoom<G> {
 
     /// A deploy of another version of the game, which reads this one's save, through [`Game::migrate`] if need be.
     pub fn upgrade<Next: Game>(self) -> TestRoom<Next> {
-        let Self { room, seed, now_ms, record, peers, connections, results, replays, moves, panics, .. } = self;
+        let Self { id, room, seed, now_ms, record, peers, connections, others, panics, .. } = self;
         let (kind, game) = (GameKind::of::<Next>("test"), PhantomData);
-        let mut next =
-            TestRoom { kind, room, seed, now_ms, record, peers, connections, results, replays, moves, panics, game };
+        let mut next = TestRoom { kind, id, room, seed, now_ms, record, peers, connections, others, panics, game };
         next.restart();
         next
     }
@@ -111,9 +108,10 @@ impl<G: Game> TestRoom<G> {
 
 impl<G> TestRoom<G> {
     pub(crate) fn of(kind: GameKind, seed: u64) -> Self {
-        let (record, peers, connections, results, replays, moves, panics, game) = Default::default();
-        let (room, now_ms) = (start(&kind, None, seed, START_MS), START_MS);
-        Self { kind, room, seed, now_ms, record, peers, connections, results, replays, moves, panics, game }
+        let (record, peers, connections, panics, game) = Default::default();
+        let (id, now_ms, others) = ("test".parse().expect("a valid id"), START_MS, Others::new(seed));
+        let room = start(&kind, &id, None, seed, now_ms);
+        Self { kind, id, room, seed, now_ms, record, peers, connections, others, panics, game }
     }
 
     /// New rules, with everyone still connected.
@@ -144,16 +142,6 @@ impl<G> TestRoom<G> {
         self.connect(spectator, true)
     }
 
-    /// Connects a player whom another room has handed over with `carry`.
-    pub fn arrive(&mut self, player: &str, carry: &impl Serialize) -> Result<(), String> {
-        let [from, to] = ["elsewhere", "test"].map(|id| Owner::room(self.kind.name, &id.parse().expect("a valid id")));
-        let action =
-            Action::Arrive { player: player.into(), carry: Data::new(carry).expect("carry serialises"), options: None };
-        let (id, step) = (Uuid::from_u128(self.connections.into()), Step::Request { action, nonce: None });
-        self.handle(Input::Message(Box::new(Message { from, to, id, step })));
-        self.join(player)
-    }
-
     /// Sends a command as JSON, and waits for the answer. While the simulation runs, that takes until the next send.
     pub fn send(&mut self, player: &str, command: impl Serialize) -> Result<(), String> {
         self.request(player, json!({ "t": "cmd", "data": command, "seen": self.seen_tick(player) }))
@@ -174,10 +162,11 @@ impl<G> TestRoom<G> {
     /// Lets time pass, running every tick and timer at its due time.
     pub fn advance_ms(&mut self, ms: u64) {
         let end_ms = self.now_ms + ms;
-        while let Some(due_ms) = self.room.deadline_ms().filter(|&due_ms| due_ms <= end_ms) {
+        let deadline_ms = |kit: &Self| kit.room.deadline_ms().into_iter().chain(kit.others.deadline_ms()).min();
+        while let Some(due_ms) = deadline_ms(self).filter(|&due_ms| due_ms <= end_ms) {
             self.send_inputs();
             self.now_ms = self.now_ms.max(due_ms);
-            self.handle(Input::Timeout);
+            self.run_due();
         }
         self.now_ms = end_ms;
     }
@@ -217,12 +206,7 @@ impl<G> TestRoom<G> {
 
     /// What [`Cx::finish_match`](crate::Cx::finish_match) has been given.
     pub fn results(&self) -> &[Value] {
-        &self.results
-    }
-
-    /// What a player carried when they were last handed over to another room.
-    pub fn carried(&self, player: &str) -> Option<&Data> {
-        self.moves.iter().rfind(|(moved, _)| moved == player).map(|(_, carry)| carry)
+        &self.others.results
     }
 
     /// The panics since [`allow_panics`](Self::allow_panics), each as `hook: message`.
@@ -243,20 +227,18 @@ impl<G> TestRoom<G> {
         self.peers.get_mut(player).unwrap_or_else(|| panic!("{player} has not joined"))
     }
 
-    fn connect(&mut self, player: &str, spectate: bool) -> Result<(), String> {
+    fn next_conn(&mut self) -> ConnId {
         self.connections += 1;
-        let conn = ConnId { index: self.connections, generation: 0 };
+        ConnId { index: self.connections, generation: 0 }
+    }
+
+    fn connect(&mut self, player: &str, spectate: bool) -> Result<(), String> {
+        let conn = self.next_conn();
         self.peers.insert(player.into(), Peer::new(conn, spectate));
-        let (version, encoding) = (5, Encoding::B2);
-        let connect = Connect {
-            player: player.into(),
-            name: None,
-            version,
-            encoding,
-            client: None,
-            spectate,
-            identity: Default::default(),
-        };
+        let profile = (self.kind.declared.has_profiles && !spectate).then(|| self.profile(player));
+        let (name, claims) = (profile.as_ref().and_then(|it| it.name.clone()), self.others.claims.get(player).cloned());
+        let (version, encoding, identity) = (5, Encoding::B2, Identity { claims, profile: profile.map(Box::new) });
+        let connect = Connect { player: player.into(), name, version, encoding, client: None, spectate, identity };
         self.handle(Input::Connect(conn, connect));
         self.closed(player).map_or(Ok(()), |reason| Err(reason.into()))
     }
@@ -284,7 +266,7 @@ impl<G> TestRoom<G> {
     }
 
     fn reload(&mut self, connected: Vec<(String, bool)>) {
-        self.room = start(&self.kind, self.record.clone(), self.seed, self.now_ms);
+        self.room = start(&self.kind, &self.id, self.record.clone(), self.seed, self.now_ms);
         self.handle(Input::Timeout);
         for (player, spectate) in connected {
             // A refusal shows in `closed`.
@@ -293,8 +275,8 @@ impl<G> TestRoom<G> {
     }
 }
 
-fn start(kind: &GameKind, record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
-    let (kind, id) = (kind.clone(), "test".parse().expect("a valid id"));
+fn start(kind: &GameKind, id: &RoomId, record: Option<Vec<u8>>, seed: u64, now_ms: u64) -> Room {
+    let (kind, id) = (kind.clone(), id.clone());
     let start = Start { kind, id, record, parked: Parked::default(), seed: seed.into(), boot_ms: now_ms, now_ms };
     Room::start(start).unwrap_or_else(|error| panic!("the room does not load: {error}"))
 }

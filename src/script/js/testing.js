@@ -20,73 +20,65 @@ export class Refused extends Error {
   }
 }
 
-/**
- * serde's form of an enum's variant.
- * @param {string} name
- * @param {unknown[]} values
- */
-const variant = (name, values) => (values.length === 0 ? name : { [name]: values.length === 1 ? values[0] : values });
+// The members of a TestRoom are the steps of the same name in `testing.rs`. A method is listed with a default for each of
+// its arguments, since the steps take them all.
+const REQUESTS = {
+  join: [''],
+  watch: [''],
+  arrive: ['', null],
+  send: ['', null],
+  leave: [''],
+  create: [null],
+  reserve: [null, {}],
+  call: [null],
+  queue: ['', '', {}],
+  quickJoin: ['', null],
+};
+const METHODS = {
+  disconnect: [''],
+  hold: ['', {}],
+  lag: ['', 0],
+  advance: [0],
+  crash: [0],
+  restart: [],
+  allowErrors: [],
+  signal: ['', null],
+  setClaims: ['', null],
+  award: ['', {}],
+  view: [''],
+  messages: [''],
+  closed: [''],
+  carried: [''],
+  profile: [''],
+  replay: [],
+};
+const GETTERS = ['id', 'state', 'results', 'errors', 'now', 'tick', 'matches', 'listing', 'signals'];
 
 export class TestRoom {
-  #number;
-
   /** @param {string} game */
   constructor(game, { seed = 0 } = {}) {
-    this.#number = suite.kit({ newRoom: [game, seed] });
-  }
-
-  /**
-   * @param {string} step
-   * @param {unknown[]} values
-   */
-  #take(step, ...values) {
-    return suite.kit({ room: [this.#number, variant(step, values)] });
-  }
-
-  /** @param {number} downMs */
-  crash(downMs = 0) {
-    this.#take('crash', downMs);
-  }
-
-  /**
-   * @param {string} player
-   * @param {unknown} [carry]
-   */
-  arrive(player, carry) {
-    mustSucceed(this.#take('arrive', player, carry));
-  }
-
-  // The other members are the steps of the same name in `testing.rs`.
-  static {
-    const define = (/** @type {string} */ name, /** @type {PropertyDescriptor & ThisType<TestRoom>} */ member) =>
-      Object.defineProperty(TestRoom.prototype, name, member);
-    for (const name of ['join', 'watch', 'send', 'leave']) {
-      define(name, {
-        value(/** @type {unknown[]} */ ...values) {
-          mustSucceed(this.#take(name, ...values));
-        },
-      });
-    }
-    for (const name of 'disconnect hold lag advance restart allowErrors view messages closed carried replay'.split(' ')) {
-      define(name, {
-        value(/** @type {unknown[]} */ ...values) {
-          return this.#take(name, ...values);
-        },
-      });
-    }
-    for (const name of ['state', 'results', 'errors', 'now', 'tick']) {
-      define(name, {
-        get() {
-          return this.#take(name);
-        },
-      });
-    }
+    this.number = suite.kit({ newRoom: [game, seed] });
   }
 }
 
-/** @param {string | null} reason */
-function mustSucceed(reason) {
-  if (reason !== null) throw new Refused(reason);
+for (const [name, defaults] of Object.entries({ ...REQUESTS, ...METHODS })) {
+  /** @this {TestRoom} */
+  const value = function (/** @type {unknown[]} */ ...given) {
+    const values = defaults.map((fallback, index) => given[index] ?? fallback);
+    const step = values.length === 0 ? name : { [name]: values.length === 1 ? values[0] : values };
+    const result = suite.kit({ room: [this.number, step] });
+    if (!(name in REQUESTS)) return result;
+    if ('Err' in result) throw new Refused(result.Err);
+    return result.Ok;
+  };
+  Object.defineProperty(TestRoom.prototype, name, { value });
+}
+for (const name of GETTERS) {
+  Object.defineProperty(TestRoom.prototype, name, {
+    get() {
+      return suite.kit({ room: [this.number, name] });
+    },
+  });
 }
 
 /**
