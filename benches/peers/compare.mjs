@@ -9,18 +9,19 @@ const { values: options, positionals } = parseArgs({
 });
 
 const COMPARISONS = {
-  rooms: { peers: ["colyseus"] },
+  rooms: { peers: ["typescript", "colyseus"] },
   // The floor reads nothing, so it says nothing about this one.
-  inputs: { peers: ["colyseus"], floor: [] },
-  crowd: { peers: ["colyseus"] },
-  near: { peers: ["colyseus"] },
+  inputs: { peers: ["typescript", "colyseus"], floor: [] },
+  crowd: { peers: ["typescript", "colyseus"] },
+  near: { peers: ["typescript", "colyseus"] },
   swarm: { peers: [] },
   // Signal Fish Server is saturated at 100 rooms.
   relay: { peers: ["signal-fish", "bun"], extra: ["--rooms", "50"] },
 };
 
 function measure(workload, target, extra) {
-  const bin = options[target] ? ["--bin", options[target]] : [];
+  const program = options[target === "typescript" ? "tickshard" : target];
+  const bin = program ? ["--bin", program] : [];
   const command = [`${import.meta.dirname}/measure.mjs`, workload, target, "--seconds", options.seconds, ...bin, ...extra];
   const { status, stdout } = spawnSync(process.execPath, command, { stdio: ["ignore", "pipe", "inherit"], encoding: "utf8" });
   process.stderr.write(stdout);
@@ -48,10 +49,10 @@ function round(workload, targets, extra) {
 }
 
 /** The machine drifts from one round to the next, so each ratio is taken within a round. */
-function ratio(rounds, target) {
-  const whole = rounds.filter((runs) => runs.tickshard && runs[target]);
-  const ratios = whole.map((runs) => runs.tickshard.cpuUsPerFrame / runs[target].cpuUsPerFrame);
-  if (target === "tickshard" || ratios.length === 0) return "";
+function ratio(rounds, ours, target) {
+  const whole = rounds.filter((runs) => runs[ours] && runs[target]);
+  const ratios = whole.map((runs) => runs[ours].cpuUsPerFrame / runs[target].cpuUsPerFrame);
+  if (target === ours || ratios.length === 0) return "";
   return `${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
 }
 
@@ -64,9 +65,9 @@ for (const workload of positionals.length > 0 ? positionals : Object.keys(COMPAR
     const of = (field) => median(rounds.map((runs) => runs[target]?.[field])) ?? "";
     const figures = ["wireBytesPerFrame", "serverCpuPct", "rssMb", "p50Ms", "p99Ms"].map(of);
     const count = rounds.filter((runs) => runs[target]).length;
-    rows.push([workload, target, of("cpuUsPerFrame"), ratio(rounds, target), ...figures, count]);
+    rows.push([workload, target, of("cpuUsPerFrame"), ...["tickshard", "typescript"].map((ours) => ratio(rounds, ours, target)), ...figures, count]);
   }
 }
 
-const header = ["Workload", "Server", "µs a frame", "tickshard ÷ it", "Bytes", "CPU %", "RSS MB", "p50 ms", "p99 ms", "Runs"];
+const header = ["Workload", "Server", "µs a frame", "tickshard ÷ it", "typescript ÷ it", "Bytes", "CPU %", "RSS MB", "p50 ms", "p99 ms", "Runs"];
 for (const row of [header, header.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);

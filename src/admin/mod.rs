@@ -33,7 +33,7 @@ use tokio::sync::{Mutex, Semaphore};
 use self::access::Access;
 pub(crate) use self::access::{Tokens, check_config};
 pub(crate) use self::backup::Contact;
-use self::cores::Cores;
+pub(crate) use self::cores::Cores;
 pub(crate) use self::http::extra_files;
 use self::reply::ApiError;
 use self::room_list::RoomList;

@@ -32,6 +32,9 @@ enum Command {
     Serve(Options),
     /// Writes a small game to start from, in a new folder
     New(super::new::Options),
+    /// Serves the TypeScript game in this folder, and follows every save of its files
+    #[cfg(feature = "typescript")]
+    Dev(Options),
     /// Runs the tests of a TypeScript game
     #[cfg(feature = "typescript")]
     Test(super::test::Options),
@@ -84,6 +87,8 @@ pub(crate) fn run(mut server: Server) -> Result<(), Error> {
         Command::New(options) => super::new::run(options),
         #[cfg(feature = "typescript")]
         Command::Test(options) => super::test::run(options, server),
+        #[cfg(feature = "typescript")]
+        Command::Dev(options) => super::dev::run(options, server),
         Command::Backup(options) => backup::backup(&options.file, &Config::only(STORE_KEYS, options.server, &server)?),
         Command::Restore(options) => {
             backup::restore(&options.file, &Config::only(STORE_KEYS, options.server, &server)?)

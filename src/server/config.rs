@@ -130,6 +130,16 @@ impl Options {
     pub(crate) fn of_file(file: &Path) -> Self {
         Self { config: Some(file.into()), ..Self::default() }
     }
+
+    /// Takes the folders of a game that `new --typescript` has written, unless others are named.
+    #[cfg(feature = "typescript")]
+    pub(crate) fn for_game_folder(self) -> Result<Self, Error> {
+        let existing = |name: &str| Some(PathBuf::from(name)).filter(|folder| folder.is_dir());
+        let advice =
+            "there is no folder ./rooms: go to a game that `tickshard new NAME --typescript` made, or give --rooms";
+        let rooms = self.rooms.or_else(|| existing("rooms")).ok_or(advice)?;
+        Ok(Self { rooms: Some(rooms), pages: self.pages.or_else(|| existing("page")), ..self })
+    }
 }
 
 impl Config {

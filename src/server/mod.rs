@@ -6,6 +6,8 @@ mod cli;
 mod cluster;
 mod config;
 mod cpus;
+#[cfg(feature = "typescript")]
+mod dev;
 mod exposure;
 mod import;
 mod new;
@@ -39,6 +41,8 @@ pub struct Server {
     is_demo: bool,
     /// Where some of `games` have come from.
     rooms: Option<rooms::Folder>,
+    #[cfg(feature = "typescript")]
+    dev: Option<dev::Dev>,
 }
 
 impl Server {

@@ -1,8 +1,8 @@
 //! The `test` command.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use super::dev::files_under;
 use super::{Error, Server};
 use crate::log::{self, Log};
 use crate::script::{on_large_stack, run_tests};
@@ -54,17 +54,4 @@ pub(crate) fn run(Options { mut files, rooms }: Options, mut server: Server) -> 
         }
         _ => Err(format!("{failed} failed, {passed} passed").into()),
     }
-}
-
-/// Leaves out packages and hidden files, and follows no link to a folder.
-pub(super) fn files_under(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        match entry.file_name().as_encoded_bytes() {
-            [b'.', ..] | b"node_modules" => {}
-            _ if entry.file_type()?.is_dir() => files_under(&entry.path(), files)?,
-            _ => files.push(entry.path()),
-        }
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use include_dir::{Dir, include_dir};
 use ts_rs::TS;
 
 use super::Server;
@@ -24,6 +25,13 @@ impl Server {
         }
         self
     }
+}
+
+/// The types of a TypeScript game: the client's, and those of `tickshard/room` and `tickshard/testing`.
+pub(crate) fn write_all(folder: &Path) -> io::Result<()> {
+    static ROOM: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/room");
+    ROOM.files().try_for_each(|file| refresh(&folder.join("room").join(file.path()), file.contents()))?;
+    write_client(folder)
 }
 
 pub(crate) fn write_client(folder: &Path) -> io::Result<()> {

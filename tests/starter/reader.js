@@ -15,7 +15,7 @@ export function blocksOf(page) {
   });
 }
 
-/** Does what a page says: types its `sh` blocks, makes its `diff` edits, and saves its `js` files. */
+/** Does what a page says: types its `sh` blocks, makes its `diff` edits, and saves its `js` and `ts` files. */
 export class Reader {
   #env;
   #server;
@@ -36,7 +36,7 @@ export class Reader {
       const { language, text } = this.unread.shift();
       const lines = text.trimEnd().split('\n');
       if (language === 'diff') this.#edit(lines);
-      else if (language === 'js') writeFileSync(join(this.cwd, lines[0].replace('// ', '')), text);
+      else if (language === 'js' || language === 'ts') writeFileSync(join(this.cwd, lines[0].replace('// ', '')), text);
       else if (language === 'sh') for (const line of lines) await this.#type(line);
       else assert.fail(`a reader would not know what to do with a block of ${language}`);
     }
@@ -61,7 +61,7 @@ export class Reader {
   async #type(line) {
     const { cwd } = this;
     if (line.startsWith('cd ')) this.cwd = resolve(cwd, line.slice(3));
-    else if (line.startsWith('cargo run')) await this.#startServer(line);
+    else if (/^(cargo run|tickshard dev)/.test(line)) await this.#startServer(line);
     else this.output = await run('bash', ['-c', line], { cwd, env: this.#env });
   }
 

@@ -17,6 +17,8 @@ use crate::room::names::is_word;
 
 /// Its Rust code is also this package's `starter` example. A name that Cargo or git would act on ends in `.in`.
 static TEMPLATE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/server/new/template");
+static TYPESCRIPT_TEMPLATE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/server/new/typescript");
+const STYLE: &str = "page/style.css";
 const NAME_IN_TEMPLATE: &str = "my-game";
 const SOURCE_IN_TEMPLATE: &str = "{ source }";
 
@@ -36,13 +38,21 @@ const TAKEN_NAMES: &str = "tickshard serde ts_rs alloc core proc_macro std test 
 pub(crate) struct Options {
     /// The name of the game, of its crate, and of the folder to make
     name: String,
+    /// Writes the game in TypeScript, which needs no Rust
+    #[arg(long, conflicts_with = "from")]
+    typescript: bool,
     /// The git URL or the checkout that the game gets tickshard from [default: where this program came from]
     #[arg(long, value_name = "URL|DIR")]
     from: Option<String>,
 }
 
-pub(crate) fn run(Options { name, from }: Options) -> Result<(), Error> {
+pub(crate) fn run(Options { name, typescript, from }: Options) -> Result<(), Error> {
     check_name(&name)?;
+    if typescript {
+        make_folder(Path::new(&name), |folder| write_typescript(folder, &name))?;
+        println!("Made {name}. To play it:\n\n    cd {name}\n    tickshard dev");
+        return Ok(());
+    }
     let source = from.as_deref().map_or_else(Source::of_this_program, Source::parse)?;
     create(Path::new(&name), &name, &source)?;
     println!("Made {name}, with tickshard = {}. To play it:\n\n    cd {name}\n    cargo run", source.dependency());
@@ -62,19 +72,29 @@ fn check_name(name: &str) -> Result<(), Error> {
 }
 
 fn create(folder: &Path, name: &str, source: &Source) -> Result<(), Error> {
+    make_folder(folder, |folder| write(folder, name, source))
+}
+
+fn make_folder(folder: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
     fs::create_dir(folder).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => format!("{} already exists: choose another name", folder.display()),
         _ => format!("cannot make {}: {error}", folder.display()),
     })?;
-    write(folder, name, source).map_err(|error| {
+    write(folder).map_err(|error| {
         _ = fs::remove_dir_all(folder);
         format!("cannot write in {}: {error}", folder.display()).into()
     })
 }
 
+fn write_typescript(folder: &Path, name: &str) -> io::Result<()> {
+    copy(&TYPESCRIPT_TEMPLATE, folder, &|text| text.replace(NAME_IN_TEMPLATE, name))?;
+    fs::write(folder.join(STYLE), TEMPLATE.get_file(STYLE).expect("the two games look the same").contents())?;
+    types::write_all(&folder.join("types"))
+}
+
 fn write(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
     // The name goes in first, since a path in the source may hold any text.
-    let fill = |text: &str| text.replace(NAME_IN_TEMPLATE, name).replace(SOURCE_IN_TEMPLATE, &source.dependency());
+    let fill = |text: &str| text.replace(NAME_IN_TEMPLATE, name).replace(SOURCE_IN_TEMPLATE, &source.entry());
     copy(&TEMPLATE, folder, &fill)?;
     types::write_client(&folder.join("types"))?;
     let manifest = folder.join("Cargo.toml").canonicalize()?;
@@ -94,7 +114,7 @@ fn is_workspace_member(manifest: &Path) -> bool {
 
 fn copy(template: &Dir, folder: &Path, fill: &impl Fn(&str) -> String) -> io::Result<()> {
     for file in template.files() {
-        let path = file.path().to_string_lossy();
+        let path = fill(&file.path().to_string_lossy());
         let text = fill(file.contents_utf8().expect("the template is text"));
         types::refresh(&folder.join(path.trim_end_matches(".in")), text.as_bytes())?;
     }

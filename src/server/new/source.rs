@@ -43,7 +43,13 @@ impl Source {
         Self::installed(program).or_else(|| folders.find_map(Self::checkout))
     }
 
-    /// The right-hand side of the line in `Cargo.toml`.
+    /// The right-hand side of the line in `Cargo.toml`. A Rust game need not compile the support for TypeScript.
+    pub(crate) fn entry(&self) -> String {
+        let place = self.dependency();
+        let place = place.strip_suffix(" }").map_or_else(|| format!("{{ version = {place}"), Into::into);
+        format!(r#"{place}, default-features = false, features = ["server"] }}"#)
+    }
+
     pub(crate) fn dependency(&self) -> String {
         let quoted = |text: &str| Value::from(text).to_string();
         match self {

@@ -35,7 +35,7 @@ async function pointAt(page, selector) {
   await page.mouse.move(x + width / 2, y + height / 2);
 }
 
-test('docs/getting-started.md, to the letter', async (t) => {
+test('docs/getting-started-rust.md, to the letter', async (t) => {
   let reader = undefined;
   t.after(() => reader?.stopServer('SIGKILL'));
   const home = emptyFolder(t);
@@ -52,7 +52,7 @@ test('docs/getting-started.md, to the letter', async (t) => {
   const address = `127.0.0.1:${await freePort()}`;
   const serve = `cargo run -- --listen ${address} --admin-listen 127.0.0.1:${await freePort()}`;
   const rewrite = (text) => text.replaceAll(DEFAULT_ADDRESS, address).replace(/^cargo run$/m, serve);
-  reader = new Reader('docs/getting-started.md', { cwd, env, rewrite });
+  reader = new Reader('docs/getting-started-rust.md', { cwd, env, rewrite });
   const read = (path) => readFileSync(join(reader.cwd, path), 'utf8');
 
   await reader.follow('Install');
@@ -60,7 +60,7 @@ test('docs/getting-started.md, to the letter', async (t) => {
 
   await reader.follow('Make a game');
   assert.doesNotMatch(reader.output, /^warning/m);
-  assert.ok(read('Cargo.toml').includes(`tickshard = { git = "${url}", rev = "${commit}" }`));
+  assert.ok(read('Cargo.toml').includes(`tickshard = { git = "${url}", rev = "${commit}", default-features = false, `));
   const shippedTypes = readFileSync(join(CHECKOUT, 'src/server/new/template/types/game.d.ts'), 'utf8');
   assert.equal(read('types/game.d.ts'), shippedTypes, "the template's types are those that its game generates");
 
