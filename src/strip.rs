@@ -29,8 +29,9 @@ pub(crate) struct SyntaxError {
     pub message: String,
 }
 
-/// Enums, namespaces and parameter properties become code, and imports that only types use are dropped. `path` only
-/// names the module in errors and in the map. The parser recurses, so call this on a thread with a large stack.
+/// Enums, namespaces and parameter properties become code, and imports that only types use are dropped. `path` gives
+/// the language, and names the module in errors and in the map.
+/// The parser recurses, so call this on a thread with a large stack.
 pub(crate) fn strip(source: &str, path: &Path) -> Result<Stripped, SyntaxError> {
     let source = source.trim_start_matches('\u{feff}');
     let check = |diagnostics: &Diagnostics| {
@@ -45,7 +46,10 @@ pub(crate) fn strip(source: &str, path: &Path) -> Result<Stripped, SyntaxError> 
         })
     };
     let allocator = Allocator::default();
-    let mut parsed = Parser::new(&allocator, source, SourceType::ts().with_module(true)).parse();
+    // A few expressions, such as `a < b > (c)`, mean something else in TypeScript.
+    let is_javascript = path.extension().is_some_and(|ending| ending == "js" || ending == "mjs");
+    let language = if is_javascript { SourceType::mjs() } else { SourceType::ts().with_module(true) };
+    let mut parsed = Parser::new(&allocator, source, language).parse();
     check(&parsed.diagnostics)?;
     let analysed = SemanticBuilder::new_compiler().with_enum_eval(true).build(&parsed.program);
     check(&analysed.diagnostics)?;

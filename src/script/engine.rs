@@ -22,6 +22,8 @@ const MAX_MESSAGE_BYTES: usize = 500;
 /// Only cycles need the collector. It runs when the heap has grown by half, and by this much.
 const GARBAGE_BYTES: usize = 4 << 20;
 
+pub(super) type Outcome<T = ()> = std::result::Result<T, Stop>;
+
 /// Why code did not finish.
 pub(super) enum Stop {
     /// It called `reject` with this reason.
@@ -49,6 +51,8 @@ pub(super) struct Engine {
     pub bundle: Arc<Bundle>,
     /// A state of this game could not be saved, and it was too late to tell which command had done that.
     pub checks_every_command: Cell<bool>,
+    /// `canMatch` has passed a limit. A queue could ask it thousands of times.
+    pub has_runaway_rule: Cell<bool>,
     collect_at_bytes: Cell<usize>,
     pub meter: Rc<Meter>,
     context: Context,
@@ -73,8 +77,19 @@ impl Engine {
             let host: Object = Module::import(&ctx, "tickshard:host.js")?.finish()?;
             Ok((host.get("enter")?, host.get("describe")?, Prototypes::of(&ctx)?))
         })?;
-        let (checks_every_command, collect_at_bytes) = (false.into(), GARBAGE_BYTES.into());
-        Ok(Self { enter, describe, plain, bundle, checks_every_command, collect_at_bytes, meter, context })
+        let (checks_every_command, has_runaway_rule, collect_at_bytes) =
+            (false.into(), false.into(), GARBAGE_BYTES.into());
+        Ok(Self {
+            enter,
+            describe,
+            plain,
+            bundle,
+            checks_every_command,
+            has_runaway_rule,
+            collect_at_bytes,
+            meter,
+            context,
+        })
     }
 
     /// For work that runs none of the game's code, and so has no limits.
@@ -94,11 +109,7 @@ impl Engine {
     }
 
     /// Runs `code` within the limits, and then whatever promises it has settled. None is left over for another room.
-    pub(super) fn run<T>(
-        &self,
-        max_time: Duration,
-        code: impl FnOnce(&Ctx) -> Result<T>,
-    ) -> std::result::Result<T, Stop> {
+    pub(super) fn run<T>(&self, max_time: Duration, code: impl FnOnce(&Ctx) -> Result<T>) -> Outcome<T> {
         self.context.with(|ctx| {
             let (result, exceeded) = self.meter.limit(&self.context, max_time, || {
                 let result = code(&ctx).map_err(|error| thrown(&ctx, error)).and_then(|value| {

@@ -1,17 +1,19 @@
-//! One room's state, as JavaScript objects and as a snapshot of them.
+//! One room's state, as JavaScript objects and as a snapshot of them, and the calls of the game's code on it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rquickjs::{Ctx, Persistent, Result, Value};
+use rquickjs::{Ctx, Exception, IntoJs, Persistent, Result, Value};
 
-use super::engine::Engine;
+use super::engine::{Engine, HOOK_TIME, LOAD_TIME, Outcome};
 use super::near::Sight;
 use super::pack::Snapshot;
 use super::packed::Packed;
+use super::scope::{Access, Scope};
 use super::settings::Shape;
 use super::unpack::unpack;
+use crate::room::{Cx, Data};
 
 const MAX_PAST_BYTES: usize = 64 << 20;
 
@@ -114,5 +116,51 @@ impl Live {
     pub(super) fn state_at(&self, tick: u64) -> Option<Packed> {
         let past = self.past.borrow();
         past.binary_search_by_key(&tick, |&(kept, _)| kept).ok().map(|index| past[index].1.clone())
+    }
+
+    /// Calls a method of the class, or of `wrapped` in `js/host.js`.
+    pub(super) fn call<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        access: Access,
+        hook: &str,
+        arguments: (impl IntoJs<'js>, impl IntoJs<'js>),
+    ) -> Result<Value<'js>> {
+        self.engine.enter(ctx, (self.state(ctx)?, access), hook, arguments)
+    }
+
+    /// Runs code that may change the state, which it first makes if there is none.
+    pub(super) fn change<T>(&self, cx: &mut Cx, access: Access, code: impl FnOnce(&Ctx) -> Result<T>) -> Outcome<T> {
+        self.wrote.set(access != Access::Watched);
+        let result = Scope { live: self, cx: Some(cx), access }.enter(|| {
+            if !self.has_state() {
+                self.begin("initialState", None)?;
+            }
+            self.engine.run(HOOK_TIME, code)
+        });
+        if result.is_ok() || self.wrote.get() {
+            self.changed();
+        }
+        result
+    }
+
+    /// Takes a copy of what the hook gives as the state, since it may hold the module's frozen objects.
+    pub(super) fn begin(&self, hook: &str, saved: Option<(u32, &Data)>) -> Outcome {
+        self.engine.run(LOAD_TIME, |ctx| {
+            let old = saved.map(|(_, saved)| unpack(ctx, saved.bytes())).transpose()?;
+            self.set_state(Some(self.call(ctx, Access::Free, hook, (saved.map(|(version, _)| version), old))?));
+            let first = self.snapshot(ctx).map_err(|why| Exception::throw_type(ctx, &why))?;
+            self.restore(ctx, &first.whole.bytes)
+        })
+    }
+
+    pub(super) fn try_snapshot(&self) -> std::result::Result<Rc<Snapshot>, String> {
+        self.known_snapshot().map_or_else(|| self.engine.with(|ctx| self.snapshot(ctx)), Ok)
+    }
+
+    pub(super) fn try_restore(&self, bytes: &[u8]) -> std::result::Result<(), String> {
+        self.engine.with(|ctx| {
+            self.restore(ctx, bytes).map_err(|error| rquickjs::CaughtError::from_error(ctx, error).to_string())
+        })
     }
 }

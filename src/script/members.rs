@@ -77,7 +77,7 @@ pub(super) fn define(native: &Object) -> Result<()> {
         changes "setMaxPlayers"(seats: Json<usize>) => cx.set_max_players(seats.0);
         changes "setOpen"(is_open: bool) => cx.set_open(is_open);
         changes "setInfo"(info: Packed) => cx.set_info(&info);
-        changes "backfill"(team: Opt<Json<usize>>) => cx.backfill(team.0.map_or(0, |team| team.0));
+        changes "backfill"(team: Opt<Json<Option<usize>>>) => cx.backfill(team.0.and_then(|team| team.0).unwrap_or(0));
         changes "cancelBackfill"() => cx.cancel_backfill();
 
         reads "claims"(player: String) => cx.claims_json(&player).map(Json);

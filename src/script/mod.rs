@@ -3,9 +3,10 @@
 //! | Step | Files |
 //! |---|---|
 //! | A game's files are read, stripped of types and given checks, once | `bundle`, `instrument` |
-//! | Each core loads them into a runtime of its own, which all of the game's rooms there share | `game`, `engine`, `meter` |
-//! | A room is only its state. A hook runs on that, and calls back into the room | `rules`, `live`, `scope`, `members`, `tasks` |
-//! | Values come in by `unpack` and leave by `pack` | and `packed`, `raw` |
+//! | Each core loads them into a runtime of its own, which all of the game's rooms there share | `game`, `settings`, `engine`, `meter` |
+//! | A room is only its state, and a hook runs on that | `rules`, `live` |
+//! | The hook calls back into the room | `scope`, `members`, `tasks`, `fetch`, `near`, `console` |
+//! | Values go in and out | `unpack`, `pack`, `packed`, `convert` |
 //!
 //! `js` holds the half that is JavaScript, and `client/room` the types that authors see.
 
@@ -30,6 +31,7 @@ mod tasks;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod unfit;
 mod unpack;
 
 use std::collections::BTreeMap;

@@ -5,20 +5,27 @@
 //! no prototype. Any other reader stops before the links, and sees plain data.
 
 use std::cell::OnceCell;
-use std::fmt;
+use std::collections::HashMap;
+use std::hash::BuildHasherDefault;
 use std::rc::Rc;
 
-use ahash::AHashMap;
-use rmp::encode::{ByteBuf, write_array_len, write_bool, write_f64, write_map_len, write_nil, write_sint};
+use ahash::AHasher;
+use rmp::encode::{
+    ByteBuf, write_array_len, write_bool, write_f64, write_map_len, write_nil, write_sint, write_str, write_str_len,
+};
 use rquickjs::{Array, Ctx, Object, Value};
 
 use super::packed::{PART, Packed};
 use super::raw::{self, Fields};
+use super::unfit::{Unfit, step};
 use crate::sync::MAX_DEPTH;
 
 /// Far above what any message, view or result may have.
 const MAX_VALUE_BYTES: usize = 64 << 20;
 const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
+
+/// Addresses are not a player's to choose, so the hash needs no random key, which all cores would draw from one counter.
+type Numbers = HashMap<usize, u32, BuildHasherDefault<AHasher>>;
 
 /// The addresses of `Object.prototype` and `Array.prototype`.
 #[derive(Clone, Copy, Default)]
@@ -35,7 +42,7 @@ impl Prototypes {
 pub(super) struct Snapshot {
     pub whole: Packed,
     /// The number of each of the state's objects, by its address. It means nothing once the state has changed.
-    numbers: AHashMap<usize, u32>,
+    numbers: Numbers,
     starts: Vec<u32>,
     parts: OnceCell<Vec<Packed>>,
 }
@@ -51,7 +58,8 @@ impl Snapshot {
         if !state.is_object() {
             return Err(Unfit::new("is no object"));
         }
-        let (numbers, starts) = (AHashMap::with_capacity(sizes.1), Vec::with_capacity(sizes.1));
+        let (numbers, starts) =
+            (Numbers::with_capacity_and_hasher(sizes.1, Default::default()), Vec::with_capacity(sizes.1));
         let purpose = Purpose::State { numbers, starts, links: Vec::new() };
         let mut packer = Packer { out: ByteBuf::with_capacity(sizes.0 + sizes.0 / 8), max_bytes, plain, purpose };
         packer.value(state, None)?;
@@ -88,52 +96,8 @@ pub(super) fn pack(value: &Value, plain: Prototypes, shared: Option<&Snapshot>) 
     Ok(Packed::new(packer.out.into_vec()))
 }
 
-/// Why a value is not plain data. It displays as what follows the value's name: `.hands["a b"][2] is a Map`.
-#[derive(Debug)]
-pub(super) struct Unfit(Box<(Vec<String>, String)>);
-
-impl Unfit {
-    fn new(problem: impl Into<String>) -> Self {
-        Self(Box::new((Vec::new(), problem.into())))
-    }
-
-    fn inside(mut self, step: String) -> Self {
-        self.0.0.push(step);
-        self
-    }
-
-    fn of_kind(value: &Value) -> Self {
-        let class = |object: &Object| {
-            let constructor: Object = object.get_prototype()?.get("constructor").ok()?;
-            constructor.get::<_, String>("name").ok()
-        };
-        let kind = match value.as_object() {
-            _ if value.is_function() => "a function".into(),
-            _ if value.is_proxy() => "a Proxy".into(),
-            Some(object) => format!("an instance of {}", class(object).as_deref().unwrap_or("a class")),
-            None if value.is_undefined() => "undefined".into(),
-            None => if value.is_symbol() { "a symbol" } else { "a bigint" }.into(),
-        };
-        Self::new(format!("is {kind}, and only plain objects, arrays, strings, numbers, booleans and null are data"))
-    }
-}
-
-impl From<rquickjs::Error> for Unfit {
-    fn from(_: rquickjs::Error) -> Self {
-        Self::new("cannot be read")
-    }
-}
-
-impl fmt::Display for Unfit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (path, problem) = &*self.0;
-        path.iter().rev().take(16).try_for_each(|step| f.write_str(step))?;
-        write!(f, "{} {problem}", if path.len() > 16 { "..." } else { "" })
-    }
-}
-
 enum Purpose<'a> {
-    State { numbers: AHashMap<usize, u32>, starts: Vec<u32>, links: Vec<[u32; 2]> },
+    State { numbers: Numbers, starts: Vec<u32>, links: Vec<[u32; 2]> },
     Send(Option<&'a Snapshot>),
 }
 
@@ -184,12 +148,16 @@ impl Packer<'_> {
 
     #[inline]
     fn text(&mut self, text: &[u8]) -> Result<(), Unfit> {
-        match str::from_utf8(text) {
-            Ok(text) => _ = rmp::encode::write_str(&mut self.out, text),
-            Err(_) if self.is_state() => return Err(Unfit::new("has half of a character: call toWellFormed() on it")),
-            Err(_) => _ = rmp::encode::write_str(&mut self.out, &String::from_utf8_lossy(text)),
+        if text.is_ascii() || str::from_utf8(text).is_ok() {
+            _ = write_str_len(&mut self.out, text.len() as u32);
+            self.out.as_mut_vec().extend_from_slice(text);
+            Ok(())
+        } else if self.is_state() {
+            Err(Unfit::new("has half of a character: call toWellFormed() on it"))
+        } else {
+            _ = write_str(&mut self.out, &String::from_utf8_lossy(text));
+            Ok(())
         }
-        Ok(())
     }
 
     fn container(&mut self, object: &Object, outer: Option<&Open>) -> Result<(), Unfit> {
@@ -255,10 +223,4 @@ impl Packer<'_> {
         }
         Ok(())
     }
-}
-
-fn step(name: &[u8]) -> String {
-    let is_word = !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    let name = String::from_utf8_lossy(&name[..name.len().min(64)]);
-    if is_word { format!(".{name}") } else { format!("[{name:?}]") }
 }

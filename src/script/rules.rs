@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rquickjs::{Coerced, Ctx, Exception, IntoJs, Result, Undefined, Value};
 
 use super::convert::{Json, Who};
-use super::engine::{Engine, HOOK_TIME, LOAD_TIME, Stop};
+use super::engine::{Engine, HOOK_TIME, Outcome, Stop};
 use super::fail;
 use super::live::Live;
 use super::pack::{Snapshot, pack};
@@ -19,73 +19,37 @@ use crate::room::rules::{Hook, Rules, run_timers};
 use crate::room::{Cx, Data, DataError, Outlook, Player, Ticket, watchdog};
 use crate::sync::{Shared, View, ViewError, Views};
 
-/// Between two ticks, this much walking goes into checking that each command has left a state that can be saved. Beyond it
-/// the next tick checks them all at once.
-const CHECKED_BYTES_PER_TICK: usize = 8 << 10;
+/// Walking the state after each command would cost a busy room far more than its ticks do. So commands are checked one by
+/// one only while there is credit for that, and otherwise together at the next tick. Each mark adds this much credit, and
+/// an eighth of the state's size.
+const CREDIT_BYTES: usize = 2 << 10;
+/// The credit reaches up to this many walks.
+const MAX_CREDIT_WALKS: usize = 4;
 /// After a view has passed a limit, no other runs for this long, or a room of hundreds would hold its core for good.
 const READ_PAUSE_MS: u64 = 2_000;
-
-type Outcome<T = ()> = std::result::Result<T, Stop>;
 
 pub(super) struct ScriptRules {
     live: Live,
     marked: Packed,
-    checked_bytes: usize,
+    credit_bytes: usize,
+    /// A command since the last mark has not been checked.
+    has_unchecked: bool,
+    /// The time of the last hook.
+    now_ms: u64,
     reads_paused_until_ms: Cell<u64>,
-}
-
-impl Live {
-    /// Calls a method of the class, or of `wrapped` in `js/host.js`.
-    pub(super) fn call<'js>(
-        &self,
-        ctx: &Ctx<'js>,
-        access: Access,
-        hook: &str,
-        arguments: (impl IntoJs<'js>, impl IntoJs<'js>),
-    ) -> Result<Value<'js>> {
-        self.engine.enter(ctx, (self.state(ctx)?, access), hook, arguments)
-    }
-
-    /// Runs code that may change the state, which it first makes if there is none.
-    pub(super) fn change<T>(&self, cx: &mut Cx, access: Access, code: impl FnOnce(&Ctx) -> Result<T>) -> Outcome<T> {
-        self.wrote.set(access != Access::Watched);
-        let result = Scope { live: self, cx: Some(cx), access }.enter(|| {
-            if !self.has_state() {
-                self.begin("initialState", None)?;
-            }
-            self.engine.run(HOOK_TIME, code)
-        });
-        if result.is_ok() || self.wrote.get() {
-            self.changed();
-        }
-        result
-    }
-
-    /// Takes a copy of what the hook gives as the state, since it may hold the module's frozen objects.
-    fn begin(&self, hook: &str, saved: Option<(u32, &Data)>) -> Outcome {
-        self.engine.run(LOAD_TIME, |ctx| {
-            let old = saved.map(|(_, saved)| unpack(ctx, saved.bytes())).transpose()?;
-            self.set_state(Some(self.call(ctx, Access::Free, hook, (saved.map(|(version, _)| version), old))?));
-            let first = self.snapshot(ctx).map_err(|why| Exception::throw_type(ctx, &why))?;
-            self.restore(ctx, &first.whole.bytes)
-        })
-    }
-
-    pub(super) fn try_snapshot(&self) -> std::result::Result<Rc<Snapshot>, String> {
-        self.known_snapshot().map_or_else(|| self.engine.with(|ctx| self.snapshot(ctx)), Ok)
-    }
-
-    pub(super) fn try_restore(&self, bytes: &[u8]) -> std::result::Result<(), String> {
-        self.engine.with(|ctx| {
-            self.restore(ctx, bytes).map_err(|error| rquickjs::CaughtError::from_error(ctx, error).to_string())
-        })
-    }
 }
 
 impl ScriptRules {
     pub(super) fn new(engine: Rc<Engine>, shape: Shape) -> Self {
         let marked = Snapshot::of_nothing().whole;
-        Self { live: Live::new(engine, shape), marked, checked_bytes: 0, reads_paused_until_ms: 0.into() }
+        Self {
+            live: Live::new(engine, shape),
+            marked,
+            credit_bytes: usize::MAX,
+            has_unchecked: false,
+            now_ms: 0,
+            reads_paused_until_ms: 0.into(),
+        }
     }
 
     pub(super) fn load(&mut self, version: u32, saved: &Data) -> std::result::Result<(), String> {
@@ -102,14 +66,13 @@ impl ScriptRules {
         Ok(())
     }
 
+    fn try_snapshot(&self) -> std::result::Result<Rc<Snapshot>, String> {
+        let checks = &self.live.engine.checks_every_command;
+        self.live.try_snapshot().inspect_err(|_| checks.set(checks.get() || self.has_unchecked))
+    }
+
     fn snapshot(&self) -> Rc<Snapshot> {
-        self.live.try_snapshot().unwrap_or_else(|why| {
-            self.live
-                .engine
-                .checks_every_command
-                .update(|checks| checks || self.checked_bytes > CHECKED_BYTES_PER_TICK);
-            fail(why)
-        })
+        self.try_snapshot().unwrap_or_else(|why| fail(why))
     }
 
     fn dispatch(&self, hook: Hook, cx: &mut Cx) -> Outcome {
@@ -153,14 +116,14 @@ impl ScriptRules {
 
     /// Runs code that may change nothing.
     fn read<T>(&self, mut cx: Option<Cx>, code: impl FnOnce(&Ctx) -> Result<T>) -> T {
-        let now_ms = cx.as_ref().map(Cx::now_ms);
-        if now_ms.is_some_and(|now_ms| now_ms < self.reads_paused_until_ms.get()) {
+        let now_ms = cx.as_ref().map_or(self.now_ms, Cx::now_ms);
+        if now_ms < self.reads_paused_until_ms.get() {
             fail("it was not run, because a moment ago it passed a limit");
         }
         let live = &self.live;
         let scope = Scope { live, cx: cx.as_mut(), access: Access::Read };
         scope.enter(|| live.engine.run(HOOK_TIME, code)).unwrap_or_else(|stop| {
-            if let (Stop::Exceeded(..), Some(now_ms)) = (&stop, now_ms) {
+            if let Stop::Exceeded(..) = stop {
                 self.reads_paused_until_ms.set(now_ms + READ_PAUSE_MS);
             }
             fail(stop)
@@ -201,7 +164,13 @@ impl ScriptRules {
         let live = &self.live;
         let question =
             |ctx: &Ctx| live.call(ctx, Access::Read, "match", (queue, Json(tickets)))?.get::<Coerced<bool>>();
-        self.read(None, question).0
+        let engine = &live.engine;
+        if engine.has_runaway_rule.get() {
+            fail("canMatch has passed a limit, and is not asked again until the rules change");
+        }
+        let answer = Scope { live, cx: None, access: Access::Read }.enter(|| engine.run(HOOK_TIME, question));
+        engine.has_runaway_rule.set(matches!(answer, Err(Stop::Exceeded(..))));
+        answer.unwrap_or_else(|stop| fail(stop)).0
     }
 
     /// It is asked after every command, so it takes no snapshot.
@@ -216,6 +185,7 @@ impl ScriptRules {
 impl Rules for ScriptRules {
     fn run(&mut self, hook: Hook, mut cx: Cx) {
         let _running = watchdog::hook(hook.name());
+        self.now_ms = cx.now_ms();
         let (is_command, is_tick) = (matches!(hook, Hook::Command { .. }), matches!(hook, Hook::Tick));
         let outcome = match hook {
             Hook::Resume(resume, result) => {
@@ -240,11 +210,11 @@ impl Rules for ScriptRules {
             Err(Stop::Refused(reason)) => return cx.refuse(reason.into()),
             Err(stop) => fail(stop),
         }
-        if is_command {
-            self.checked_bytes += self.live.size_bytes();
-            if self.checked_bytes > CHECKED_BYTES_PER_TICK && !self.live.engine.checks_every_command.get() {
-                return;
-            }
+        if is_command && !self.live.engine.checks_every_command.get() {
+            let Some(credit_bytes) = self.credit_bytes.checked_sub(self.live.size_bytes()) else {
+                return self.has_unchecked = true;
+            };
+            self.credit_bytes = credit_bytes;
         }
         let snapshot = self.snapshot();
         if is_tick && self.live.shape.history_ticks > 0 {
@@ -254,7 +224,10 @@ impl Rules for ScriptRules {
 
     fn mark(&mut self) {
         self.marked = self.snapshot().whole.clone();
-        self.checked_bytes = 0;
+        let size_bytes = self.live.size_bytes();
+        let credit_bytes = self.credit_bytes.saturating_add(CREDIT_BYTES + size_bytes / 8);
+        (self.credit_bytes, self.has_unchecked) =
+            (credit_bytes.min(CREDIT_BYTES + MAX_CREDIT_WALKS * size_bytes), false);
     }
 
     fn rewind(&mut self) {
@@ -296,7 +269,7 @@ impl Rules for ScriptRules {
     }
 
     fn save(&self, _: usize) -> std::result::Result<Data, DataError> {
-        Ok(Data::from_bytes(self.live.try_snapshot()?.whole.bytes.to_vec()))
+        Ok(Data::from_bytes(self.try_snapshot()?.whole.bytes.to_vec()))
     }
 
     fn state(&self) -> &dyn Any {

@@ -1,15 +1,15 @@
 //! Anything that serde can read, to JavaScript values: commands, inputs and saves.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use ahash::AHashMap;
 use rquickjs::object::Property;
 use rquickjs::{Array, Atom, Ctx, Exception, IntoJs, Object, Result, Value};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 pub(super) fn from_serde<'de, 'js>(ctx: &Ctx<'js>, data: impl Deserializer<'de>) -> Result<Value<'js>> {
-    build(ctx, data, AHashMap::new())
+    build(ctx, data, BTreeMap::new())
 }
 
 /// Reads MessagePack, and the links that `pack` has put after it.
@@ -20,7 +20,7 @@ pub(super) fn unpack<'js>(ctx: &Ctx<'js>, bytes: &[u8]) -> Result<Value<'js>> {
     build(ctx, &mut rmp_serde::Deserializer::from_read_ref(bytes), links)
 }
 
-fn build<'de, 'js>(ctx: &Ctx<'js>, data: impl Deserializer<'de>, links: AHashMap<u32, u32>) -> Result<Value<'js>> {
+fn build<'de, 'js>(ctx: &Ctx<'js>, data: impl Deserializer<'de>, links: BTreeMap<u32, u32>) -> Result<Value<'js>> {
     Builder { ctx, links, objects: Vec::new() }.deserialize(data).map_err(|error| throw(ctx, error))
 }
 
@@ -30,7 +30,7 @@ fn throw(ctx: &Ctx, error: impl fmt::Display) -> rquickjs::Error {
 
 struct Builder<'a, 'js> {
     ctx: &'a Ctx<'js>,
-    links: AHashMap<u32, u32>,
+    links: BTreeMap<u32, u32>,
     /// Every object so far, if there are links.
     objects: Vec<Object<'js>>,
 }

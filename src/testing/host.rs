@@ -9,7 +9,7 @@ use super::{TestRoom, start};
 use crate::ConnId;
 use crate::matchmaking::{Directory, Queues};
 use crate::players::ProfileOwner;
-use crate::room::once::{Action, Answer, Message, Notice, Owner, Question, Step};
+use crate::room::once::{Action, Answer, Listing, Message, Notice, Owner, Question, Step};
 use crate::room::{Data, Dice, Input, Output};
 use crate::service::{self, Event, Item, Service, Turn};
 
@@ -98,13 +98,16 @@ impl<G> TestRoom<G> {
                     }
                 }
                 Delivery::Service(owner, event) => self.serve(owner, event, &mut waiting),
-                Delivery::Message(message) => waiting.extend(self.route(message)),
+                Delivery::Message(message) => {
+                    let delivery = self.route(&message);
+                    waiting.extend(self.first_listing(&message).into_iter().chain(delivery));
+                }
             }
         }
     }
 
     /// The first room that a queue or the directory makes is this one. Other owners agree to all that they are asked.
-    fn route(&mut self, message: Box<Message>) -> Option<Delivery<'static>> {
+    fn route(&mut self, message: &Message) -> Option<Delivery<'static>> {
         if let (Owner::Room { id, .. }, Step::Request { action: Action::Hold { .. }, .. }) =
             (&message.to, &message.step)
             && &*self.id == "test"
@@ -114,9 +117,9 @@ impl<G> TestRoom<G> {
             self.room = start(&self.kind, id, None, self.seed, self.now_ms);
         }
         let step = match (&message.to, &message.step) {
-            (to, _) if *to == self.owner() => return Some(Delivery::Room(Input::Message(message))),
+            (to, _) if *to == self.owner() => return Some(Delivery::Room(Input::Message(message.clone().into()))),
             (Owner::Queues | Owner::Directory(_) | Owner::Profile(_), _) => {
-                return Some(Delivery::Service(message.to.clone(), Event::Message(message)));
+                return Some(Delivery::Service(message.to.clone(), Event::Message(message.clone().into())));
             }
             (_, Step::Request { action, .. }) => {
                 if let Action::Arrive { player, carry, .. } = action {
@@ -137,6 +140,15 @@ impl<G> TestRoom<G> {
             _ => return None,
         };
         Some(Delivery::Message(message.answer(step).into()))
+    }
+
+    /// The directory waits for this from a room that it has made. One that does not run takes nobody else.
+    fn first_listing(&self, message: &Message) -> Option<Delivery<'static>> {
+        let is_new_room = matches!((&message.from, &message.step), (Owner::Directory(_), Step::Request { .. }));
+        (is_new_room && message.to != self.owner()).then(|| {
+            let action = Action::List(Listing { version: 1, ..Listing::default() });
+            Delivery::Message(message.answer(Step::Request { action, nonce: None }).into())
+        })
     }
 
     fn serve(&mut self, owner: Owner, event: Event, waiting: &mut Deliveries) {

@@ -133,3 +133,15 @@ test('a game of the folder is no demo, and a folder that does not load stops the
   write(folder, { 'rooms/counter.ts': counter('onHttp() {}') });
   await assert.rejects(tickshard(['check-config', 'b.toml'], folder), /rooms\/counter.ts: tickshard's rooms have no onHttp/);
 });
+
+test('a bad command among many in a large room is refused in the end, and the others count once', async (t) => {
+  const members = "tickRate = 5; onJoin() { this.state.large = 'a'.repeat(50_000); } spoil() { this.state.bad = new Map(); }";
+  const { server } = await start(t, members);
+  const room = new RoomClient(`ws://127.0.0.1:${server.port}/rooms/counter/a`, { token: signToken({ p: 'ann' }), WebSocket });
+  t.after(() => room.close());
+  await room.opened();
+  const add = () => Array.from({ length: 10 }, () => room.send(['add']));
+  await Promise.all([...add(), assert.rejects(room.send(['spoil']), { reason: 'internal_error' }), ...add()]);
+  assert.deepEqual([room.state.count, room.state.bad], [20, undefined]);
+  assert.match(server.log, /state\.bad is an instance of Map/);
+});

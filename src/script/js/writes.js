@@ -79,6 +79,7 @@ export function seal(room) {
     const value = waiting.pop();
     if (Object(value) !== value || seen.has(value) || '~standard' in value) continue;
     seen.add(value);
+    if (value[Symbol.toStringTag] === 'Module') continue;
     if (ArrayBuffer.isView(value)) {
       sealedBuffers.add(value.buffer);
       forbid(value, 'typed array', [...ARRAY_WRITERS, 'set', ...writersOf(DataView)]);

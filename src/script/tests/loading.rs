@@ -63,9 +63,9 @@ fn a_folder_imports_files_json_and_packages() {
         ("rooms/.#one.ts", "not even code"),
         ("rooms/map.json", "\u{feff}{ \"size\": 5 }"),
         ("rooms/lib/a.ts", "import { b } from '../../page/b.ts'; export const a = () => b - 1;"),
-        ("page/b.ts", "import '../rooms/lib/a.ts'; export const b: number = 4;"),
+        ("page/b.ts", "import '../rooms/lib/a.ts'; export const b: number = 4; export * as all from 'counter';"),
         ("node_modules/counter/package.json", r#"{ "exports": { "require": "./no.cjs", "import": "./yes.mjs" } }"#),
-        ("node_modules/counter/yes.mjs", "#!/usr/bin/env node\nlet n = 0\nexport const next = () => ++n"),
+        ("node_modules/counter/yes.mjs", "#!/usr/bin/env node\nlet n = 0\nn < n > (n)\nexport const next = () => ++n"),
     ]);
     let [kind] = &games.unwrap()[..] else { panic!("one game") };
     let mut room = TestRoom::of(kind.clone(), 0);

@@ -47,24 +47,30 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(Options { name, typescript, from }: Options) -> Result<(), Error> {
-    check_name(&name)?;
     if typescript {
+        check_word(&name)?;
         make_folder(Path::new(&name), |folder| write_typescript(folder, &name))?;
         println!("Made {name}. To play it:\n\n    cd {name}\n    tickshard dev");
         return Ok(());
     }
+    check_name(&name)?;
     let source = from.as_deref().map_or_else(Source::of_this_program, Source::parse)?;
     create(Path::new(&name), &name, &source)?;
     println!("Made {name}, with tickshard = {}. To play it:\n\n    cd {name}\n    cargo run", source.dependency());
     Ok(())
 }
 
-fn check_name(name: &str) -> Result<(), Error> {
+fn check_word(name: &str) -> Result<(), Error> {
     if !is_word(name) || !name.starts_with(|first: char| first.is_ascii_alphabetic()) {
         return Err(
             format!("a name is a letter and up to 63 more of a-z, A-Z, 0-9, _ or -, and {name:?} is not").into()
         );
     }
+    Ok(())
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    check_word(name)?;
     if TAKEN_NAMES.split(' ').any(|taken| name.replace('-', "_").eq_ignore_ascii_case(taken)) {
         return Err(format!("Cargo needs the name {name} for something else: try {name}-game").into());
     }

@@ -80,6 +80,7 @@ fn fills_in_the_name_and_the_source() {
     let manifest: toml::Table = read("Cargo.toml").parse().unwrap();
     assert_eq!(manifest["package"]["name"].as_str(), Some("pong"));
     assert_eq!(manifest["dependencies"]["tickshard"]["path"].as_str(), Some(&*source));
+    assert_eq!(manifest["dependencies"]["tickshard"]["default-features"].as_bool(), Some(false));
     assert!(read("src/main.rs").contains("\"pong\"") && read("page/main.js").contains("rooms/pong/"));
     assert!(read(".gitignore").contains("/data") && read("types/client/index.js").contains("RoomClient"));
 }
