@@ -4,7 +4,6 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};
 use std::{panic, thread};
 
-use include_dir::{Dir, include_dir};
 use listenfd::ListenFd;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -13,7 +12,7 @@ use super::supervisor::{self, Event, Supervisor};
 use super::tls::Certificate;
 use super::{Error, Server, cluster, cpus, exposure, relay};
 use crate::front::pages::{FileServer, Pages};
-use crate::front::{Audience, Front, Proxies};
+use crate::front::{Front, Proxies};
 use crate::host::Setup;
 use crate::limits::Admission;
 use crate::log::Log;
@@ -26,8 +25,6 @@ use crate::shard::node::{Clock, Node, wall_time};
 use crate::shard::workers::Workers;
 use crate::store::Store;
 use crate::{admin, net, shard};
-
-static PLAYGROUND: Dir = include_dir!("$CARGO_MANIFEST_DIR/client/playground");
 
 /// Hooks and serde recurse on a shard's stack. Only the pages that they touch cost memory.
 pub(super) const STACK_BYTES: usize = 64 << 20;
@@ -47,17 +44,14 @@ pub(crate) fn serve(mut server: Server, mut config: Config) -> Result<(), Error>
     let listener = listen(inherited, &config)?;
     let admin_listener = net::bind(config.admin_listen).map_err(|error| format!("--admin-listen: {error}"))?;
     let certificate = config.tls.take().map(Certificate::load).transpose()?;
-    let exposure = exposure::decide(&mut server, &mut config, listener.local_addr()?);
     // The operator's folder replaces the demos' pages.
-    let mut pages = if server.is_demo && config.pages.is_some() { Pages::default() } else { server.pages };
+    if server.is_demo && config.pages.is_some() {
+        server.pages = Pages::default();
+    }
+    let exposure = exposure::decide(&mut server, &mut config, listener.local_addr()?);
+    let mut pages = server.pages;
     pages.folder.clone_from(&config.pages);
     pages.is_isolated = config.cross_origin_isolation == Some(true);
-    let is_trial = exposure.guests == Audience::ThisMachine;
-    #[cfg(feature = "typescript")]
-    let is_trial = is_trial | server.dev.as_ref().inspect(|dev| dev.add_to(&mut pages)).is_some();
-    if is_trial {
-        pages.add_folder("playground/", &PLAYGROUND);
-    }
     let files = FileServer::start(pages)?;
 
     let cpus = cpus::assign(config.cores)?;

@@ -27,6 +27,19 @@ test("the manual's examples have the right types, and pass their tests", async (
   await tsc([...STRICT, ...Object.keys(files)], folder);
 });
 
+for (const page of ['finding', 'players', 'action-games']) {
+  test(`the rooms of docs/${page}.md have the right types, and load`, async (t) => {
+    const rooms = blocksOf(`docs/${page}.md`).filter(({ language, text }) => language === 'ts' && text.includes('extends Room'));
+    assert.ok(rooms.length > 0);
+    // Each has a folder of its own, since two examples may name the same queue.
+    const files = Object.fromEntries(rooms.map(({ text }, index) => [`rooms${index}/game.ts`, text]));
+    const configs = Object.fromEntries(rooms.map((_, index) => [`${index}.toml`, `rooms = "rooms${index}"`]));
+    const folder = gameFolder(t, { ...files, ...configs });
+    for (const config of Object.keys(configs)) await tickshard(['check-config', config], folder);
+    await tsc([...STRICT, ...Object.keys(files)], folder);
+  });
+}
+
 test('a failed test names its line, and the others still run', async (t) => {
   const folder = gameFolder(t, {
     'rooms/probe.ts': read('tests/script/rooms/probe.ts'),

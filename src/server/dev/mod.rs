@@ -53,7 +53,8 @@ pub(super) struct Dev(Arc<Mutex<Status>>);
 
 pub(super) fn run(options: Options, mut server: Server) -> Result<(), Error> {
     server.games.retain(|kind| !kind.is_demo);
-    (server.is_demo, server.pages, server.dev) = (false, Pages::default(), Some(Dev::default()));
+    let dev = Dev::default();
+    (server.is_demo, server.pages, server.dev) = (false, dev.pages(), Some(dev));
     let config = Config::from_options(options.for_game_folder()?, &mut server)?;
     if Path::new("types/room").is_dir() {
         types::write_all(Path::new("types")).map_err(|error| format!("cannot update ./types: {error}"))?;
@@ -62,14 +63,16 @@ pub(super) fn run(options: Options, mut server: Server) -> Result<(), Error> {
 }
 
 impl Dev {
-    pub(super) fn add_to(&self, pages: &mut Pages) {
-        let status = self.0.clone();
+    fn pages(&self) -> Pages {
+        let (mut pages, status) = (Pages::default(), self.0.clone());
+        pages.add_playground();
         status.lock().expect("nothing panics with it").run = Uuid::new_v4();
         pages.add("dev/page.js", include_bytes!("page.js"));
         pages.html_suffix = "<script type=\"module\" src=\"/dev/page.js\"></script>\n";
         pages.generated = Some(Arc::new(move |path| {
             (path == "/dev/status.json").then(|| serde_json::to_vec(&*status.lock().ok()?).ok())?
         }));
+        pages
     }
 
     /// Like [`Folder::reload_on_request`], and also whenever a file changes.
