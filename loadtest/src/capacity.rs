@@ -69,7 +69,10 @@ impl Search {
 
 impl Capacity {
     pub fn find(rig: &Rig, scenario: &Scenario, options: &Options) -> Result<Self> {
-        ensure!(scenario.rate.0 > 0.0, "idle players have no latency to keep: set a rate above 0");
+        ensure!(
+            scenario.rate.0 > 0.0 || scenario.goal.tick_jitter_ms.or(scenario.goal.find_ms).is_some(),
+            "idle players have no latency to keep: set a rate above 0, or a goal for tick jitter or for finding a room"
+        );
         let (size, max_players) = (scenario.room_size.0, options.max_players.0);
         ensure!(max_players >= size, "--max-players is less than one room of {size}");
         let ceiling = (max_players.min(rig.max_players) / size).max(1);

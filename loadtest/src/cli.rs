@@ -50,7 +50,7 @@ pub struct Test {
 #[derive(Args)]
 #[command(next_help_heading = "Scenario (each option overrides the file)")]
 pub struct Choice {
-    /// ticking, events, relay, or the path of a TOML file
+    /// ticking, events, relay, quick-join, queue, setup, inputs, or the path of a TOML file
     #[arg(default_value = "ticking", help_heading = "Arguments")]
     scenario: String,
     /// The game's name on the server
@@ -74,7 +74,7 @@ pub struct Choice {
     /// The time that is measured
     #[arg(long, value_name = "SECONDS")]
     duration: Option<Span>,
-    /// How long to wait for a join, an ack or a delivery
+    /// How long to wait for a room, a join, an ack or a delivery
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Span>,
     /// The share of players replaced each minute: at 1, the mean stay is a minute
@@ -92,7 +92,10 @@ pub struct Choice {
     /// The goal for how late ticks arrive
     #[arg(long, value_name = "MS")]
     tick_jitter: Option<Millis>,
-    /// The percentile at which both goals hold
+    /// The goal for the time to find a room
+    #[arg(long, value_name = "MS")]
+    find_time: Option<Millis>,
+    /// The percentile at which these goals hold
     #[arg(long, value_name = "P")]
     percentile: Option<Percentile>,
     /// The largest share of commands that the game's rules may refuse
@@ -128,6 +131,7 @@ impl Choice {
         set(&mut scenario.checkers, self.checkers);
         set(&mut scenario.goal.latency_ms, self.latency);
         set(&mut scenario.goal.tick_jitter_ms, self.tick_jitter.map(Some));
+        set(&mut scenario.goal.find_ms, self.find_time.map(Some));
         set(&mut scenario.goal.percentile, self.percentile);
         set(&mut scenario.goal.refused, self.refused);
         scenario.check().context(self.scenario)?;

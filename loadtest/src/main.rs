@@ -67,6 +67,8 @@ fn test(options: Test, search: Option<capacity::Options>) -> Result<Verdict> {
 fn explain(scenario: &Scenario) -> Result<()> {
     let rng = &mut fastrand::Rng::with_seed(1);
     let mut text = toml::to_string(scenario)? + "\n";
+    text.extend(scenario.find.options.iter().map(|options| format!("# options: {}\n", options.render(rng))));
+    text.extend(scenario.input.iter().map(|input| format!("# an input: {}\n", input.data.render(rng))));
     text.extend(scenario.on_join.iter().map(|command| format!("# on joining: {}\n", command.render(rng))));
     text.extend((0..EXAMPLES_SHOWN).filter_map(|_| scenario.draw_command(rng)).map(|data| format!("# {data}\n")));
     print(&text)

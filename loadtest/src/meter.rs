@@ -80,6 +80,9 @@ pub enum Count {
     MessagesOut,
     BytesIn,
     BytesOut,
+    /// Frames of the input stream, and the `pace` frames that corrected its timing.
+    Inputs,
+    Paces,
     Checked,
     Compared,
     Replaced,
@@ -128,6 +131,7 @@ pub struct Attendance {
     pub seated: usize,
     /// Seats whose first join has succeeded or failed.
     pub settled: usize,
+    pub finds: Times,
     pub joins: Times,
     pub faults: Reasons,
 }
@@ -136,6 +140,7 @@ impl Attendance {
     pub fn add(&mut self, other: &Self) {
         self.seated += other.seated;
         self.settled += other.settled;
+        self.finds.add(&other.finds);
         self.joins.add(&other.joins);
         self.faults.add(&other.faults);
     }

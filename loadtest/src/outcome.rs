@@ -31,6 +31,7 @@ pub struct Outcome {
     pub players_seated: f64,
     pub latency_ms: Option<Spread>,
     pub tick_jitter_ms: Option<Spread>,
+    pub find_ms: Option<Spread>,
     pub join_ms: Option<Spread>,
     /// At the goal's percentile.
     pub goal_latency_ms: Option<f64>,
@@ -65,6 +66,8 @@ pub struct Traffic {
     pub sent_per_s: f64,
     pub answered_per_s: f64,
     pub frames_per_s: f64,
+    pub inputs_per_s: f64,
+    pub paces: u64,
     pub down_bytes_per_player_s: Option<f64>,
     pub up_bytes_per_player_s: Option<f64>,
     /// With an estimate of TCP/IP's headers.
@@ -118,6 +121,7 @@ impl Outcome {
             players_seated: record.players_seated,
             latency_ms: Spread::of(&tally.latency),
             tick_jitter_ms: Spread::of(&tally.tick_jitter),
+            find_ms: Spread::of(&record.attendance.finds),
             join_ms: Spread::of(&record.attendance.joins),
             goal_latency_ms: tally.latency.percentile_ms(scenario.goal.percentile.0),
             refusals: tally.refusals.clone(),
@@ -203,6 +207,8 @@ impl Traffic {
             sent_per_s: per_s(tally.get(Count::Sent)),
             answered_per_s: per_s(tally.get(Count::Answered)),
             frames_per_s: per_s(tally.get(Count::Frames)),
+            inputs_per_s: per_s(tally.get(Count::Inputs)),
+            paces: tally.get(Count::Paces),
             down_bytes_per_player_s: record.per_player(per_s(tally.get(Count::BytesIn))),
             up_bytes_per_player_s: record.per_player(per_s(tally.get(Count::BytesOut))),
             down_mbit_s: mbit_s(Count::BytesIn, Count::MessagesIn),
@@ -247,6 +253,7 @@ impl Generator {
         let was_the_limit = cpu_percent >= SATURATED_PERCENT * *threads as f64
             || lag_tells(&tally.latency, goal.latency_ms.0)
             || goal.tick_jitter_ms.is_some_and(|limit_ms| lag_tells(&tally.tick_jitter, limit_ms.0))
+            || goal.find_ms.is_some_and(|limit_ms| lag_tells(&attendance.finds, limit_ms.0))
             || attendance.faults.commonest_first().iter().any(is_our_lack);
         Self { threads: *threads, cpu_percent, lag_ms, was_the_limit }
     }

@@ -98,8 +98,8 @@ impl Record {
 pub fn run(rig: &Rig, scenario: &Scenario) -> Result<Outcome> {
     let players = scenario.players.0;
     ensure!(players <= rig.max_players, "cannot seat {players} players: {}", rig.file_limit_advice());
-    let target = rig.open(Duration::from_secs_f64(scenario.timeout_s.0))?;
-    let plan = Arc::new(Plan::new(scenario.clone(), target.address.clone(), target.identity.clone(), rig.tag));
+    let target = rig.open(scenario)?;
+    let plan = Arc::new(Plan::new(scenario.clone(), &target, rig.tag));
     let record = Watch::start(&target, plan)?.follow()?;
     if record.attendance.joins.count() == 0 {
         let commonest = record.attendance.faults.commonest_first().first().map(|&(reason, _)| reason);

@@ -91,6 +91,9 @@ pub fn misses(scenario: &Scenario, record: &Record) -> Vec<String> {
     if let Some(limit_ms) = goal.tick_jitter_ms {
         judge("tick jitter", &tally.tick_jitter, limit_ms.0, "no tick was seen");
     }
+    if let Some(limit_ms) = goal.find_ms {
+        judge("time to find a room", &record.attendance.finds, limit_ms.0, "no room was found");
+    }
     if let unanswered @ 1.. = tally.get(Count::Unanswered) {
         let what = if scenario.protocol == Protocol::Relay { "deliveries" } else { "acks" };
         misses.push(format!("{} {what} never came", count(unanswered as f64)));

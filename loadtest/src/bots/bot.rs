@@ -7,10 +7,12 @@ use fastrand::Rng;
 use tickshard::internals::sync::Frame;
 use tokio::time::{sleep_until, timeout_at};
 
+use super::find::find_room;
 use super::seat::{Role, Seat};
 use super::socket::{Socket, wire_bytes};
 use super::{EARLY_US, MAX_SLEEP_US};
 use crate::meter::Count;
+use crate::scenario::Way;
 
 const RETRY_US: u64 = 1_000_000;
 const KEEPALIVE_US: u64 = 25_000_000;
@@ -26,14 +28,25 @@ pub trait Dialect {
 
     fn new(seat: &Seat) -> Self;
     /// The path to open, and what to say first. `visit` counts this seat's connections.
-    fn greeting(&self, seat: &Seat, token: &str, visit: u64) -> (String, Vec<String>);
+    fn greeting(&self, seat: &Seat, pass: &Pass, visit: u64) -> (String, Vec<String>);
     /// Wraps `data`, and enters in the ledgers what the server then owes.
     fn command(&mut self, seat: &Seat, data: String, due_us: u64) -> String;
+    /// The input that is due by `now_us`, if one is, and when the next will be. An error ends the connection.
+    fn input(&mut self, _: &Seat, _now_us: u64) -> Result<(Option<Vec<u8>>, u64), String> {
+        Ok((None, u64::MAX))
+    }
     fn leave(&mut self) -> String;
     /// An error ends the connection.
     fn hear(&mut self, seat: &Seat, frame: Frame, now_us: u64) -> Result<Heard, String>;
     /// Whether this close code is the game's doing, as when a match is over.
     fn is_dismissal(code: u16) -> bool;
+}
+
+/// What a player keeps from one connection to the next.
+#[derive(Default)]
+pub struct Pass {
+    pub token: Option<String>,
+    pub room: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,6 +55,8 @@ pub enum Heard {
     Left,
     /// A patch, a whole view or a relayed message.
     Frame,
+    /// Inputs are due at other times than before.
+    Schedule,
     Other,
 }
 
@@ -57,12 +72,14 @@ enum Stage {
 enum Ending {
     Left,
     Dismissed,
+    /// The run ended while the player was looking for a room.
+    TooLate,
 }
 
 pub async fn play<D: Dialect>(seat: Seat) {
     let (plan, mut rng) = (seat.plan(), Rng::new());
     let mut due_us = plan.scenario.ramp_up_us() * seat.number as u64 / plan.scenario.players.0 as u64;
-    let mut token = None;
+    let mut pass = Pass::default();
     for number in 0.. {
         plan.wait_until(due_us.saturating_sub(EARLY_US)).await;
         let now_us = plan.now_us();
@@ -70,10 +87,17 @@ pub async fn play<D: Dialect>(seat: Seat) {
             return;
         }
         let mut visit = Visit::<D>::new(&seat, number, due_us.min(now_us), rng.fork());
-        let ending = visit.run(&mut token).await;
+        let ending = visit.run(&mut pass).await;
+        // Only a player who has lost the connection still has a seat to go back to.
+        if ending.is_ok() || visit.stage == Stage::Joining {
+            pass.room = None;
+        }
+        if pass.room.is_none() && !matches!(ending, Ok(Ending::Left)) {
+            seat.table.is_set_up.set(false);
+        }
         let has_left = visit.end(ending);
         if has_left {
-            token = None;
+            pass.token = None;
         }
         due_us = plan.now_us() + if has_left { 0 } else { RETRY_US };
     }
@@ -110,22 +134,44 @@ impl<'a, D: Dialect> Visit<'a, D> {
         }
     }
 
-    async fn run(&mut self, token: &mut Option<String>) -> Result<Ending, String> {
-        let deadline = self.seat.plan().instant(self.stage_deadline_us());
-        // The handshake's state is large, and would otherwise stay part of every task.
-        let connecting = timeout_at(deadline, Box::pin(self.connect(token)));
+    async fn run(&mut self, pass: &mut Pass) -> Result<Ending, String> {
+        let plan = self.seat.plan();
+        // The state of a request or a handshake is large, and would otherwise stay part of every task.
+        let finding = timeout_at(plan.instant(self.stage_deadline_us()), Box::pin(self.find(pass)));
+        if !finding.await.map_err(|_| format!("no room was found within {} s", plan.scenario.timeout_s.0))?? {
+            return Ok(Ending::TooLate);
+        }
+        let connecting = timeout_at(plan.instant(self.stage_deadline_us()), Box::pin(self.connect(pass)));
         let mut socket = connecting.await.map_err(|_| self.timed_out())??;
         let ending = self.converse(&mut socket).await;
         socket.close().await;
         ending
     }
 
-    async fn connect(&self, token: &mut Option<String>) -> Result<Socket, String> {
+    /// Gets what the pass lacks. Returns false if the run has ended first.
+    async fn find(&mut self, pass: &mut Pass) -> Result<bool, String> {
         let (seat, plan) = (self.seat, self.seat.plan());
-        if D::NEEDS_TOKEN && token.is_none() {
-            *token = Some(plan.identity.token(format!("bot-{}-{}", seat.number, self.number)).await?);
+        if !D::NEEDS_TOKEN || pass.room.is_some() {
+            return Ok(true);
         }
-        let (path, greeting) = self.dialect.greeting(seat, token.as_deref().unwrap_or_default(), self.number);
+        // The tag keeps the bots of two generators from replacing each other in a queue.
+        let player = format!("bot-{:08x}-{}-{}", plan.tag, seat.number, self.number);
+        let token = match pass.token.take() {
+            Some(token) => token,
+            None => plan.identity.token(player).await?,
+        };
+        pass.room = find_room(seat, pass.token.insert(token), &mut self.rng).await?;
+        if pass.room.is_some() && plan.scenario.find.by != Way::Url {
+            let now_us = plan.now_us();
+            seat.attend(|attendance| attendance.finds.record(now_us - self.stage_began_us));
+            self.stage_began_us = now_us;
+        }
+        Ok(pass.room.is_some())
+    }
+
+    async fn connect(&self, pass: &Pass) -> Result<Socket, String> {
+        let (seat, plan) = (self.seat, self.seat.plan());
+        let (path, greeting) = self.dialect.greeting(seat, pass, self.number);
         let mut socket = Socket::connect(&plan.address, &path, seat.number, seat.role == Role::SlowReader).await?;
         greeting.into_iter().for_each(|text| socket.send(text));
         Ok(socket)
@@ -154,6 +200,7 @@ impl<'a, D: Dialect> Visit<'a, D> {
             match heard {
                 Heard::Left => return Ok(Ending::Left),
                 Heard::Seated if self.stage == Stage::Joining => self.sit_down(socket, now_us),
+                Heard::Schedule => {}
                 _ if message.is_some() && self.stage != Stage::Settling => continue,
                 _ => {}
             }
@@ -206,9 +253,14 @@ impl<'a, D: Dialect> Visit<'a, D> {
             self.send_due_commands(socket, (now_us + EARLY_US).min(leave_us), now_us);
             if now_us < leave_us {
                 if now_us >= self.last_sent_us + KEEPALIVE_US {
-                    self.send(socket, D::PING.into(), now_us);
+                    self.send(socket, D::PING, now_us);
                 }
-                return Ok(leave_us.min(self.command_due_us - EARLY_US));
+                let (input, input_due_us) = self.dialect.input(seat, now_us)?;
+                if let Some(input) = input {
+                    seat.count(now_us, Count::Inputs);
+                    self.send(socket, input, now_us);
+                }
+                return Ok(leave_us.min(input_due_us).min(self.command_due_us - EARLY_US));
             }
             self.enter(Stage::Settling, now_us);
         }
@@ -241,13 +293,14 @@ impl<'a, D: Dialect> Visit<'a, D> {
         self.send(socket, text, due_us);
     }
 
-    fn send(&mut self, socket: &mut Socket, text: String, at_us: u64) {
+    fn send(&mut self, socket: &mut Socket, message: impl Into<Message>, at_us: u64) {
+        let message = message.into();
         self.seat.record(at_us, |tally| {
             tally.count(Count::MessagesOut, 1);
-            tally.count(Count::BytesOut, wire_bytes(text.len()) + MASK_BYTES);
+            tally.count(Count::BytesOut, wire_bytes(message.len()) + MASK_BYTES);
         });
         self.last_sent_us = at_us;
-        socket.send(text);
+        socket.send(message);
     }
 
     fn enter(&mut self, stage: Stage, now_us: u64) {
@@ -273,6 +326,7 @@ impl<'a, D: Dialect> Visit<'a, D> {
                 seat.ledger().forgive();
                 seat.count(now_us, Count::SentAway);
             }
+            Ok(Ending::TooLate) => {}
             Err(why) if !was_seated => seat.fault(&format!("could not join: {why}")),
             Err(_) if seat.role == Role::SlowReader => seat.count(now_us, Count::SlowReadersDropped),
             Err(_) if self.stage == Stage::Leaving && now_us >= seat.plan().end_us() => {}

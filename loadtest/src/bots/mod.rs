@@ -1,6 +1,8 @@
 //! The generator: one thread for each CPU, one task for each seat. All seats of a room share a thread.
 
 mod bot;
+mod find;
+mod inputs;
 mod relay;
 mod room;
 mod seat;
@@ -20,20 +22,24 @@ use tokio::task::{JoinSet, LocalSet};
 
 use crate::meter::{Attendance, Meter, Tally};
 use crate::scenario::{Protocol, Scenario};
-use crate::target::Address;
+use crate::target::api::Api;
 use crate::target::identity::Identity;
+use crate::target::{Address, Target};
 
 /// tokio's timers fire up to 2 ms late. Setting them this early keeps that out of the measurements.
 const EARLY_US: u64 = 2_000;
 const PULSE_US: u64 = 5_000;
 /// No task sleeps longer, so that all notice the end of a run.
 const MAX_SLEEP_US: u64 = 1_000_000;
+/// How many HTTP requests one thread's bots may have under way. Each takes a thread of its own.
+const MAX_REQUESTS: usize = 128;
 
 /// What all threads of one run share. Times are microseconds since it began.
 pub struct Plan {
     pub scenario: Scenario,
     address: Address,
     identity: Identity,
+    finder: Api,
     /// Keeps this generator's rooms apart from those of any other.
     tag: u32,
     began: Instant,
@@ -42,9 +48,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(scenario: Scenario, address: Address, identity: Identity, tag: u32) -> Self {
+    pub fn new(scenario: Scenario, target: &Target, tag: u32) -> Self {
+        let (address, identity, finder) = (target.address.clone(), target.identity.clone(), target.finder.clone());
         let (measure_from_us, measure_until_us) = (u64::MAX.into(), u64::MAX.into());
-        Self { scenario, address, identity, tag, began: Instant::now(), measure_from_us, measure_until_us }
+        Self { scenario, address, identity, finder, tag, began: Instant::now(), measure_from_us, measure_until_us }
     }
 
     pub fn now_us(&self) -> u64 {
@@ -129,7 +136,10 @@ impl Crowd {
         let mut crowd = Self { workers: Vec::new(), threads: Vec::new() };
         for index in 0..count {
             let worker = Arc::new(Worker { plan: plan.clone(), meter: Mutex::default() });
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(8).build()?;
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .max_blocking_threads(MAX_REQUESTS)
+                .build()?;
             crowd.workers.push(worker.clone());
             let work = move || LocalSet::new().block_on(&runtime, worker.run((index..rooms).step_by(count)));
             crowd.threads.push(thread::Builder::new().name(format!("bots-{index}")).spawn(work)?);

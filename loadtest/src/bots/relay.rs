@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tickshard::internals::sync::Frame;
 
-use super::bot::{Dialect, Heard};
+use super::bot::{Dialect, Heard, Pass};
 use super::seat::{Debt, Role, Seat};
 use crate::meter::Count;
 use crate::scenario::MAX_RELAY_ROOM_SIZE;
@@ -54,7 +54,7 @@ impl Dialect for Relay {
         Self { heard: HashMap::new() }
     }
 
-    fn greeting(&self, seat: &Seat, _: &str, visit: u64) -> (String, Vec<String>) {
+    fn greeting(&self, seat: &Seat, _: &Pass, visit: u64) -> (String, Vec<String>) {
         let plan = seat.plan();
         let number = u64::from(plan.tag) + seat.table.room as u64;
         let digit = |place| char::from_digit((number / 36_u64.pow(place) % 36) as u32, 36);

@@ -6,7 +6,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use serde::Deserialize;
 use tickshard::internals::sync::{Frame, Replica};
 
-use super::bot::{Dialect, Heard};
+use super::bot::{Dialect, Heard, Pass};
+use super::inputs::InputStream;
 use super::seat::{Debt, Role, Seat};
 use super::ticks::TickClock;
 use crate::meter::Count;
@@ -19,6 +20,7 @@ const VIEWS_KEPT: usize = 256;
 pub struct Room {
     last_id: u64,
     clock: TickClock,
+    inputs: Option<Box<InputStream>>,
     checker: Option<Box<Checker>>,
 }
 
@@ -30,7 +32,7 @@ struct Head<'a> {
     seq: u64,
     tick: Option<u64>,
     tick_rate: f64,
-    ms: Option<u64>,
+    ms: Option<f64>,
     epoch: Option<i64>,
     #[serde(borrow)]
     reason: Cow<'a, str>,
@@ -60,11 +62,17 @@ impl Dialect for Room {
     const NEEDS_TOKEN: bool = true;
 
     fn new(seat: &Seat) -> Self {
-        Self { last_id: 0, clock: TickClock::new(0.0), checker: (seat.role == Role::Checker).then(Box::default) }
+        Self {
+            last_id: 0,
+            clock: TickClock::new(0.0),
+            inputs: None,
+            checker: (seat.role == Role::Checker).then(Box::default),
+        }
     }
 
-    fn greeting(&self, seat: &Seat, token: &str, _: u64) -> (String, Vec<String>) {
-        let (scenario, tag, room) = (&seat.plan().scenario, seat.plan().tag, seat.table.room);
+    fn greeting(&self, seat: &Seat, pass: &Pass, _: u64) -> (String, Vec<String>) {
+        let scenario = &seat.plan().scenario;
+        let (token, room) = (pass.token.as_deref().unwrap_or_default(), pass.room.as_deref().unwrap_or_default());
         // Two checkers that compare views get them in different formats, so that they cannot be wrong alike.
         let is_second = scenario.shared_view && seat.role == Role::Checker && seat.place % 2 == 1;
         let patches = match (scenario.patches, is_second) {
@@ -73,13 +81,22 @@ impl Dialect for Room {
             _ => "b2",
         };
         let (game, client) = (&scenario.game.0, fastrand::u64(..));
-        (format!("/rooms/{game}/load-{tag:08x}-{room}?v=5&patches={patches}&client={client:x}&token={token}"), vec![])
+        (format!("/rooms/{game}/{room}?v=5&patches={patches}&client={client:x}&token={token}"), vec![])
     }
 
     fn command(&mut self, seat: &Seat, data: String, due_us: u64) -> String {
         self.last_id += 1;
         seat.ledger().expect(self.last_id, Debt { due_us, data: None });
-        format!(r#"{{"t":"cmd","id":{},"data":{data}}}"#, self.last_id)
+        let seen = self.inputs.as_ref().and_then(|inputs| inputs.seen_tick(&self.clock, due_us));
+        let seen = seen.map(|tick| format!(r#","seen":{tick:.1}"#)).unwrap_or_default();
+        format!(r#"{{"t":"cmd","id":{}{seen},"data":{data}}}"#, self.last_id)
+    }
+
+    fn input(&mut self, seat: &Seat, now_us: u64) -> Result<(Option<Vec<u8>>, u64), String> {
+        match (&mut self.inputs, &seat.plan().scenario.input) {
+            (Some(inputs), Some(wanted)) => inputs.poll(wanted, &self.clock, now_us),
+            _ => Ok((None, u64::MAX)),
+        }
     }
 
     fn leave(&mut self) -> String {
@@ -92,18 +109,28 @@ impl Dialect for Room {
         if let Some(checker) = &mut self.checker {
             checker.check(seat, frame, &head, now_us)?;
         }
-        if let Some(tick) = head.tick.filter(|_| seat.role != Role::SlowReader) {
+        if let Some(tick) = head.tick.filter(|_| seat.role != Role::SlowReader && head.t != "pace") {
             if head.t == "welcome" {
                 self.clock = TickClock::new(head.tick_rate);
             }
             let late = |us| seat.record(now_us, |tally| tally.tick_jitter.record(us));
             match head.t {
-                "welcome" | "clock" => self.clock.read(tick, head.epoch.zip(head.ms), now_us, late),
+                "welcome" | "clock" => self.clock.read(tick, head.epoch.zip(head.ms.map(|ms| ms as u64)), now_us, late),
                 _ => self.clock.arrive(tick, now_us, late),
             }
         }
         match head.t {
-            "welcome" => return Ok(Heard::Seated),
+            "welcome" => {
+                let start = |wanted| InputStream::new(wanted, frame.payload).map(Box::new);
+                self.inputs = seat.plan().scenario.input.as_ref().map(start).transpose()?;
+                return Ok(Heard::Seated);
+            }
+            "clock" if self.inputs.is_some() => return Ok(Heard::Schedule),
+            "pace" if let Some(inputs) = &mut self.inputs => {
+                seat.count(now_us, Count::Paces);
+                inputs.pace(head.tick.unwrap_or(0), head.ms.unwrap_or(0.0));
+                return Ok(Heard::Schedule);
+            }
             "patch" | "state" => return Ok(Heard::Frame),
             "ack" => _ = seat.answered(head.id, now_us),
             "reject" => refused(seat, &head),

@@ -13,6 +13,8 @@ pub struct Table {
     pub room: usize,
     pub ledgers: Vec<RefCell<Ledger>>,
     pub last_message_id: Cell<u64>,
+    /// A setup call has made the room, and nothing since suggests that it has ended.
+    pub is_set_up: Cell<bool>,
     /// Hashes of the latest views that checkers held, by `seq` and tick.
     pub views: RefCell<BTreeMap<(u64, u64), u64>>,
 }
@@ -20,7 +22,7 @@ pub struct Table {
 impl Table {
     pub fn new(room: usize, size: usize) -> Self {
         let ledgers = (0..size).map(|_| RefCell::default()).collect();
-        Self { room, ledgers, last_message_id: Cell::new(0), views: RefCell::default() }
+        Self { room, ledgers, last_message_id: Cell::new(0), is_set_up: Cell::new(false), views: RefCell::default() }
     }
 }
 

@@ -45,15 +45,15 @@ impl Socket {
             Ok((stream, _)) => Ok(Self { stream, unsent: VecDeque::new(), unflushed: false }),
             Err(Error::Http(response)) => Err(match response.status().as_u16() {
                 401 => "HTTP 401: the server has another token secret".into(),
-                404 => "HTTP 404: the server has no such game, or does not speak this protocol".into(),
+                404 => "HTTP 404: the server has no such game or queue, or does not speak this protocol".into(),
                 _ => format!("HTTP {}", response.status()),
             }),
             Err(error) => Err(error.to_string()),
         }
     }
 
-    pub fn send(&mut self, text: String) {
-        self.unsent.push_back(Message::text(text));
+    pub fn send(&mut self, message: impl Into<Message>) {
+        self.unsent.push_back(message.into());
         self.unflushed = true;
     }
 

@@ -41,6 +41,11 @@ impl TickClock {
         (self.last_tick, self.last_lateness_us) = (tick, lateness_us);
     }
 
+    /// When a frame of tick 0 would have arrived, and the time between ticks. `None` while the room does not tick.
+    pub fn schedule_us(&self) -> Option<(f64, f64)> {
+        self.epoch.map(|_| (self.origin_us, self.period_us))
+    }
+
     fn origin_by(&self, tick: u64, now_us: u64) -> f64 {
         now_us as f64 - tick as f64 * self.period_us
     }

@@ -76,7 +76,7 @@ impl<'a> Report<'a> {
     fn spreads(&self) -> impl Iterator<Item = (&'static str, [String; 5])> {
         let run = self.run;
         let all = [(latency_name(&run.scenario), &run.latency_ms), ("Tick jitter", &run.tick_jitter_ms)];
-        all.into_iter().chain([("Join", &run.join_ms)]).filter_map(|(name, spread)| {
+        all.into_iter().chain([("Find a room", &run.find_ms), ("Join", &run.join_ms)]).filter_map(|(name, spread)| {
             let &Spread { p50, p90, p99, p99_9, max, .. } = spread.as_ref()?;
             Some((name, [p50, p90, p99, p99_9, max].map(figure)))
         })
@@ -90,6 +90,10 @@ impl<'a> Report<'a> {
             Protocol::Rooms => ("Commands", format!("{sent} sent and {answered} acked a second")),
             Protocol::Relay => ("Messages", format!("{sent} sent and {answered} timed deliveries a second")),
         });
+        if scenario.input.is_some() {
+            let (inputs, paces) = (count(traffic.inputs_per_s), plural(traffic.paces as usize, "correction"));
+            facts.push(("Inputs", format!("{inputs} sent a second, with {paces} of their pace")));
+        }
         let refusals = self.run.refusals.commonest_first().into_iter();
         facts.extend(refusals.map(|(reason, times)| ("Refused", format!("{} × {reason}", count(times as f64)))));
         let (checked, compared) = (count(traffic.checked as f64), count(traffic.compared as f64));
@@ -138,6 +142,7 @@ fn goal(scenario: &Scenario) -> String {
     let parts = [
         (scenario.rate.0 > 0.0).then(|| within(&latency_name(scenario).to_lowercase(), goal.latency_ms.0)),
         goal.tick_jitter_ms.map(|limit_ms| within("tick jitter", limit_ms.0)),
+        goal.find_ms.map(|limit_ms| within("time to find a room", limit_ms.0)),
         Some("nothing lost".into()),
         (scenario.rate.0 > 0.0 && scenario.protocol == Protocol::Rooms)
             .then(|| format!("at most {}% refused", count(goal.refused.0 * 100.0))),

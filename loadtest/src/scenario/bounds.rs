@@ -91,6 +91,8 @@ impl TryFrom<String> for GameName {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        is_word(&name).then_some(Self(name)).ok_or("a game's name is 1 to 64 ASCII letters, digits, _ or -")
+        is_word(&name)
+            .then_some(Self(name))
+            .ok_or("the name of a game or queue is 1 to 64 ASCII letters, digits, _ or -")
     }
 }

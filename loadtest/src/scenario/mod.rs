@@ -11,12 +11,16 @@ use anyhow::{Context, Result, ensure};
 use bounds::{Churn, GameName, Millis, Number, Percentile, Players, Rate, RoomSize, Seconds, Share, Span, Whole};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use template::Template;
+pub use template::Template;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("ticking", include_str!("../../scenarios/ticking.toml")),
     ("events", include_str!("../../scenarios/events.toml")),
     ("relay", include_str!("../../scenarios/relay.toml")),
+    ("quick-join", include_str!("../../scenarios/quick-join.toml")),
+    ("queue", include_str!("../../scenarios/queue.toml")),
+    ("setup", include_str!("../../scenarios/setup.toml")),
+    ("inputs", include_str!("../../scenarios/inputs.toml")),
 ];
 
 pub const MAX_RELAY_ROOM_SIZE: usize = 100;
@@ -52,6 +56,9 @@ pub struct Scenario {
     #[serde(default)]
     pub patches: Patches,
     #[serde(default)]
+    pub find: Find,
+    pub input: Option<Input>,
+    #[serde(default)]
     pub goal: Goal,
     #[serde(default, skip_serializing)]
     pub on_join: Vec<Template>,
@@ -76,12 +83,47 @@ pub enum Patches {
     B2,
 }
 
+/// How a bot comes by its room.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Find {
+    pub by: Way,
+    /// By default, the queue has the game's name.
+    pub queue: Option<GameName>,
+    #[serde(skip_serializing)]
+    pub options: Option<Template>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Way {
+    /// Connecting to a room's address makes it.
+    #[default]
+    Url,
+    QuickJoin,
+    Queue,
+    /// The tester has the room made on the admin address, as a studio's backend would.
+    Setup,
+}
+
+/// The controls that each bot holds, and sends at every tick.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// How often `data` is drawn anew.
+    #[serde(default = "number::<4, _, _>")]
+    pub changes_per_s: Rate,
+    #[serde(skip_serializing)]
+    pub data: Template,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Goal {
     pub percentile: Percentile,
     pub latency_ms: Millis,
     pub tick_jitter_ms: Option<Millis>,
+    pub find_ms: Option<Millis>,
     /// The largest share of commands that the game's rules may refuse.
     pub refused: Share,
 }
@@ -96,7 +138,13 @@ struct Command {
 
 impl Default for Goal {
     fn default() -> Self {
-        Self { percentile: Number(99.0), latency_ms: Number(100.0), tick_jitter_ms: None, refused: Number(0.5) }
+        Self {
+            percentile: Number(99.0),
+            latency_ms: Number(100.0),
+            tick_jitter_ms: None,
+            find_ms: None,
+            refused: Number(0.5),
+        }
     }
 }
 
@@ -116,7 +164,7 @@ pub fn built_in(name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
 }
 
-pub fn built_in_names() -> [&'static str; 3] {
+pub fn built_in_names() -> [&'static str; BUILT_IN.len()] {
     BUILT_IN.map(|(name, _)| name)
 }
 
@@ -148,6 +196,22 @@ impl Scenario {
                 self.room_size.0
             );
             ensure!(self.goal.tick_jitter_ms.is_none(), "goal.tick_jitter_ms is set, but relay rooms do not tick");
+            ensure!(self.find.by == Way::Url && self.input.is_none(), "relay rooms have neither [find] nor [input]");
+        }
+        let Find { by, queue, options } = &self.find;
+        ensure!(*by == Way::Queue || queue.is_none(), r#"find.queue needs find.by = "queue""#);
+        ensure!(
+            *by != Way::Url || (options.is_none() && self.goal.find_ms.is_none()),
+            r#"find.options and goal.find_ms need find.by = "quick-join", "queue" or "setup""#
+        );
+        ensure!(
+            !self.shared_view || matches!(by, Way::Url | Way::Setup),
+            "shared_view needs pairs of checkers in one room, but here the server chooses who meets"
+        );
+        for (key, template) in
+            [("find.options", options.as_ref()), ("input.data", self.input.as_ref().map(|input| &input.data))]
+        {
+            ensure!(template.is_none_or(Template::is_table), "{key} must be a table");
         }
         Ok(())
     }

@@ -49,6 +49,10 @@ impl Template {
         out
     }
 
+    pub fn is_table(&self) -> bool {
+        matches!(self.0.first(), Some(Piece::Json(text)) if text == "{")
+    }
+
     fn literal(value: impl Into<Value>) -> Self {
         Self(vec![Piece::Json(value.into().to_string())])
     }

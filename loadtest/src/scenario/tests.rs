@@ -65,6 +65,8 @@ fn a_fault_names_its_line() {
         ("rate = nan", 3, "a number from 0 to 1000"),
         ("slow_readers = 5", 3, "a number from 0 to 1"),
         ("protocol = \"udp\"", 3, "`rooms` or `relay`"),
+        ("[find]\nby = \"luck\"", 4, "`quick-join`, `queue`, `setup`"),
+        ("[input]\nchanges_per_s = 1", 3, "missing field `data`"),
         ("[goal]\nlatency = 5", 4, "unknown field `latency`"),
         ("[[command]]\ndata = 1\nweight = -1", 5, "a number from 0"),
         ("[[command]]\ndata.a = 1\ndata.b.c = [\n1,\n\"$int(2, 1)\"]", 7, "MIN at most MAX"),
@@ -86,6 +88,13 @@ fn settings_that_contradict_each_other() {
     assert!(fault("").contains("nothing to send"));
     assert!(fault("rate = 0\ntimeout_s = 1\ngoal.latency_ms = 1000").contains("below timeout_s"));
     assert!(fault("rate = 0\nprotocol = \"relay\"\ngoal.tick_jitter_ms = 5").contains("do not tick"));
+    assert!(fault("rate = 0\nprotocol = \"relay\"\ninput.data.x = 1").contains("neither [find] nor [input]"));
+    assert!(fault("rate = 0\nfind.queue = \"duel\"").contains("find.queue needs"));
+    assert!(fault("rate = 0\nfind.options.map = 1").contains("need find.by"));
+    assert!(fault("rate = 0\ngoal.find_ms = 5").contains("need find.by"));
+    assert!(fault("rate = 0\nfind.by = \"queue\"\nshared_view = true").contains("chooses who meets"));
+    assert!(fault("rate = 0\nfind = { by = \"setup\", options = [] }").contains("find.options must be a table"));
+    assert!(fault("rate = 0\ninput.data = \"{\"").contains("input.data must be a table"));
 }
 
 #[test]

@@ -12,8 +12,8 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::http_agent;
 use super::identity::SECRET_VARIABLE;
+use super::{ADMIN_TOKEN_VARIABLE, http_agent};
 use crate::interrupt::is_interrupted;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -24,6 +24,8 @@ pub struct Launched {
     child: Child,
     dir: TempDir,
     pub address: SocketAddr,
+    pub admin: SocketAddr,
+    pub admin_token: String,
 }
 
 impl Launched {
@@ -34,13 +36,15 @@ impl Launched {
         let dir = TempDir::with_prefix_in("tickshard-loadtest-", parent)
             .context("cannot make a data directory: set TMPDIR to a folder on the disk to be tested")?;
         let log = File::create(dir.path().join("log"))?;
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let (address, admin) = free_addresses()?;
+        let admin_token = uuid::Uuid::new_v4().to_string();
         let child = Command::new(binary)
-            .args(["serve", "--listen", &address.to_string(), "--admin-listen", "127.0.0.1:0"])
+            .args(["serve", "--listen", &address.to_string(), "--admin-listen", &admin.to_string()])
             .args(["--cores", &cores.to_string(), "--data-dir"])
             .arg(dir.path().join("data"))
             .args(arguments)
             .env(SECRET_VARIABLE, secret)
+            .env(ADMIN_TOKEN_VARIABLE, &admin_token)
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log)
@@ -48,7 +52,7 @@ impl Launched {
             .process_group(0)
             .spawn()
             .with_context(|| format!("cannot start {}", binary.display()))?;
-        let mut server = Self { child, dir, address };
+        let mut server = Self { child, dir, address, admin, admin_token };
         server.wait_until_ready()?;
         Ok(server)
     }
@@ -80,6 +84,13 @@ impl Launched {
         let lines: Vec<&str> = log.lines().collect();
         lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n")
     }
+}
+
+/// Both are held at once, so that they differ.
+fn free_addresses() -> Result<(SocketAddr, SocketAddr)> {
+    let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
+    let (first, second) = (listen()?, listen()?);
+    Ok((first.local_addr()?, second.local_addr()?))
 }
 
 impl Drop for Launched {

@@ -1,9 +1,11 @@
 //! The server under test, and how it shares this machine with the generator.
 
+pub mod api;
 pub mod identity;
 mod launch;
 pub mod process;
 
+use std::env;
 use std::ffi::OsString;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::num::NonZeroUsize;
@@ -11,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use api::Api;
 use async_tungstenite::tungstenite::http::Uri;
 use identity::Identity;
 use launch::Launched;
@@ -18,8 +21,11 @@ use process::{Process, cpus_of, pin};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tickshard::token::Tokens;
 
+use crate::scenario::{Scenario, Way};
+
 /// Descriptors that a generator or a server needs for other things than players.
 const SPARE_FILES: u64 = 200;
+const ADMIN_TOKEN_VARIABLE: &str = "TICKSHARD_ADMIN_TOKEN";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -27,6 +33,9 @@ pub struct Options {
     /// A running server
     #[arg(long, default_value = "ws://127.0.0.1:3536", conflicts_with = "server")]
     url: String,
+    /// Its admin address, for setup calls, as http://HOST:PORT. TICKSHARD_ADMIN_TOKEN has the token, if it needs one
+    #[arg(long, value_name = "URL", conflicts_with = "server")]
+    admin_url: Option<String>,
     /// Its data directory, to sign tokens with its secret [default: TICKSHARD_TOKEN_SECRET, else join as guests]
     #[arg(long, value_name = "DIR", conflicts_with = "server")]
     data_dir: Option<PathBuf>,
@@ -63,6 +72,8 @@ pub struct Rig {
 pub struct Target {
     pub address: Address,
     pub identity: Identity,
+    /// The admin address for setup calls, and otherwise the players' own.
+    pub finder: Api,
     /// An error says why it is unknown.
     pub process: Result<Process, &'static str>,
     pub server_cpus: Vec<usize>,
@@ -95,7 +106,8 @@ impl Rig {
     }
 
     /// Also moves the calling thread to the generator's CPUs.
-    pub fn open(&self, timeout: Duration) -> Result<Target> {
+    pub fn open(&self, scenario: &Scenario) -> Result<Target> {
+        let timeout = Duration::from_secs_f64(scenario.timeout_s.0);
         let (address, identity, process, launched) = match &self.options.server {
             Some(binary) => {
                 let (server, tokens) = self.launch(binary)?;
@@ -103,18 +115,28 @@ impl Rig {
                 (address, Identity::Signed(tokens), Ok(Process::with_id(server.pid())?), Some(server))
             }
             None => {
-                let address = reach(&self.options.url, timeout)?;
+                let address = reach("--url", &self.options.url, timeout)?;
                 let identity = Identity::find(self.options.data_dir.as_deref(), &address, timeout)?;
                 let named = self.options.pid.map(Process::with_id).transpose()?;
                 let process = named.map_or_else(|| Process::listening_on(address.socket), Ok);
                 (address, identity, process, None)
             }
         };
+        let finder = match (scenario.find.by, &launched) {
+            (Way::Setup, Some(server)) => {
+                Api::new(&server.admin.to_string(), Some(server.admin_token.clone()), timeout)
+            }
+            (Way::Setup, None) => {
+                let url = self.options.admin_url.as_ref().context("setup calls need the server's --admin-url")?;
+                Api::new(&reach("--admin-url", url, timeout)?.base, env::var(ADMIN_TOKEN_VARIABLE).ok(), timeout)
+            }
+            _ => Api::new(&address.base, None, timeout),
+        };
         let server_cpus = process.as_ref().map(Process::cpus).unwrap_or_default();
         let free: Vec<usize> = self.cpus.iter().copied().filter(|cpu| !server_cpus.contains(cpu)).collect();
         let generator_cpus = if free.is_empty() { self.cpus.clone() } else { free };
         pin(&generator_cpus)?;
-        Ok(Target { address, identity, process, server_cpus, generator_cpus, launched })
+        Ok(Target { address, identity, finder, process, server_cpus, generator_cpus, launched })
     }
 
     fn launch(&self, binary: &Path) -> Result<(Launched, Tokens)> {
@@ -127,20 +149,20 @@ impl Rig {
 }
 
 /// Finds the address of `url` that accepts a connection.
-fn reach(url: &str, timeout: Duration) -> Result<Address> {
-    const FORM: &str = "--url is ws://HOST:PORT, with no user, password or query";
-    let uri: Uri = url.parse().context(FORM)?;
+fn reach(option: &str, url: &str, timeout: Duration) -> Result<Address> {
+    let form = || format!("{option} is ws://HOST:PORT or http://HOST:PORT, with no user, password or query");
+    let uri: Uri = url.parse().with_context(form)?;
     match uri.scheme_str() {
         None | Some("ws" | "http") => {}
         Some("wss" | "https") => bail!("the bots do not speak TLS: aim them at a ws:// address"),
-        Some(_) => bail!(FORM),
+        Some(_) => bail!(form()),
     }
     let authority = uri.authority().filter(|found| !found.as_str().contains('@') && uri.query().is_none());
-    let authority = authority.context(FORM)?;
+    let authority = authority.with_context(form)?;
     let host = if authority.as_str() == authority.host() { format!("{authority}:80") } else { authority.to_string() };
     let mut sockets = host.to_socket_addrs().with_context(|| format!("cannot find {host}"))?;
     let socket = sockets.find(|socket| TcpStream::connect_timeout(socket, timeout).is_ok()).with_context(|| {
-        format!("no server answers at {host}: start one, name another with --url, or have one started with --server")
+        format!("no server answers at {host}: start one, name another with {option}, or have one started with --server")
     })?;
     Ok(Address { socket, base: format!("{authority}{}", uri.path().trim_end_matches('/')) })
 }

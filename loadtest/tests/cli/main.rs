@@ -2,6 +2,8 @@
 
 mod capacity;
 mod faulty;
+mod finding;
+mod inputs;
 mod report;
 mod support;
 

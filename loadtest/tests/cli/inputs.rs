@@ -1,0 +1,19 @@
+//! Bots that send the input stream.
+
+use crate::support::{EASY, server_binary, tester};
+
+#[test]
+fn inputs_move_the_players() {
+    let mut run = tester(&format!("run inputs --players 4 --checkers 1 --tick-jitter 50000 {EASY}"));
+    run.command.arg("--server").arg(server_binary().with_file_name("examples/range")).args(["--cores", "1"]);
+    let run = run.start().exits_with(0);
+    let inputs = run.number("/traffic/inputs_per_s");
+    assert!(inputs > 0.0 && inputs < 2.0 * 4.0 * 20.0, "4 players at 20 ticks a second sent {inputs}");
+    assert!(run.number("/traffic/compared") > 0.0, "a range sends patches only while someone moves");
+}
+
+#[test]
+fn a_game_without_inputs_says_so() {
+    let run = tester(&format!("run inputs --game arena --players 2 {EASY}"));
+    run.own_server().exits_with(2).assert_says("the game takes no inputs");
+}
