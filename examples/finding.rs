@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tickshard::prelude::*;
+use tickshard::{Award, Features, Queue};
 
 /// A table for two, found by quick join or in the list.
 #[derive(Clone, Default, Serialize, Deserialize)]
