@@ -1,0 +1,4 @@
+## Something to await.
+
+## The reason is "" for success.
+signal finished(reason: String)
