@@ -35,13 +35,16 @@ async function visitor(t, initScript) {
 
 test("reopening a card game's link gives the player their hand back", async (t) => {
   const { url, context, close } = await visitor(t);
-  const [ann, bob] = [await openTab(context, `${url}cards.html`), await openTab(context, `${url}cards.html`)];
+  const [ann, bob] = [
+    await openTab(context, `${url}cards.html?room=lobby`),
+    await openTab(context, `${url}cards.html?room=lobby`),
+  ];
   await shows(ann, '#headline', 'Ready to deal');
   await bob.click('#deal');
   const hand = (page) => page.$$eval('#hand .card', (cards) => cards.map((card) => card.ariaLabel).join());
   const dealt = await until(() => hand(ann));
   await close(ann);
-  const reopened = await openTab(context, `${url}cards.html`);
+  const reopened = await openTab(context, `${url}cards.html?room=lobby`);
   assert.equal(await until(() => hand(reopened)), dealt);
 });
 

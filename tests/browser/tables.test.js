@@ -15,12 +15,12 @@ async function typeName(page, name) {
   await page.locator('#name').pressSequentially(name);
 }
 
-/** Seats two players, in the order of `names`. */
+/** Seats two players, in the order of `names`, by a link to a table's id. */
 async function twoPlayers(t, path, { names = ['Ann', 'Bob'], roundTripMs = 0, ...windowOptions } = {}) {
   const server = await startServer(t);
   const proxy = await startProxy(t, server, { roundTripMs });
   const context = await openWindow(t, windowOptions);
-  const open = () => openTab(context, proxy.url + path);
+  const open = () => openTab(context, `${proxy.url}${path}?room=lobby`);
   const pages = [];
   for (const name of names) {
     const page = await open();
@@ -132,7 +132,7 @@ test('cards: two players take turns with hands of their own, and a latecomer is 
   assert.ok(!(await hand(player)).includes(name));
 
   const late = await context.newPage();
-  await late.goto(`${proxy.url}cards.html`);
+  await late.goto(`${proxy.url}cards.html?room=lobby`);
   await hasStatus(late, 'closed');
   await shows(late, '#status', 'under way');
   await giveUpSeat(player, 'cards');
@@ -203,8 +203,8 @@ test('tic-tac-toe: the countdown is right on a device whose clock is two minutes
     const { now } = Date;
     Date.now = () => now() - 120_000;
   });
-  const page = await openTab(context, `${url}tic-tac-toe.html`);
-  await openTab(context, `${url}tic-tac-toe.html`);
+  const page = await openTab(context, `${url}tic-tac-toe.html?room=lobby`);
+  await openTab(context, `${url}tic-tac-toe.html?room=lobby`);
   const seconds = parseInt(await until(() => page.textContent('#clock')));
   assert.ok(seconds > 0 && seconds <= 31, `${seconds} s`);
 });
@@ -272,4 +272,70 @@ test('cards: the keyboard keeps its place through every move', async (t) => {
   await shows(bob, '#headline', 'Your turn');
   await shows(ann, '#headline', 'Bob to play');
   assert.deepEqual([await focused(ann), await focused(bob)], ['draw', (await hand(bob))[2]]);
+});
+
+/** Gives a function that opens the page for a visitor, who types a name and is at no table yet. */
+async function visitors(t, path) {
+  const { url } = await startServer(t);
+  const context = await openWindow(t);
+  return async (name) => {
+    const page = await openTab(context, url + path);
+    await typeName(page, name);
+    return page;
+  };
+}
+
+const listsTables = (page, ...expected) =>
+  until(async () => (await page.locator('#tables li').allTextContents()).join('|') === expected.join('|'));
+
+test('tic-tac-toe: Play pairs two strangers, and passes over a table whose player has gone', async (t) => {
+  const visit = await visitors(t, 'tic-tac-toe.html');
+  const [ann, bob, cat] = [await visit('Ann'), await visit(MARKUP), await visit('Cat')];
+  await ann.click('#play');
+  await listsTables(cat, 'Ann1 of 2');
+  await ann.goto('about:blank');
+  await listsTables(cat);
+
+  await bob.click('#play');
+  await listsTables(cat, `${MARKUP}1 of 2`);
+  assert.equal(await cat.locator('main img').count(), 0);
+  await cat.click('#play');
+  await shows(bob, '#headline', 'Your turn');
+  await square(bob, 4).click();
+  await cat.reload();
+  await shows(cat, '#headline', 'Your turn');
+  assert.equal(await board(cat), '....X....');
+});
+
+test('cards: the list shows a table until its round begins', async (t) => {
+  const visit = await visitors(t, 'cards.html');
+  const [ann, bob, cat] = [await visit('Ann'), await visit('Bob'), await visit('Cat')];
+  await ann.click('#play');
+  await bob.click('#tables button');
+  await listsTables(cat, 'Ann, Bob2 of 4');
+  await ann.click('#deal');
+  await listsTables(cat);
+  await cat.click('#play');
+  await shows(cat, '#headline', 'Waiting for a second player');
+});
+
+test('cards: an invitation is in no list, and its code and link work while the host is away', async (t) => {
+  const visit = await visitors(t, 'cards.html');
+  const [ann, bob] = [await visit('Ann'), await visit('Bob')];
+  await ann.click('#invite');
+  await shows(ann, '#players', 'Ann (you)');
+  const [code, link] = [await ann.innerText('#table-code'), await ann.getAttribute('#table-link', 'href')];
+  const cat = await visit('Cat');
+  assert.equal(await cat.locator('#tables li').count(), 0);
+  await ann.goto('about:blank');
+
+  await bob.fill('#code', 'nothing');
+  await bob.press('#code', 'Enter');
+  await shows(bob, '#notice', 'Nothing has that code');
+  await bob.fill('#code', ` ${code.toLowerCase()}`);
+  await bob.press('#code', 'Enter');
+  await shows(bob, '#players .away', 'Ann');
+  await cat.goto(link);
+  await until(async () => (await listedNames(bob)).length === 3);
+  await shows(cat, '#invitation', code);
 });

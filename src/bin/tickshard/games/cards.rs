@@ -81,14 +81,20 @@ impl Game for Cards {
             return room.refuse("in_progress");
         }
         let name = who.name.clone().unwrap_or_else(|| room.unused_name());
-        room.accept(|game, _| game.seats.push(Seat { id: who.id.clone(), name, hand: Vec::new() }))
+        room.accept(|game, cx| {
+            game.seats.push(Seat { id: who.id.clone(), name, hand: Vec::new() });
+            game.list(cx);
+        })
     }
 
     fn command(room: Ask<Self>, who: &Player, input: Input) -> Verdict {
         let seat = room.seat_of(who);
         match input {
             Input::Name { name } if !super::is_name(&name) => room.refuse("bad_name"),
-            Input::Name { name } => room.accept(|game, _| game.seats[seat].name = name),
+            Input::Name { name } => room.accept(|game, cx| {
+                game.seats[seat].name = name;
+                game.list(cx);
+            }),
             Input::Deal if room.turn.is_some() => room.refuse("in_progress"),
             Input::Deal if room.seats.len() < 2 => room.refuse("need_two_players"),
             Input::Deal => room.accept(Self::deal),
@@ -96,11 +102,11 @@ impl Game for Cards {
             Input::Draw => room.accept(|game, cx| game.draw(cx, seat)),
             Input::Play { card } if !room.seats[seat].hand.contains(&card) => room.refuse("not_in_hand"),
             Input::Play { card } if !room.pile.last().is_some_and(|top| top.matches(card)) => room.refuse("no_match"),
-            Input::Play { card } => room.accept(|game, _| game.play(seat, card)),
+            Input::Play { card } => room.accept(|game, cx| game.play(cx, seat, card)),
         }
     }
 
-    fn leave(&mut self, _: &mut Cx, who: &Player) {
+    fn leave(&mut self, cx: &mut Cx, who: &Player) {
         let seat = self.seat_of(who);
         let Seat { id, name, hand } = self.seats.remove(seat);
         self.deck.splice(..0, hand);
@@ -112,6 +118,15 @@ impl Game for Cards {
             (Some(turn), seats) => self.turn = Some((turn - usize::from(seat < turn)) % seats.len()),
             (None, _) => {}
         }
+        self.list(cx);
+    }
+
+    fn disconnect(&mut self, cx: &mut Cx, _: &Player) {
+        self.list(cx);
+    }
+
+    fn reconnect(&mut self, cx: &mut Cx, _: &Player) {
+        self.list(cx);
     }
 
     fn view(see: See<Self>, who: &Player) -> impl Serialize {
@@ -133,6 +148,11 @@ impl Game for Cards {
 }
 
 impl Cards {
+    fn list(&self, cx: &mut Cx) {
+        let seated = Vec::from_iter(self.seats.iter().map(|seat| (seat.id.as_str(), seat.name.as_str())));
+        super::list_table(cx, &seated, self.turn.is_some());
+    }
+
     fn seat_of(&self, who: &Player) -> usize {
         self.seats.iter().position(|seat| seat.id == who.id).expect("joining gave them a seat")
     }
@@ -153,6 +173,7 @@ impl Cards {
         }
         self.pile = self.deck.drain(..1).collect();
         (self.turn, self.winner, self.departed_winner) = (Some(0), None, None);
+        self.list(cx);
     }
 
     fn draw(&mut self, cx: &mut Cx, seat: usize) {
@@ -164,13 +185,14 @@ impl Cards {
         self.turn = Some((seat + 1) % self.seats.len());
     }
 
-    fn play(&mut self, seat: usize, card: Card) {
+    fn play(&mut self, cx: &mut Cx, seat: usize, card: Card) {
         self.pile.push(card);
         self.turn = Some((seat + 1) % self.seats.len());
         let player = &mut self.seats[seat];
         player.hand.retain(|held| *held != card);
         if player.hand.is_empty() {
             (self.turn, self.winner) = (None, Some(player.id.clone()));
+            self.list(cx);
         }
     }
 }

@@ -66,6 +66,7 @@ impl Game for TicTacToe {
             game.marks.insert(who.id.clone(), mark);
             game.names.extend(who.name.clone().map(|name| (who.id.clone(), name)));
             game.start(cx);
+            game.list(cx);
         })
     }
 
@@ -81,7 +82,10 @@ impl Game for TicTacToe {
             Input::Again if room.winner.is_none() => room.refuse("not_over"),
             Input::Again => room.accept(Self::start),
             Input::Name { name } if !super::is_name(&name) => room.refuse("bad_name"),
-            Input::Name { name } => room.accept(|game, _| _ = game.names.insert(who.id.clone(), name)),
+            Input::Name { name } => room.accept(|game, cx| {
+                game.names.insert(who.id.clone(), name);
+                game.list(cx);
+            }),
         }
     }
 
@@ -99,6 +103,15 @@ impl Game for TicTacToe {
         } else if self.winner == Some(Outcome::Win(mark)) {
             self.departed_winner = Some(Departed { id: who.id.clone(), name });
         }
+        self.list(cx);
+    }
+
+    fn disconnect(&mut self, cx: &mut Cx, _: &Player) {
+        self.list(cx);
+    }
+
+    fn reconnect(&mut self, cx: &mut Cx, _: &Player) {
+        self.list(cx);
     }
 
     fn restore(&mut self, cx: &mut Cx) {
@@ -119,6 +132,12 @@ impl Game for TicTacToe {
 }
 
 impl TicTacToe {
+    /// During a game both seats are taken, which keeps newcomers out by itself.
+    fn list(&self, cx: &mut Cx) {
+        let name = |id| self.names.get(id).map_or("Guest", String::as_str);
+        super::list_table(cx, &Vec::from_iter(self.marks.keys().map(|id| (id.as_str(), name(id)))), false);
+    }
+
     fn start(&mut self, cx: &mut Cx) {
         (self.board, self.winner, self.departed_winner) = Default::default();
         if self.marks.len() == 2 {

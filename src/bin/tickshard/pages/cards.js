@@ -27,6 +27,7 @@ const table = new Table('cards', {
     view.top = command.card;
   },
   show,
+  seats: 4,
 });
 byId('deal').onclick = () => table.attempt({ type: 'deal' }, 'in_progress');
 byId('draw').onclick = () => table.attempt({ type: 'draw' });

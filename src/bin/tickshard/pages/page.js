@@ -6,8 +6,19 @@
 const ENDINGS = {
   replaced: 'You are playing in another tab now',
   room_full: 'This table is full',
+  room_closed: 'This table admits nobody just now',
+  no_such_code: 'Nothing has that code',
+  party_full: 'That party is full',
+  party_too_large: 'A party can have two players at most',
+  invalid_name: 'That name will not do',
+  match_over: 'That match is over',
+  no_such_room: 'That match is over',
+  no_such_replay: 'That replay has expired',
+  unavailable: 'The server cannot be reached',
+  rate_limited: 'That was too fast: try again in a moment',
+  too_many_reservations: 'That was too fast: try again in a moment',
   spectators_full: 'This table is full, and so is its audience',
-  in_progress: 'A round is under way: join when it is over, or start a new table',
+  in_progress: 'A round is under way: join when it is over, or find another table',
   not_invited: 'This match is private',
   kicked: 'You were removed from this room',
   room_deleted: 'This room has closed',
@@ -54,14 +65,17 @@ export function roomPath(game) {
 /** @param {string} id */
 export const guestName = (id) => `Guest ${id.slice(-4)}`;
 
+/** @param {string} reason why the server has refused something, or ended a connection */
+export const explain = (reason) =>
+  Object.hasOwn(ENDINGS, reason) ? ENDINGS[reason] : `Disconnected: ${reason.replaceAll('_', ' ')}`;
+
 /**
  * @param {Status} status
  * @param {CloseCause} [cause]
  */
 export function showStatus(status, { reason = '' } = { code: 0, reason: '' }) {
-  const ending = Object.hasOwn(ENDINGS, reason) ? ENDINGS[reason] : `Disconnected: ${reason.replaceAll('_', ' ')}`;
   byId('status').dataset.status = status;
-  byId('status').textContent = { connecting: 'Reconnecting', open: 'Live', closed: ending }[status];
+  byId('status').textContent = { connecting: 'Reconnecting', open: 'Live', closed: explain(reason) }[status];
 }
 
 /** @param {{ name: string, you: boolean, detail: string, active: boolean, away: boolean }[]} players */

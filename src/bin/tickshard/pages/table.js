@@ -1,5 +1,6 @@
 // What the two turn-based demos have in common.
-import { guest, Predictor, RoomClient } from './client/index.js';
+import { guest, Predictor, RoomClient, ServerClient } from './client/index.js';
+import { findTable } from './finder.js';
 import { byId, control, keepingFocus, notify, roomPath, showPlayers, showStatus } from './page.js';
 import { SlowSocket } from './slow-socket.js';
 
@@ -19,7 +20,8 @@ import { SlowSocket } from './slow-socket.js';
  * @typedef {object} TableOptions
  * @property {(draft: View, command: Command, you: string) => void} apply what the room will make of a command
  * @property {(view: View) => Summary} show draws the game's own part of the page
- * @property {number} [watchAfterSeats] whoever finds this many seats taken watches instead
+ * @property {number} seats
+ * @property {boolean} [hasAudience] whether someone who gets no seat watches instead
  */
 
 /** @type {Record<string, string>} */
@@ -37,7 +39,7 @@ const REFUSALS = {
  * @template View, Command
  */
 export class Table {
-  /** @type {RoomClient<View, Command | { type: 'name', name: string }> | undefined} none if `?room=` is invalid */
+  /** @type {RoomClient<View, Command | { type: 'name', name: string }> | undefined} none until the player is at a table */
   room;
   #options;
   /** @type {Set<string>} the commands that await an answer, as JSON */
@@ -50,14 +52,12 @@ export class Table {
    */
   constructor(game, options) {
     this.#options = options;
-    const input = control('name');
-    input.onchange = () => input.value.trim() && this.attempt({ type: 'name', name: input.value.trim() });
-    byId('new-table').setAttribute('href', `?room=${Math.random().toString(36).slice(2, 8)}`);
+    control('name').onchange = () => this.#sendName();
     // A page that loads asks for a seat.
     byId('sit').onclick = () => location.reload();
-    const path = roomPath(game);
-    if (path) this.#connect(path, false);
-    else this.#showEnding();
+    const query = new URLSearchParams(location.search);
+    if (query.has('room')) this.#connect(game, { code: query.get('code') ?? undefined });
+    else this.#find(game);
   }
 
   /**
@@ -78,20 +78,46 @@ export class Table {
     return !failed;
   }
 
+  #sendName() {
+    const name = control('name').value.trim();
+    if (name && this.room) this.attempt({ type: 'name', name });
+  }
+
+  /** @param {string} game */
+  async #find(game) {
+    const room = await findTable(new ServerClient('.', { WebSocket: SlowSocket }), game);
+    // The address is now the invitation, and a reload comes back to this table.
+    history.replaceState(null, '', `?room=${room.roomId}&code=${room.code}`);
+    showStatus('open');
+    this.#attach(room);
+    this.#sendName();
+  }
+
   /**
-   * @param {string} path
-   * @param {boolean} spectate
+   * Goes to the table that the address names.
+   * @param {string} game
+   * @param {{ code?: string, spectate?: boolean }} options
    */
-  #connect(path, spectate) {
-    /** @type {RoomClient<View, any>} */
-    const room = new RoomClient(path, { token: guest(), WebSocket: SlowSocket, spectate });
+  #connect(game, options) {
+    const path = roomPath(game);
+    byId('other-table').hidden = false;
+    control('name').disabled = Boolean(options.spectate);
+    if (path) this.#attach(new RoomClient(path, { token: guest(), WebSocket: SlowSocket, ...options }));
+    else this.#showEnding();
+  }
+
+  /** @param {RoomClient<View, any>} room */
+  #attach(room) {
     this.room = room;
-    control('name').disabled = spectate;
+    byId('game').hidden = byId('other-table').hidden = false;
+    byId('table-code').textContent = room.code ?? '';
+    for (const id of ['table-link', 'new-tab']) byId(id).setAttribute('href', location.href);
     const show = () => predictor.state && keepingFocus(() => this.#show(room, /** @type {View} */ (predictor.state)));
     const predictor = new Predictor(room, { apply: this.#options.apply, onState: show });
     room.on('presence', show);
     room.on('status', (status, cause) => {
-      if (cause?.reason === 'room_full' && this.#options.watchAfterSeats) return this.#connect(path, true);
+      const hasNoSeat = cause?.reason === 'room_full' || cause?.reason === 'room_closed';
+      if (hasNoSeat && this.#options.hasAudience) return this.#connect(room.game, { spectate: true });
       showStatus(status, cause);
       if (status !== 'closed') return;
       predictor.close();
@@ -104,8 +130,9 @@ export class Table {
    * @param {RoomClient<View, any>} room
    * @param {View} view
    */
-  #show({ you, players: seats }, view) {
+  #show({ you, code, players: seats }, view) {
     const { players, turn, winner, idle } = this.#options.show(view);
+    byId('invitation').hidden = !code || turn !== undefined || players.length >= this.#options.seats;
     const isAway = (/** @type {string} */ id) => seats.some((seat) => seat.id === id && !seat.connected);
     showPlayers(
       players.map(({ id, name, detail }) => ({
@@ -123,7 +150,7 @@ export class Table {
     else if (next) headline = next.id === you ? 'Your turn' : `${next.name} ${isAway(next.id) ? 'is away' : 'to play'}`;
     const watching = !players.some(({ id }) => id === you);
     byId('headline').textContent = watching ? `Watching: ${headline}` : headline;
-    this.#offer(watching && players.length < (this.#options.watchAfterSeats ?? 0) ? 'Take the free seat' : '');
+    this.#offer(watching && players.length < this.#options.seats ? 'Take the free seat' : '');
 
     // "It is not your turn" must not stay on show once it is.
     if (turn === you && !this.#wasYourTurn) notify('');
@@ -139,7 +166,7 @@ export class Table {
   /** On a phone, the status line may have scrolled out of view. */
   #showEnding() {
     byId('headline').textContent = byId('status').textContent;
-    byId('game').hidden = control('name').disabled = true;
+    byId('game').hidden = byId('invitation').hidden = control('name').disabled = true;
     showPlayers([]);
   }
 }

@@ -30,7 +30,8 @@ const table = new Table('tic-tac-toe', {
   // Whose turn it is goes unchecked on purpose, so that there is a refusal to see.
   apply: ({ board, marks }, command, you) => command.type === 'play' && (board[command.cell] ??= marks[you] ?? null),
   show,
-  watchAfterSeats: 2,
+  seats: 2,
+  hasAudience: true,
 });
 const squares = Array.from({ length: 9 }, (_, cell) => element('button', { onclick: () => play(cell) }));
 squares.forEach((square) => enable(square, false));
