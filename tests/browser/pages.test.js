@@ -7,8 +7,17 @@ import { startServer } from '../support/server.js';
 test('every control has an accessible name', async (t) => {
   const { url } = await startServer(t);
   const context = await openWindow(t);
-  for (const path of ['arena.html', 'tic-tac-toe.html', 'cards.html', 'lobby.html']) {
-    const page = await openTab(context, url + path);
+  for (const path of [
+    'duel.html',
+    'arena.html',
+    'tic-tac-toe.html',
+    'tic-tac-toe.html?room=a',
+    'cards.html?room=a',
+    'lobby.html',
+  ]) {
+    const page = await context.newPage();
+    await page.goto(url + path);
+    await (path === 'duel.html' ? page.waitForSelector('#no-leaders') : hasStatus(page, 'open'));
     // Chromium's own tree is what a screen reader gets.
     const { nodes } = await (await context.newCDPSession(page)).send('Accessibility.getFullAXTree');
     const controls = nodes.filter(({ role }) => /^(button|slider|switch|textbox|link)$/.test(role?.value));
@@ -22,7 +31,7 @@ test('every control has an accessible name', async (t) => {
 test('a room name with a space is a private table, and one that cannot be is refused on every page', async (t) => {
   const { url } = await startServer(t);
   const context = await openWindow(t);
-  const stranger = await openTab(context, `${url}cards.html`);
+  const stranger = await openTab(context, `${url}cards.html?room=lobby`);
   await openTab(context, `${url}cards.html?room=my table`);
   await shows(await openTab(context, `${url}cards.html?room=my+table`), '#headline', 'Ready to deal');
 
@@ -39,7 +48,7 @@ test('a room name with a space is a private table, and one that cannot be is ref
 test('no page is wider than a small phone', async (t) => {
   const { url } = await startServer(t);
   const page = await (await openWindow(t, { viewport: { width: 340, height: 640 } })).newPage();
-  for (const path of ['', 'arena.html', 'tic-tac-toe.html', 'cards.html', 'lobby.html']) {
+  for (const path of ['', 'duel.html', 'arena.html', 'tic-tac-toe.html', 'cards.html', 'lobby.html']) {
     await page.goto(url + path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340, path);
   }
