@@ -8,6 +8,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::ConnId;
 use crate::room::once::{Answer, Filter, Message, Owner, Step};
@@ -134,7 +135,12 @@ impl Turn<'_> {
     }
 
     pub(crate) fn answer(&mut self, question: &Message, answer: Answer) {
-        self.post(question.answer(Step::Answer(answer)));
+        self.answer_to(question.from.clone(), question.id, answer);
+    }
+
+    /// Answers the question with this id.
+    pub(crate) fn answer_to(&mut self, asker: Owner, id: Uuid, answer: Answer) {
+        self.post(Message { from: self.me.clone(), to: asker, id, step: Step::Answer(answer) });
     }
 
     pub(crate) fn send(&mut self, conn: ConnId, frame: impl Into<Rc<str>>) {

@@ -30,7 +30,7 @@ export class Contest extends Room<{ earned: Record<string, number> }> {
   }
 
   protected override onNoShow(id: string) {
-    this.backfill(this.team(id));
+    this.backfill(this.team(id) ?? 0);
   }
 
   protected override onEmpty() {

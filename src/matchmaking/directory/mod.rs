@@ -7,15 +7,24 @@ mod rooms;
 mod searches;
 mod watchers;
 
-use serde_json::json;
+use std::collections::VecDeque;
 
-use self::rooms::Rooms;
+use serde_json::json;
+use uuid::Uuid;
+
+use self::rooms::{MAX_LOOKED_AT, Rooms};
 use self::searches::Searches;
 use self::watchers::Watchers;
+use crate::ConnId;
 use crate::room::names::RoomId;
-use crate::room::once::{Action, Answer, Listing, Message, Owner, Question, Step};
-use crate::room::{Data, DataError};
+use crate::room::once::{Action, Answer, Filter, Listing, Message, Owner, Question, Step};
+use crate::room::{Close, Data, DataError};
 use crate::service::{Event, Report, Service, Turn, Visit};
+
+/// How many may wait for their first page of the list.
+const MAX_READERS: usize = 4_096;
+/// Writing a room into a page costs about as much as looking at so many.
+const COST_OF_SHOWING: usize = 8;
 
 pub(crate) struct Directory {
     game: String,
@@ -23,20 +32,31 @@ pub(crate) struct Directory {
     /// The highest number that a room has had.
     last_number: u64,
     searches: Searches,
+    /// Pages are made a few in each turn, so that a burst of requests holds up no tick.
+    readers: VecDeque<(Reader, Filter)>,
     watchers: Watchers,
+}
+
+#[derive(PartialEq)]
+enum Reader {
+    /// Who has asked, and the id of the question.
+    Once(Owner, Uuid),
+    Live(ConnId),
 }
 
 impl Directory {
     pub(crate) fn new(game: &str) -> Self {
-        let (rooms, searches, watchers) = Default::default();
-        Self { game: game.into(), rooms, last_number: 0, searches, watchers }
+        let (rooms, searches, readers, watchers) = Default::default();
+        Self { game: game.into(), rooms, last_number: 0, searches, readers, watchers }
     }
 
     fn on_message(&mut self, message: &Message, turn: &mut Turn) {
         match (&message.step, &message.from) {
             (Step::Question(question), _) => match &**question {
                 Question::Find { who, by } => self.search(message, who, by, turn),
-                Question::List(filter) => turn.answer(message, Answer::new(200, &self.rooms.page(filter))),
+                Question::List(filter) => {
+                    self.add_reader(Reader::Once(message.from.clone(), message.id), filter.clone(), turn)
+                }
                 Question::Unlist(room) => {
                     self.unlist(room, turn);
                     turn.answer(message, Answer::new(200, &json!({})));
@@ -49,6 +69,36 @@ impl Directory {
             }
             _ if message.is_for_sender() => self.follow_hold(message, turn),
             _ => {}
+        }
+    }
+
+    fn add_reader(&mut self, reader: Reader, filter: Filter, turn: &mut Turn) {
+        match reader {
+            Reader::Live(conn) if self.readers.len() >= MAX_READERS => turn.close(conn, Close::OVERLOADED),
+            Reader::Once(asker, id) if self.readers.len() >= MAX_READERS => {
+                turn.answer_to(asker, id, Answer::unavailable())
+            }
+            // The question has come again.
+            _ if self.readers.iter().any(|(other, _)| *other == reader) => {}
+            _ => self.readers.push_back((reader, filter)),
+        }
+    }
+
+    fn serve_readers(&mut self, turn: &mut Turn) {
+        let mut cost = 0;
+        while let Some((reader, filter)) = self.readers.pop_front_if(|_| cost < MAX_LOOKED_AT) {
+            cost += filter.limit * COST_OF_SHOWING;
+            match reader {
+                Reader::Once(asker, id) => {
+                    let page = self.rooms.page(&filter);
+                    cost += page.looked_at;
+                    turn.answer_to(asker, id, Answer::new(200, &page));
+                }
+                Reader::Live(conn) => {
+                    cost += MAX_LOOKED_AT;
+                    self.watchers.add(conn, filter, &self.rooms, turn);
+                }
+            }
         }
     }
 
@@ -90,19 +140,23 @@ impl Service for Directory {
             Event::Message(message) => self.on_message(&message, turn),
             Event::Connect(conn, visit) => {
                 if let Visit::List { filter, .. } = *visit {
-                    self.watchers.add(conn, filter, &self.rooms, turn);
+                    self.add_reader(Reader::Live(conn), filter, turn);
                 }
             }
-            Event::Disconnect(conn) => self.watchers.remove(conn),
+            Event::Disconnect(conn) => {
+                self.readers.retain(|(reader, _)| *reader != Reader::Live(conn));
+                self.watchers.remove(conn);
+            }
             Event::Timeout => {
                 self.follow_up_searches(turn);
+                self.serve_readers(turn);
                 self.watchers.step(&self.rooms, turn);
             }
         }
     }
 
     fn deadline_ms(&self) -> Option<u64> {
-        self.searches.due_ms().into_iter().chain(self.watchers.due_ms()).min()
+        [self.searches.due_ms(), self.watchers.due_ms(), self.readers.front().map(|_| 0)].into_iter().flatten().min()
     }
 
     fn report(&self, report: &mut Report) {

@@ -11,7 +11,7 @@ use crate::room::names::RoomId;
 use crate::room::once::{Filter, Listing};
 
 /// A page looks at so many rooms at most, so that a rare filter holds up no tick.
-const MAX_LOOKED_AT: usize = 2_000;
+pub(super) const MAX_LOOKED_AT: usize = 2_000;
 
 /// A room as its directory saves it. Field names are part of the format.
 #[derive(Serialize, Deserialize)]
@@ -30,10 +30,12 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub(super) struct Rooms {
-    entries: BTreeMap<RoomId, Entry>,
-    by_code: BTreeMap<String, RoomId>,
-    /// By number: the public rooms, and those of them that a newcomer could join.
-    public: BTreeMap<u64, RoomId>,
+    /// By number, as all the indexes name them.
+    entries: BTreeMap<u64, (RoomId, Entry)>,
+    by_id: BTreeMap<RoomId, u64>,
+    by_code: BTreeMap<String, u64>,
+    /// The public rooms, and those of them that a newcomer could join.
+    public: BTreeSet<u64>,
     joinable: BTreeSet<u64>,
     /// The joinable rooms by their options, the fullest first, and then the oldest.
     fullest: BTreeSet<(Rc<str>, Reverse<usize>, u64)>,
@@ -43,6 +45,9 @@ pub(super) struct Rooms {
 pub(super) struct Page<'a> {
     rooms: Vec<Shown<'a>>,
     next: Option<String>,
+    /// What the page has cost.
+    #[serde(skip)]
+    pub looked_at: usize,
 }
 
 #[derive(Serialize)]
@@ -75,24 +80,23 @@ impl Rooms {
     }
 
     pub(crate) fn get(&self, id: &RoomId) -> Option<&Entry> {
-        self.entries.get(id)
+        Some(&self.entries[self.by_id.get(id)?].1)
     }
 
     pub(crate) fn with_code(&self, code: &str) -> Option<&RoomId> {
-        self.by_code.get(code)
+        Some(&self.entries[self.by_code.get(code)?].0)
     }
 
     pub(crate) fn insert(&mut self, id: RoomId, entry: Entry) {
-        self.by_code.insert(entry.code.clone(), id.clone());
-        if !entry.private {
-            self.public.insert(entry.number, id.clone());
-        }
-        self.joinable.extend(entry.place_among_fullest().map(|place| self.fullest.insert(place)).map(|_| entry.number));
-        self.entries.insert(id, entry);
+        self.by_id.insert(id.clone(), entry.number);
+        self.by_code.insert(entry.code.clone(), entry.number);
+        self.public.extend((!entry.private).then_some(entry.number));
+        self.entries.insert(entry.number, (id.clone(), entry));
+        self.change(&id, |_| {});
     }
 
     pub(crate) fn remove(&mut self, id: &RoomId) -> Option<Entry> {
-        let entry = self.entries.remove(id)?;
+        let (_, entry) = self.entries.remove(&self.by_id.remove(id)?)?;
         self.by_code.remove(&entry.code);
         self.public.remove(&entry.number);
         self.joinable.remove(&entry.number);
@@ -102,12 +106,13 @@ impl Rooms {
 
     /// Changes a room's listing, or what it has been asked for.
     pub(crate) fn change(&mut self, id: &RoomId, change: impl FnOnce(&mut Entry)) {
-        let Some(entry) = self.entries.get_mut(id) else { return };
+        let Some((_, entry)) = self.by_id.get(id).and_then(|number| self.entries.get_mut(number)) else { return };
         entry.place_among_fullest().inspect(|place| _ = self.fullest.remove(place));
+        self.joinable.remove(&entry.number);
         change(entry);
-        match entry.place_among_fullest() {
-            Some(place) => _ = (self.fullest.insert(place), self.joinable.insert(entry.number)),
-            None => _ = self.joinable.remove(&entry.number),
+        if let Some(place) = entry.place_among_fullest() {
+            self.fullest.insert(place);
+            self.joinable.insert(entry.number);
         }
     }
 
@@ -115,32 +120,29 @@ impl Rooms {
     pub(crate) fn fullest(&self, options: &Value) -> impl Iterator<Item = &RoomId> {
         let options: Rc<str> = options.to_string().into();
         let places = self.fullest.range((options.clone(), Reverse(usize::MAX), 0)..=(options, Reverse(0), u64::MAX));
-        places.map(|(_, _, number)| &self.public[number])
+        places.map(|(_, _, number)| &self.entries[number].0)
     }
 
     /// The newest rooms come first.
     pub(crate) fn page(&self, filter: &Filter) -> Page<'_> {
-        let before = ..filter.after.unwrap_or(u64::MAX);
-        let mut numbered: Box<dyn Iterator<Item = (&u64, &RoomId)>> = match filter.open {
-            true => Box::new(self.joinable.range(before).rev().map(|number| (number, &self.public[number]))),
-            false => Box::new(self.public.range(before).rev()),
-        };
+        let mut numbers =
+            if filter.open { &self.joinable } else { &self.public }.range(..filter.after.unwrap_or(u64::MAX));
         let (options, info) = (Wanted::all(&filter.options), Wanted::all(&filter.info));
-        let (mut rooms, mut last) = (Vec::new(), None);
-        for (&number, room) in numbered.by_ref().take(MAX_LOOKED_AT) {
-            last = Some(number);
-            let entry @ Entry { code, listing, .. } = &self.entries[room];
+        let (mut rooms, mut last, mut looked_at) = (Vec::new(), None, 0);
+        while rooms.len() < filter.limit
+            && looked_at < MAX_LOOKED_AT
+            && let Some(number) = numbers.next_back()
+        {
+            (last, looked_at) = (Some(number), looked_at + 1);
+            let (room, entry @ Entry { code, listing, .. }) = &self.entries[number];
             let fits =
                 options.iter().all(|one| one.is_in(&entry.options)) && info.iter().all(|one| one.is_in(&listing.info));
             if entry.exists() && fits {
                 let &Listing { players, max_players, open, ref info, .. } = listing;
                 rooms.push(Shown { room, code, players, max_players, open, options: &entry.options, info });
             }
-            if rooms.len() >= filter.limit {
-                break;
-            }
         }
-        Page { rooms, next: numbered.next().and(last).map(|number| number.to_string()) }
+        Page { rooms, next: numbers.next().and(last).map(u64::to_string), looked_at }
     }
 }
 

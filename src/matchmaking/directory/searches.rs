@@ -221,7 +221,7 @@ impl Directory {
     }
 
     fn finish(&mut self, Seeker { key, asker, .. }: Seeker, answer: Answer, room: Option<RoomId>, turn: &mut Turn) {
-        turn.post(Message { from: turn.me.clone(), to: asker, id: key.1, step: Step::Answer(answer.clone()) });
+        turn.answer_to(asker, key.1, answer.clone());
         self.searches.states.entry(key).and_modify(|state| *state = State::Done(answer, room));
     }
 

@@ -101,6 +101,7 @@ fn a_live_list_is_sent_again_only_when_its_page_changes() {
     let (hidden, shown) = (rig.make(1, false).0, rig.make(1, false).0);
     let filter = Filter { limit: 1, ..Filter::default() };
     rig.handle(Event::Connect(conn, Visit::List { game: "game".into(), player: "ann".into(), filter }.into()));
+    rig.advance_ms(0);
     for room in [hidden, shown] {
         rig.list(&room, listing(2, 2));
         rig.advance_ms(300);
@@ -120,4 +121,17 @@ fn a_player_has_a_bounded_number_of_reservations() {
     assert_eq!(std::iter::from_fn(|| rig.take_answer()).filter(|(status, _)| *status == 503).count(), 16);
     rig.put(quick_join("ann"));
     assert_eq!(rig.take_answer(), None);
+}
+
+#[test]
+fn a_burst_of_requests_for_the_list_is_answered_a_few_at_a_time_and_each_once() {
+    let mut rig = rig();
+    for id in (0..50).chain(0..50) {
+        let step = Step::Question(Question::List(Filter { limit: 100, ..Filter::default() }).into());
+        rig.deliver(Message { from: Owner::Askers(0), to: rig.me.clone(), id: uuid::Uuid::from_u128(id), step });
+    }
+    rig.handle(Event::Timeout);
+    assert_eq!(rig.posted.len(), 3);
+    rig.advance_ms(0);
+    assert_eq!(rig.posted.len(), 50);
 }

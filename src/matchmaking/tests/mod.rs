@@ -80,6 +80,7 @@ impl<S: Service> Rig<S> {
 
     pub(crate) fn ask(&mut self, question: Question) -> (u16, Value) {
         self.put(question);
+        self.advance_ms(0);
         self.take_answer().unwrap()
     }
 
