@@ -79,6 +79,7 @@ impl Front {
         let (request, who) = (asking.request, self.asker(asking)?);
         let by = match (method, what) {
             ("GET", "rooms") if request.is_upgrade() => {
+                self.setup.admission.reservation(asking.client, asking.now_ms)?;
                 return Ok(visit(Visit::List {
                     game: game.into(),
                     player: who.player,

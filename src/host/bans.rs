@@ -23,7 +23,7 @@ impl<I: Io + 'static> Host<I> {
             self.core.wheel.set(self.core.now_ms + RETRY_MS, Timer::Bans);
             return;
         };
-        self.bans = Some(list);
+        self.bans.get_or_insert_default().update(list);
         self.ask_for_bans();
         let now_ms = self.core.to_room_ms(self.core.now_ms);
         for conn in self.conns().collect::<Vec<_>>() {

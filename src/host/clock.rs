@@ -1,10 +1,12 @@
 //! Following corrections of the system clock. The host's own time never steps, so that ticks and timeouts stay even.
 
+use super::services::Services;
 use super::{Host, Io};
 
 const CHECK_INTERVAL_MS: u64 = 1_000;
 /// A smaller difference between the two clocks is left alone.
 const MIN_STEP_MS: u64 = 500;
+const MAX_STANDSTILL_MS: i64 = 2_000;
 /// If reading the system clock took longer than this, the thread was paused, and the reading says nothing.
 const MAX_READING_MS: u64 = 50;
 
@@ -24,5 +26,11 @@ impl<I: Io + 'static> Host<I> {
         core.correction_ms += step_ms;
         core.slots.serve_anew(wall_ms);
         rooms.follow_clock(core, step_ms);
+        // Services would stand still for as long as the clock has gone back, so they begin again from their records.
+        if step_ms < -MAX_STANDSTILL_MS {
+            self.services.drop_all(&mut self.core);
+            let slots = self.core.slots.list();
+            Services::find_busy_profiles(&mut self.core, slots);
+        }
     }
 }

@@ -173,7 +173,7 @@ impl<I: Io + 'static> Host<I> {
                 core.shutting_down = true;
                 rooms.shut_down(core);
                 lobbies.shut_down(core);
-                services.drop_unserved(core);
+                services.drop_all(core);
                 self.give_up_questions();
             }
         }

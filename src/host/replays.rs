@@ -9,15 +9,16 @@ use crate::room::replay::{ReplayChange, Summary};
 use crate::store::{Change, Key, Reply, Request, Space};
 use crate::token::scope_opens;
 
-/// How often the store is asked for replays whose lifetime is over, and how many of their records one commit deletes.
+/// How often the store is asked for replays whose lifetime is over.
 const EXPIRY_INTERVAL_MS: u64 = 60_000;
-const DELETIONS_PER_COMMIT: usize = 1_024;
 
 /// What a request to the store was for.
 pub(super) enum Purpose {
     Summary(Box<Message>),
     Part(Box<Message>),
     FindExpired,
+    /// A summary or a stray part, and those whose turn comes after it.
+    Expired(Key, Vec<Key>),
     Delete,
 }
 
@@ -47,23 +48,29 @@ pub(super) fn find_expired(core: &mut Core) {
     plan_expiry(core);
 }
 
+/// Deletes them one after another, so that the store's queue never fills with them.
+fn delete_next(core: &mut Core, mut expired: Vec<Key>) {
+    if let Some(key) = expired.pop() {
+        send(core, Purpose::Expired(key.clone(), expired), Request::Load(key));
+    }
+}
+
 pub(super) fn on_reply(core: &mut Core, purpose: Purpose, reply: Reply) {
     let (message, answer) = match (purpose, reply) {
-        (Purpose::FindExpired, Reply::Due(mut due)) => {
-            due.retain(|(key, _)| core.slots.contains(key.slot));
-            due.sort_unstable();
-            // In a cluster, all the changes of a commit are in one slot.
-            for keys in due
-                .chunk_by(|(one, _), (two, _)| one.slot == two.slot)
-                .flat_map(|keys| keys.chunks(DELETIONS_PER_COMMIT))
-            {
-                send(
-                    core,
-                    Purpose::Delete,
-                    Request::Commit(keys.iter().map(|(key, _)| Change::Delete { key: key.clone() }).collect()),
-                );
-            }
-            return;
+        (Purpose::FindExpired, Reply::Due(due)) => {
+            return delete_next(core, due.into_iter().map(|(key, _)| key).collect());
+        }
+        (Purpose::Expired(expired, rest), Reply::Loaded(loaded)) if core.slots.contains(expired.slot) => {
+            let summary = loaded.ok().flatten().and_then(|json| serde_json::from_slice::<Summary>(&json).ok());
+            let parts = summary.iter().flat_map(|summary| {
+                (0..summary.parts.len()).map(|part| key(summary.id.slot, summary.id.part_name(part)))
+            });
+            send(
+                core,
+                Purpose::Delete,
+                Request::Commit(parts.chain([expired]).map(|key| Change::Delete { key }).collect()),
+            );
+            return delete_next(core, rest);
         }
         (Purpose::Summary(message), Reply::Loaded(Ok(Some(json)))) => {
             let Step::Question(question) = &message.step else { return };
@@ -79,7 +86,7 @@ pub(super) fn on_reply(core: &mut Core, purpose: Purpose, reply: Reply) {
             (message, Answer { status: 200, json: String::from_utf8_lossy(&json).into() })
         }
         (Purpose::Summary(message) | Purpose::Part(message), _) => (message, no_such_replay()),
-        (Purpose::FindExpired | Purpose::Delete, _) => return,
+        (Purpose::FindExpired | Purpose::Expired(..) | Purpose::Delete, _) => return,
     };
     core.post(message.answer(Step::Answer(answer)));
 }
@@ -97,7 +104,7 @@ fn shown_summary(json: &[u8], viewer: &ReplayViewer) -> Result<Answer, Answer> {
     if !may_fetch {
         return Err(Answer::error(403, "forbidden", "the game does not let you fetch this replay"));
     }
-    // A replay that is passed around must not lead to a private room, or tell who was in it.
+    // A replay that is passed around must not lead to a private room.
     let mut shown = serde_json::to_value(&summary).unwrap_or(Value::Null);
     shown.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| name != "players" && name != "room"));
     Ok(Answer::new(200, &shown))

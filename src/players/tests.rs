@@ -1,9 +1,9 @@
-//! A profile's owner under virtual time. The host's simulation has it with real rooms, and with faults.
+//! A profile's owner and the bans, under virtual time. The host's simulation has profiles with real rooms, and with faults.
 
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::ProfileOwner;
+use super::{BanList, Bans, ProfileOwner};
 use crate::Award;
 use crate::matchmaking::tests::Rig;
 use crate::room::once::{Action, Message, Owner, Question, Step};
@@ -90,4 +90,30 @@ fn awards_cannot_grow_a_profile_without_end() {
     (0..10).for_each(|id| _ = rig.award(id, win().data(&format!("k{id}"), &"x".repeat(10_000)), Some(0)));
     let profile = rig.ask(Question::Profile).1;
     assert_eq!((profile["data"].as_object().unwrap().len(), &profile["stats"]), (3, &json!({ "wins": 10.0 })));
+}
+
+#[test]
+fn a_host_hears_only_of_the_bans_that_changed_unless_the_list_has_restarted() {
+    let (mut rig, mut copy) = (Rig::new(Bans::default(), Owner::Bans, Vec::new()), BanList::default());
+    let mut catch_up = |rig: &mut Rig<Bans>| {
+        let news: BanList = serde_json::from_value(rig.ask(Question::Bans { known: Some(copy.version) }).1).unwrap();
+        let count = news.bans.len();
+        copy.update(news);
+        (count, copy.bans.keys().cloned().collect::<Vec<_>>().join(" "))
+    };
+    let ban = |rig: &mut Rig<Bans>, player: &str, until_ms| rig.ask(Question::Ban { player: player.into(), until_ms });
+    ["ann", "bob", "cy"].into_iter().for_each(|player| _ = ban(&mut rig, player, Some(u64::MAX)));
+    assert_eq!(catch_up(&mut rig), (3, "ann bob cy".into()));
+    ban(&mut rig, "bob", None);
+    assert_eq!(catch_up(&mut rig), (1, "ann cy".into()));
+    rig.restart(Bans::default());
+    assert_eq!(catch_up(&mut rig), (2, "ann cy".into()));
+}
+
+#[test]
+fn a_profile_that_is_past_its_limits_still_takes_what_does_not_grow_it() {
+    let mut rig = rig();
+    (0..2).for_each(|id| _ = rig.award(id, Award::new().data(&format!("k{id}"), &"x".repeat(10_000)), Some(0)));
+    let mut edit = |award| rig.ask(Question::EditProfile { award, key: None, by_player: None }).0;
+    assert_eq!([edit(win()), edit(Award::new().data("k2", &1))], [200, 400]);
 }

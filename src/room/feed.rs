@@ -42,8 +42,13 @@ impl Feed {
         self.part = Some((0, view_bytes + PART_BYTES.max(3 * view_bytes)));
     }
 
-    /// The next view will begin a part, and frames until then are dropped.
+    /// The next view will begin a part.
     pub(crate) fn end_part(&mut self) {
+        self.part.iter_mut().for_each(|(_, most_bytes)| *most_bytes = 0);
+    }
+
+    /// The same, and frames until then are dropped.
+    pub(crate) fn pause(&mut self) {
         self.part = None;
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entrance::Entrance;
 use super::handover::Handovers;
-use super::once::{Answers, Request, Sender};
+use super::once::{Answers, Owner, Request, Sender};
 use super::replay::Recording;
 use super::seat::{Forgotten, Seats};
 use super::timers::Timers;
@@ -102,9 +102,15 @@ impl RoomMeta {
         self.exists && (self.seq > 0 || !self.seats.is_empty() || !self.timers.is_empty())
     }
 
-    pub(crate) fn keep_profile(&mut self, player: &str, profile: Profile) {
+    pub(crate) fn keep_profile(&mut self, player: &str, profile: &Profile) {
+        // A profile that was read just now may lack the awards that are still on their way.
+        let awaits_award =
+            || self.requests.iter().any(|request| matches!(&request.to, Owner::Profile(to) if to == player));
+        if self.profiles.contains_key(player) && awaits_award() {
+            return;
+        }
         self.profiles.shift_remove(player);
-        self.profiles.insert(player.into(), profile);
+        self.profiles.insert(player.into(), profile.clone());
         if self.profiles.len() > self.seats.len() + self.entrance.held.len() + MAX_SPARE_PROFILES {
             self.profiles.extract_if(.., |id, _| !self.seats.contains_key(id) && !self.entrance.holds(id)).next();
         }

@@ -22,6 +22,9 @@ const MAX_PLAYERS: usize = 1_024;
 /// A longer pause, such as a restart, is shortened to this.
 const MAX_PAUSE_MS: u64 = 2_000;
 
+/// A match that goes on for longer than this is recorded afresh.
+const MAX_AGE_MS: u64 = 30 * 24 * 3_600_000;
+
 /// Names a replay, and says which slot has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -53,7 +56,7 @@ pub(crate) struct Summary {
     pub duration_ms: u64,
     /// When each part begins.
     pub parts: Vec<u64>,
-    /// The match went on after the recording had reached its limit.
+    /// Some of the match is missing, since the recording had reached a limit.
     pub truncated: bool,
     pub audience: Audience,
     pub players: BTreeSet<String>,
@@ -63,7 +66,9 @@ pub(crate) struct Summary {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recording {
     pub id: ReplayId,
-    pub expires_ms: u64,
+    began_ms: u64,
+    /// Parts are deleted with their summary, or else at this time.
+    expires_ms: u64,
     /// When each part begins, and the last frame, in the replay's own time.
     pub parts: Vec<u64>,
     pub duration_ms: u64,
@@ -83,10 +88,11 @@ pub(super) struct Recording {
 impl Recording {
     pub(crate) fn new(id: ReplayId, now_ms: u64, lifetime_ms: u64) -> Self {
         let (parts, players, part) = Default::default();
-        let expires_ms = now_ms.saturating_add(lifetime_ms);
+        let expires_ms = now_ms.saturating_add(MAX_AGE_MS).saturating_add(lifetime_ms);
         let (duration_ms, size_bytes, truncated, unsaved_bytes) = (0, 0, false, 0);
         Self {
             id,
+            began_ms: now_ms,
             expires_ms,
             parts,
             duration_ms,
@@ -99,6 +105,10 @@ impl Recording {
         }
     }
 
+    pub(crate) fn is_too_old(&self, now_ms: u64) -> bool {
+        now_ms >= self.began_ms + MAX_AGE_MS
+    }
+
     pub(crate) fn add_player(&mut self, player: &str) {
         if self.players.len() < MAX_PLAYERS {
             self.players.insert(player.into());
@@ -109,11 +119,12 @@ impl Recording {
     pub(crate) fn begin_part(&mut self, now_ms: u64) -> Option<ReplayChange> {
         let ended = self.take_change();
         self.part.clear();
-        self.truncated |= self.size_bytes >= MAX_BYTES || self.parts.len() >= MAX_PARTS;
-        if !self.truncated {
+        let is_full = self.size_bytes >= MAX_BYTES || self.parts.len() >= MAX_PARTS;
+        self.truncated |= is_full;
+        if !is_full {
+            self.part.push(b'[');
             self.pass_time(now_ms);
             self.parts.push(self.duration_ms);
-            self.part.push(b'[');
         }
         ended
     }
@@ -131,7 +142,10 @@ impl Recording {
         self.unsaved_bytes += frame.len();
     }
 
-    fn pass_time(&mut self, now_ms: u64) {
+    pub(crate) fn pass_time(&mut self, now_ms: u64) {
+        if self.part.is_empty() && self.truncated {
+            return;
+        }
         self.duration_ms += now_ms.saturating_sub(self.last_frame_ms).min(MAX_PAUSE_MS);
         self.last_frame_ms = now_ms;
     }

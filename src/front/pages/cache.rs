@@ -35,8 +35,8 @@ struct Entry {
 #[derive(Default)]
 pub(super) struct Cache {
     entries: Mutex<AHashMap<Key, Entry>>,
-    /// Is held while a form is made, so that they take one CPU at most, and a crowd that asks for one waits for it.
-    making: tokio::sync::Mutex<()>,
+    /// One is held while a form is made, so that a crowd that asks for it waits for it. Gzip can take long, so it has its own.
+    making: [tokio::sync::Mutex<()>; 2],
 }
 
 impl Cache {
@@ -51,7 +51,7 @@ impl Cache {
         if let Some(made) = self.kept(&key) {
             return Ok(made);
         }
-        let _making = self.making.lock().await;
+        let _making = self.making[usize::from(form == Form::Gzip)].lock().await;
         if let Some(made) = self.kept(&key) {
             return Ok(made);
         }

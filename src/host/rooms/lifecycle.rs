@@ -144,6 +144,7 @@ impl Rooms {
             entry.active_ms += core.now_ms + RETRY_MS - entry.idle_at_ms();
             return self.advance(core, room);
         }
+        entry.kind = machine.kind().clone();
         let (wake_ms, parked) = (machine.sleep_until_ms(), machine.park());
         entry.replace_state(State::Asleep(parked));
         if entry.conns.is_empty() {

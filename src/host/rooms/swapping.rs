@@ -2,7 +2,7 @@
 
 use super::{Rooms, State};
 use crate::host::core::{Core, Timer};
-use crate::room::Input;
+use crate::room::{Close, Input};
 
 const SLICE_US: u64 = 2_000;
 
@@ -18,7 +18,14 @@ impl Rooms {
             let Some(entry) = self.entries.get(room).filter(|entry| !entry.kind.has_code_of(&games[entry.game])) else {
                 continue;
             };
-            entry.kind = games[entry.game].clone();
+            let (old, new) = (std::mem::replace(&mut entry.kind, games[entry.game].clone()), &games[entry.game]);
+            // A room that sleeps will not know its old rules, and so which of its connections cannot go on.
+            let needs_reconnects = old.declared.neutral_input != new.declared.neutral_input
+                || old.settings.spectator_delay_ms != new.settings.spectator_delay_ms;
+            if needs_reconnects && !matches!(entry.state, State::Awake(_)) && !entry.conns.is_empty() {
+                self.evict(core, room, &Close::RESTARTING);
+                continue;
+            }
             // A room that sleeps loads with the new rules, but its players must hear of them.
             if matches!(entry.state, State::Awake(_)) || !entry.conns.is_empty() {
                 let swap = Input::Swap(Box::new(entry.kind.clone()));

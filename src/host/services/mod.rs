@@ -216,10 +216,14 @@ impl Services {
         }
     }
 
-    /// Forgets the services whose slots have gone, or at shutdown all. Nobody has heard of what they had yet to save.
+    /// Nobody has heard of what they had yet to save.
+    pub(crate) fn drop_all(&mut self, core: &mut Core) {
+        self.entries.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.evict(core, id));
+    }
+
+    /// Forgets the services whose slots have gone.
     pub(crate) fn drop_unserved(&mut self, core: &mut Core) {
-        let unserved =
-            self.entries.iter().filter(|(_, entry)| core.shutting_down || !core.slots.contains(entry.place.slot));
+        let unserved = self.entries.iter().filter(|(_, entry)| !core.slots.contains(entry.place.slot));
         unserved.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.evict(core, id));
     }
 

@@ -36,7 +36,7 @@ impl Place {
             Owner::Queues => (Space::Queues, String::new(), false),
             Owner::Profile(player) => (Space::Profile, player.clone(), true),
             Owner::Leaderboard(stat) => (Space::Leaderboard, format!("{stat}/"), false),
-            Owner::Bans => (Space::Bans, "all".into(), true),
+            Owner::Bans => (Space::Bans, String::new(), false),
             _ => return None,
         };
         Some(Self { slot: setup.slot_of(owner), space, prefix, is_single })

@@ -41,7 +41,8 @@ pub(crate) struct Directory {
 enum Reader {
     /// Who has asked, and the id of the question.
     Once(Owner, Uuid),
-    Live(ConnId),
+    /// The connection, and its player.
+    Live(ConnId, String),
 }
 
 impl Directory {
@@ -74,7 +75,7 @@ impl Directory {
 
     fn add_reader(&mut self, reader: Reader, filter: Filter, turn: &mut Turn) {
         match reader {
-            Reader::Live(conn) if self.readers.len() >= MAX_READERS => turn.close(conn, Close::OVERLOADED),
+            Reader::Live(conn, _) if self.readers.len() >= MAX_READERS => turn.close(conn, Close::OVERLOADED),
             Reader::Once(asker, id) if self.readers.len() >= MAX_READERS => {
                 turn.answer_to(asker, id, Answer::unavailable())
             }
@@ -94,9 +95,9 @@ impl Directory {
                     cost += page.looked_at;
                     turn.answer_to(asker, id, Answer::new(200, &page));
                 }
-                Reader::Live(conn) => {
+                Reader::Live(conn, player) => {
                     cost += MAX_LOOKED_AT;
-                    self.watchers.add(conn, filter, &self.rooms, turn);
+                    self.watchers.add(conn, player, filter, &self.rooms, turn);
                 }
             }
         }
@@ -112,7 +113,7 @@ impl Directory {
         }
         self.rooms.change(room, |entry| {
             self.searches.note_seats(entry, listing.max_players);
-            entry.listing = listing.clone();
+            (entry.listing, entry.is_silent) = (listing.clone(), false);
             turn.write(room, entry);
         });
         self.watchers.note_change();
@@ -139,12 +140,12 @@ impl Service for Directory {
         match event {
             Event::Message(message) => self.on_message(&message, turn),
             Event::Connect(conn, visit) => {
-                if let Visit::List { filter, .. } = *visit {
-                    self.add_reader(Reader::Live(conn), filter, turn);
+                if let Visit::List { player, filter, .. } = *visit {
+                    self.add_reader(Reader::Live(conn, player), filter, turn);
                 }
             }
             Event::Disconnect(conn) => {
-                self.readers.retain(|(reader, _)| *reader != Reader::Live(conn));
+                self.readers.retain(|(reader, _)| !matches!(reader, Reader::Live(other, _) if *other == conn));
                 self.watchers.remove(conn);
             }
             Event::Timeout => {

@@ -26,6 +26,9 @@ pub(super) struct Entry {
     /// The seats that the room has been asked to hold, and that its listing may lack.
     #[serde(skip)]
     pub asked: usize,
+    /// It has left a request unanswered since its last listing. Its save may be unreadable, so nobody is sent there.
+    #[serde(skip)]
+    pub is_silent: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +72,7 @@ impl Entry {
 
     fn place_among_fullest(&self) -> Option<(Rc<str>, Reverse<usize>, u64)> {
         let taken = self.listing.players + self.asked;
-        let is_joinable = !self.private && self.listing.open && taken < self.listing.max_players;
+        let is_joinable = !self.private && !self.is_silent && self.listing.open && taken < self.listing.max_players;
         is_joinable.then(|| (self.options.to_string().into(), Reverse(taken), self.number))
     }
 }

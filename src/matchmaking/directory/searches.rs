@@ -53,6 +53,7 @@ struct Seeker {
     who: Asker,
     by: Search,
     tried: Vec<RoomId>,
+    has_timed_out: bool,
 }
 
 struct Hold {
@@ -107,7 +108,14 @@ impl Directory {
         searches.states.insert(key.clone(), State::Waiting);
         searches.ends.push_back((turn.now_ms + HOLD_MS, key.clone()));
         self.try_next(
-            Seeker { key, asker: question.from.clone(), who: who.clone(), by: by.clone(), tried: Vec::new() },
+            Seeker {
+                key,
+                asker: question.from.clone(),
+                who: who.clone(),
+                by: by.clone(),
+                tried: Vec::new(),
+                has_timed_out: false,
+            },
             turn,
         );
     }
@@ -168,7 +176,15 @@ impl Directory {
         self.last_number += 1;
         self.rooms.insert(
             room.clone(),
-            Entry { number: self.last_number, code, private, options: options.clone(), listing, asked: 0 },
+            Entry {
+                number: self.last_number,
+                code,
+                private,
+                options: options.clone(),
+                listing,
+                asked: 0,
+                is_silent: false,
+            },
         );
         Ok(room)
     }
@@ -236,9 +252,17 @@ impl Directory {
             }
         }
         if self.searches.holds.due_ms().is_some_and(|due_ms| due_ms <= turn.now_ms) {
-            for Hold { room, seeker, .. } in self.searches.holds.extract(|hold| hold.until_ms <= turn.now_ms) {
+            for Hold { room, mut seeker, .. } in self.searches.holds.extract(|hold| hold.until_ms <= turn.now_ms) {
+                self.rooms.change(&room, |entry| entry.is_silent = true);
                 self.stop_asking(&room);
-                self.finish(seeker, Answer::unavailable(), None, turn);
+                // There is time for one more try before whoever has asked gives up.
+                if matches!(seeker.by, Search::QuickJoin { .. }) && !std::mem::replace(&mut seeker.has_timed_out, true)
+                {
+                    seeker.tried.push(room);
+                    self.try_next(seeker, turn);
+                } else {
+                    self.finish(seeker, Answer::unavailable(), None, turn);
+                }
             }
             let repeats = self.searches.holds.take_repeats(turn.now_ms).into_iter().flatten();
             repeats.for_each(|hold| turn.post(hold.request.message(turn.me.clone())));

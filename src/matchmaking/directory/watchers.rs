@@ -5,6 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::rc::Rc;
 
 use serde::Serialize;
+use siphasher::sip::SipHasher13;
 
 use super::rooms::{Page, Rooms};
 use crate::ConnId;
@@ -13,6 +14,7 @@ use crate::room::once::Filter;
 use crate::service::Turn;
 
 const MAX_WATCHERS: usize = 16_384;
+const MAX_PER_PLAYER: usize = 8;
 /// After a change, a round makes each watched page again. Rounds begin at most this often, and pause after each step.
 const ROUND_MS: u64 = 250;
 const PAUSE_MS: u64 = 2;
@@ -21,35 +23,44 @@ const STEP_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 pub(super) struct Watchers {
-    filters: BTreeMap<ConnId, Filter>,
+    /// Each connection's player and page.
+    conns: BTreeMap<ConnId, (String, Filter)>,
+    by_player: BTreeSet<(String, ConnId)>,
     pages: BTreeMap<Filter, Watched>,
     has_changed: bool,
-    /// The page that the round has come to, and the connections that have yet to be sent it.
-    round: Option<(Filter, Vec<ConnId>)>,
+    /// The page that the round has come to, its frame, and the connections that have yet to be sent that.
+    round: Option<(Filter, Rc<str>, Vec<ConnId>)>,
     not_before_ms: u64,
 }
 
 struct Watched {
     conns: BTreeSet<ConnId>,
-    frame: Rc<str>,
+    /// Of the frame that they all have, if they have the same. The frames of all pages would take too much memory.
+    hash: Option<u64>,
 }
 
 impl Watchers {
-    pub(crate) fn add(&mut self, conn: ConnId, filter: Filter, rooms: &Rooms, turn: &mut Turn) {
-        if self.filters.len() >= MAX_WATCHERS {
+    pub(crate) fn add(&mut self, conn: ConnId, player: String, filter: Filter, rooms: &Rooms, turn: &mut Turn) {
+        let own = self.by_player.range((player.clone(), ConnId { index: 0, generation: 0 })..);
+        if own.take_while(|(other, _)| *other == player).count() >= MAX_PER_PLAYER {
+            return turn.close(conn, Close::RATE_LIMITED);
+        }
+        if self.conns.len() >= MAX_WATCHERS {
             return turn.close(conn, Close::OVERLOADED);
         }
-        let new = |filter: &Filter| Watched { conns: BTreeSet::new(), frame: frame(rooms, filter) };
-        let page = self.pages.entry(filter.clone()).or_insert_with_key(new);
+        let (frame, hash) = frame(rooms, &filter);
+        let page = self.pages.entry(filter.clone()).or_insert(Watched { conns: BTreeSet::new(), hash: Some(hash) });
+        page.hash.take_if(|others| *others != hash);
         page.conns.insert(conn);
-        turn.send(conn, page.frame.clone());
-        self.filters.insert(conn, filter);
+        turn.send(conn, frame);
+        self.by_player.insert((player.clone(), conn));
+        self.conns.insert(conn, (player, filter));
     }
 
     pub(crate) fn remove(&mut self, conn: ConnId) {
-        if let Some(filter) = self.filters.remove(&conn)
-            && self.pages.get_mut(&filter).is_some_and(|page| page.conns.remove(&conn) && page.conns.is_empty())
-        {
+        let Some((player, filter)) = self.conns.remove(&conn) else { return };
+        self.by_player.remove(&(player, conn));
+        if self.pages.get_mut(&filter).is_some_and(|page| page.conns.remove(&conn) && page.conns.is_empty()) {
             self.pages.remove(&filter);
         }
     }
@@ -68,26 +79,27 @@ impl Watchers {
             return;
         }
         self.round = match self.round.take() {
-            Some((filter, unsent)) if !unsent.is_empty() => Some((filter, unsent)),
+            Some((filter, frame, unsent)) if !unsent.is_empty() => Some((filter, frame, unsent)),
             last => {
                 self.has_changed &= last.is_some();
-                let after = last.map_or(Unbounded, |(filter, _)| Excluded(filter));
+                let after = last.map_or(Unbounded, |(filter, ..)| Excluded(filter));
                 self.pages.range_mut((after, Unbounded)).next().map(|(filter, page)| {
-                    let old = std::mem::replace(&mut page.frame, frame(rooms, filter));
-                    (filter.clone(), page.conns.iter().copied().filter(|_| old != page.frame).collect())
+                    let (frame, hash) = frame(rooms, filter);
+                    let is_news = page.hash.replace(hash) != Some(hash);
+                    (filter.clone(), frame, page.conns.iter().copied().filter(|_| is_news).collect())
                 })
             }
         };
         self.not_before_ms = turn.now_ms + if self.round.is_some() { PAUSE_MS } else { ROUND_MS };
-        if let Some((filter, unsent)) = &mut self.round {
-            let Some(page) = self.pages.get(filter) else { return unsent.clear() };
-            let count = (STEP_BYTES / page.frame.len()).clamp(1, 256).min(unsent.len());
-            unsent.drain(unsent.len() - count..).for_each(|conn| turn.send(conn, page.frame.clone()));
+        if let Some((_, frame, unsent)) = &mut self.round {
+            let count = (STEP_BYTES / frame.len()).clamp(1, 256).min(unsent.len());
+            unsent.drain(unsent.len() - count..).for_each(|conn| turn.send(conn, frame.clone()));
         }
     }
 }
 
-fn frame(rooms: &Rooms, filter: &Filter) -> Rc<str> {
+/// A page's frame, and the hash of that.
+fn frame(rooms: &Rooms, filter: &Filter) -> (Rc<str>, u64) {
     #[derive(Serialize)]
     struct Frame<'a> {
         t: &'static str,
@@ -95,5 +107,7 @@ fn frame(rooms: &Rooms, filter: &Filter) -> Rc<str> {
         page: Page<'a>,
     }
 
-    serde_json::to_string(&Frame { t: "rooms", page: rooms.page(filter) }).expect("it holds only JSON").into()
+    let frame = serde_json::to_string(&Frame { t: "rooms", page: rooms.page(filter) }).expect("it holds only JSON");
+    let hash = SipHasher13::new().hash(frame.as_bytes());
+    (frame.into(), hash)
 }

@@ -8,8 +8,8 @@ use crate::room::names::RoomId;
 use crate::room::once::Backfill;
 use crate::room::{Queue, Ticket};
 
-/// Besides twice the size of a match, a search looks at so many groups, and so many rooms that want backfill.
-const MAX_CANDIDATES: usize = 32;
+/// Besides the size of a match, a search looks at so many groups in each place, and at so many rooms that want backfill.
+const MAX_CANDIDATES: usize = 24;
 
 /// A lone player or a party, who are matched together or not at all.
 pub(super) struct Group {
@@ -70,16 +70,16 @@ impl Pool {
     /// The groups that are nearest to this one, and then itself. Those who have waited longer come first.
     pub(crate) fn with_neighbours(&self, number: u64, count: usize) -> Vec<u64> {
         let Some(group) = self.groups.get(&number) else { return Vec::new() };
-        let nearest = self.nearest(None, group.rating).map(|other| other.number).filter(|&other| other != number);
+        let nearest = self.nearest(None, group.rating, 0).map(|other| other.number).filter(|&other| other != number);
         let mut numbers: Vec<_> = nearest.take(count).chain([number]).collect();
         numbers.sort_unstable();
         numbers
     }
 
-    /// By the distance of their rating. Of those with the same rating, whoever has waited longest comes first.
-    fn nearest(&self, region: Option<Rc<str>>, rating: i64) -> impl Iterator<Item = &Group> {
-        let [least, middle, most] =
-            [(i64::MIN, 0), (rating, 0), (i64::MAX, u64::MAX)].map(|(rating, number)| (region.clone(), rating, number));
+    /// By the distance of their rating. Of those with just this rating, the ones before `number` come first, counting down.
+    fn nearest(&self, region: Option<Rc<str>>, rating: i64, number: u64) -> impl Iterator<Item = &Group> {
+        let [least, middle, most] = [(i64::MIN, 0), (rating, number), (i64::MAX, u64::MAX)]
+            .map(|(rating, number)| (region.clone(), rating, number));
         let (below, above) = (self.by_rating.range(least..middle.clone()).rev(), self.by_rating.range(middle..=most));
         by_distance(below, above, move |place| place.1.abs_diff(rating)).map(|place| &self.groups[&place.2])
     }
@@ -100,33 +100,35 @@ impl Pool {
         if self.players < fewest {
             return None;
         }
-        let is_near = |other: &&Group| anchor.accepts_rating(queue, other.rating, now_ms);
-        let count = MAX_CANDIDATES + 2 * queue.size;
-        let of_region = self.nearest(Some(anchor.region.clone()), anchor.rating).take_while(is_near).take(count);
-        let of_any = self
-            .nearest(None, anchor.rating)
-            .take_while(is_near)
-            .take(if anchor.accepts_any_region(queue, now_ms) { count } else { 0 });
-
-        let (mut chosen, mut players) = (vec![anchor], anchor.tickets.len());
-        for other in of_region.chain(of_any.filter(|other| other.region != anchor.region)) {
-            if players == queue.size {
-                break;
-            }
-            *work += chosen.len();
-            let fits = other.number != number && players + other.tickets.len() <= queue.size;
-            if fits && chosen.iter().all(|group| group.may_meet(other, queue)) {
-                chosen.push(other);
-                match teams(queue, &chosen) {
-                    Some(_) => players += other.tickets.len(),
-                    None => _ = chosen.pop(),
-                }
-            }
+        let mut others = self.candidates(queue, anchor, now_ms);
+        let mut chosen = fill(queue, anchor, &others, work);
+        // A lone player may have taken a place that only a party could have made complete.
+        if count_players(&chosen) < queue.size && others.iter().any(|other| other.tickets.len() > 1) {
+            others.sort_by_key(|other| std::cmp::Reverse(other.tickets.len()));
+            chosen = std::cmp::max_by_key(fill(queue, anchor, &others, work), chosen, |groups| count_players(groups));
         }
-        let teams = teams(queue, &chosen).filter(|_| players >= fewest)?;
+        // A party by itself has nobody to play against.
+        let has_opponents = chosen.len() > 1 || queue.teams == 1 || fewest == 1;
+        let teams = teams(queue, &chosen).filter(|_| count_players(&chosen) >= fewest && has_opponents)?;
         let mut numbers: Vec<_> = chosen.iter().map(|group| group.number).zip(teams).collect();
         numbers.sort_unstable();
         numbers.into_iter().map(|(number, team)| Some((self.remove(number)?, team))).collect()
+    }
+
+    /// Whom a group might be matched with, the most fitting first. Besides those who have waited longest there are those who
+    /// came at about the same time, or a few old tickets that suit nobody would hide all the rest.
+    fn candidates(&self, queue: &Queue, anchor: &Group, now_ms: u64) -> Vec<&Group> {
+        let regions =
+            [Some(anchor.region.clone())].into_iter().chain(anchor.accepts_any_region(queue, now_ms).then_some(None));
+        let near = |region: Option<Rc<str>>, number| {
+            let nearest = self.nearest(region, anchor.rating, number);
+            nearest
+                .take_while(|other| anchor.accepts_rating(queue, other.rating, now_ms))
+                .take(MAX_CANDIDATES + queue.size)
+        };
+        let mut seen = BTreeSet::from([anchor.number]);
+        let all = regions.flat_map(|region| near(region.clone(), 0).chain(near(region, anchor.number)));
+        all.filter(|other| seen.insert(other.number)).collect()
     }
 
     /// Looks for a room that wants this group, and takes the group out of the pool. Gives the room, and the group's team.
@@ -186,6 +188,29 @@ impl Group {
     }
 }
 
+/// The anchor, and each of the others in turn that still fits.
+fn fill<'a>(queue: &Queue, anchor: &'a Group, others: &[&'a Group], work: &mut usize) -> Vec<&'a Group> {
+    let (mut chosen, mut players) = (vec![anchor], anchor.tickets.len());
+    for &other in others {
+        if players + other.tickets.len() > queue.size {
+            continue;
+        }
+        *work += chosen.len();
+        if chosen.iter().all(|group| group.may_meet(other, queue)) {
+            chosen.push(other);
+            match teams(queue, &chosen) {
+                Some(_) => players += other.tickets.len(),
+                None => _ = chosen.pop(),
+            }
+        }
+    }
+    chosen
+}
+
+fn count_players(groups: &[&Group]) -> usize {
+    groups.iter().map(|group| group.tickets.len()).sum()
+}
+
 /// Merges two sequences that each move away from a point.
 fn by_distance<T>(
     below: impl Iterator<Item = T>,
@@ -195,7 +220,7 @@ fn by_distance<T>(
     let (mut below, mut above) = (below.peekable(), above.peekable());
     std::iter::from_fn(move || {
         let limit = above.peek().map(&distance);
-        below.next_if(|next| limit.is_none_or(|limit| distance(next) < limit)).or_else(|| above.next())
+        below.next_if(|next| limit.is_none_or(|limit| distance(next) <= limit)).or_else(|| above.next())
     })
 }
 

@@ -135,3 +135,27 @@ fn a_burst_of_requests_for_the_list_is_answered_a_few_at_a_time_and_each_once() 
     rig.advance_ms(0);
     assert_eq!(rig.posted.len(), 50);
 }
+
+#[test]
+fn nobody_is_sent_to_a_room_that_has_stopped_answering() {
+    let mut rig = rig();
+    let (silent, other) = (rig.make(2, false).0, rig.make(1, false).0);
+    rig.put(quick_join("ann"));
+    assert_eq!(rig.take_hold().to, silent);
+    rig.advance_ms(8_000);
+    assert_eq!(rig.take_hold().to, other);
+    rig.put(quick_join("bob"));
+    assert_eq!(rig.take_hold().to, other);
+}
+
+#[test]
+fn a_player_may_watch_only_a_few_lists() {
+    let mut rig = rig();
+    for index in 0..9 {
+        let visit =
+            Visit::List { game: "game".into(), player: "ann".into(), filter: Filter { limit: 1, ..Filter::default() } };
+        rig.handle(Event::Connect(ConnId { index, generation: 0 }, visit.into()));
+    }
+    rig.advance_ms(0);
+    assert_eq!(rig.frames.values().filter(|frames| frames[0]["reason"] == "rate_limited").count(), 1);
+}

@@ -22,7 +22,10 @@ impl Game for Queued {
             .queue(Queue::new("rated", 2).rated("rating", 100.0, 50.0))
             .queue(Queue::new("teams", 4).teams(2).rated("rating", 1e6, 0.0).start_short(2, 5_000))
             .queue(Queue::new("regions", 2).regions(3_000))
-            .queue(Queue::new("rule", 2).rule(|one, two| one.claims["blocks"] != two.player))
+            .queue(
+                Queue::new("rule", 2)
+                    .rule(|one, two| one.claims["blocks"] != two.player && one.claims["blocks"] != "all"),
+            )
     }
 
     fn command(room: Ask<Self>, _: &Player, (): ()) -> Verdict {
@@ -144,6 +147,28 @@ fn the_games_rule_is_asked_both_ways() {
     assert_eq!(rig.matches(), json!([]));
     rig.enter("rule", 3, 0.0);
     assert_eq!(rig.matches(), json!([["p1", "p3"]]));
+}
+
+#[test]
+fn old_tickets_that_suit_nobody_do_not_hide_the_rest() {
+    let mut rig = rig();
+    (10..200).for_each(|player| {
+        rig.enter_with("rule", player, |entrant| entrant.ticket.claims = json!({ "blocks": "all" }))
+    });
+    [1, 2].into_iter().for_each(|player| rig.enter("rule", player, 0.0));
+    assert_eq!(rig.matches(), json!([["p1", "p2"]]));
+}
+
+#[test]
+fn a_lone_player_keeps_no_parties_apart_and_a_party_does_not_start_without_an_opponent() {
+    let mut rig = rig();
+    [[1, 2], [3, 4], [6, 7]].iter().for_each(|party| rig.form_party(party));
+    [5, 1, 2, 3, 4].into_iter().for_each(|player| rig.enter("teams", player, 0.0));
+    assert_eq!(rig.matches(), json!([[["p1", "p2"], ["p3", "p4"]]]));
+    rig.handle(Event::Disconnect(conn(5)));
+    [6, 7].into_iter().for_each(|player| rig.enter("teams", player, 0.0));
+    rig.advance_ms(60_000);
+    assert_eq!(rig.matches(), json!([]));
 }
 
 #[test]

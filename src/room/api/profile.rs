@@ -96,15 +96,26 @@ impl Profile {
             edit.check()?;
             profile.apply(edit);
         }
-        profile.check_size(1).map(|()| profile)
+        // Awards from several rooms may have taken it past a limit already.
+        let (stats, data_bytes) =
+            (MAX_STATS.max(self.stats.len()), MAX_DATA_BYTES.max(self.data_json().to_string().len()));
+        profile.check_size_within(stats, data_bytes).map(|()| profile)
     }
 
     /// `times` multiplies the limits.
     pub(crate) fn check_size(&self, times: usize) -> Result<(), String> {
-        if self.stats.len() > times * MAX_STATS {
+        self.check_size_within(times * MAX_STATS, times * MAX_DATA_BYTES)
+    }
+
+    fn data_json(&self) -> Value {
+        self.data.clone().into()
+    }
+
+    fn check_size_within(&self, stats: usize, data_bytes: usize) -> Result<(), String> {
+        if self.stats.len() > stats {
             return Err(format!("a profile may have {MAX_STATS} stats"));
         }
-        json::check("a profile's data", &self.data.clone().into(), times * MAX_DATA_BYTES)
+        json::check("a profile's data", &self.data_json(), data_bytes)
     }
 
     pub(crate) fn apply(&mut self, edit: &Edit) {

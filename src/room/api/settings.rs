@@ -111,7 +111,7 @@ impl Settings {
     }
 
     /// Records [`Game::spectator_view`](super::Game::spectator_view) until each [`Cx::finish_match`](super::Cx::finish_match).
-    /// The replay is deleted `lifetime_ms` after its recording began.
+    /// The replay is deleted `lifetime_ms` after that.
     pub const fn replays(self, audience: Audience, lifetime_ms: u64) -> Self {
         Self { replays: Some((audience, lifetime_ms)), ..self }
     }

@@ -11,11 +11,11 @@ use super::{Connect, Room};
 use crate::ConnId;
 use crate::room::budget::Budgets;
 use crate::room::link::{Flow, Link};
-use crate::room::once::{Maker, Origin, Owner};
+use crate::room::once::{Maker, Origin};
 use crate::room::record::RoomMeta;
 use crate::room::rules::Hook;
 use crate::room::seat::{CommandRecord, Seat};
-use crate::room::{Close, Player, Profile, json};
+use crate::room::{Close, Player, json};
 use crate::sync::Encoding;
 
 /// Who is connected.
@@ -121,9 +121,10 @@ impl Room {
     fn join(&mut self, conn: Option<ConnId>, connect: &Connect) -> Result<(), Close> {
         let id = &connect.player;
         let carry = self.meta.handovers.carries(id).next().cloned();
-        if !self.meta.exists && self.kind.declared.has_creation_hook {
-            let options = self.meta.handovers.options(id).cloned().unwrap_or_else(json::no_options);
-            let origin = Origin { id: Uuid::nil(), options, maker: Maker::Player };
+        let options = self.meta.handovers.options(id).cloned();
+        if !self.meta.exists && (self.kind.declared.has_creation_hook || options.is_some()) {
+            let origin =
+                Origin { id: Uuid::nil(), options: options.unwrap_or_else(json::no_options), maker: Maker::Player };
             self.create(origin, &[]).map_err(|rejection| Close::refused(rejection.reason))?;
         }
         self.game.flush();
@@ -132,7 +133,7 @@ impl Room {
             self.meta.entrance.held.clear(id);
             self.save_seats();
         }
-        connect.identity.profile.iter().for_each(|profile| self.meta.keep_profile(id, Profile::clone(profile)));
+        connect.identity.profile.iter().for_each(|profile| self.meta.keep_profile(id, profile));
         // Someone who is refused is no player of the replay.
         self.ensure_recording();
         let player = Player { id: id.clone(), name: connect.name.clone(), connected: conn.is_some() };
@@ -181,12 +182,7 @@ impl Room {
         // The welcome shows the state, and the player's name may change.
         self.game.flush();
         let id = connect.player.clone();
-        // A profile that is read now lacks the awards that are still on their way.
-        let awaits_award =
-            self.meta.requests.iter().any(|request| matches!(&request.to, Owner::Profile(to) if *to == id));
-        if let Some(profile) = connect.identity.profile.as_deref().filter(|_| !awaits_award) {
-            self.meta.keep_profile(&id, profile.clone());
-        }
+        connect.identity.profile.iter().for_each(|profile| self.meta.keep_profile(&id, profile));
         if let Some(mut older) = self.meta.seats[seat].link.take() {
             self.conns.seated.remove(&older.conn);
             older.cut(Close::REPLACED, self.gate.out());

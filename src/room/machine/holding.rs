@@ -58,7 +58,7 @@ impl Room {
         if !data.is_null() {
             self.meta.entrance.seat_data.insert(player.clone(), data.clone());
         }
-        profile.iter().for_each(|profile| self.meta.keep_profile(player, profile.clone()));
+        profile.iter().for_each(|profile| self.meta.keep_profile(player, profile));
     }
 
     /// Does [`Action::Hold`].
@@ -76,19 +76,22 @@ impl Room {
             _ => {}
         }
         let is_seated = |seat: &HeldSeat| self.meta.seats.contains_key(&seat.player);
-        let new = seats.iter().filter(|seat| !is_seated(seat) && !self.meta.entrance.holds(&seat.player)).count();
+        // Asking again does not hold a seat for longer.
+        let new: Vec<_> =
+            seats.iter().filter(|seat| !is_seated(seat) && !self.meta.entrance.holds(&seat.player)).collect();
         if finder != Finder::Choice && seats.iter().any(is_seated) {
             return Err(Refused::Seated);
         }
         // A room that asks for backfill wants those players, even if it is closed to others.
-        if self.meta.deleted_ms.is_some() || (new > 0 && self.meta.entrance.closed && finder != Finder::Backfill) {
+        if self.meta.deleted_ms.is_some()
+            || (!new.is_empty() && self.meta.entrance.closed && finder != Finder::Backfill)
+        {
             return Err(Refused::Closed);
         }
-        let unseated: Vec<_> = seats.iter().filter(|seat| !is_seated(seat)).collect();
-        if new > self.free_seats() || (finder == Finder::Backfill && !self.take_backfill(seats)) {
+        if new.len() > self.free_seats() || (finder == Finder::Backfill && !self.take_backfill(seats)) {
             return Err(Refused::Full);
         }
-        unseated.into_iter().for_each(|seat| self.promise(seat, true));
+        new.into_iter().for_each(|seat| self.promise(seat, true));
         Ok(())
     }
 

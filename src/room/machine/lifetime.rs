@@ -27,7 +27,12 @@ impl Room {
 
     pub(super) fn deletion_due_ms(&self) -> Option<u64> {
         let deleted_ms = self.meta.deleted_ms.filter(|_| self.meta.handovers.leaving.is_empty())?;
-        Some(if self.tasks.len() == 0 { deleted_ms } else { deleted_ms + TASK_GRACE_MS })
+        Some(deleted_ms + self.spectators_lag_ms().max(if self.tasks.len() == 0 { 0 } else { TASK_GRACE_MS }))
+    }
+
+    /// Spectators who watch with a delay get to see the end.
+    fn spectators_lag_ms(&self) -> u64 {
+        self.feed_due_ms().map_or(0, |_| self.kind.settings.spectator_delay_ms)
     }
 
     /// Follows every event.
@@ -48,6 +53,9 @@ impl Room {
         }
         if is_due(self.deletion_due_ms()) && !is_due(self.meta.timers.next_ms()) {
             self.erase();
+        } else if self.meta.deleted_ms.is_some() && self.spectators_lag_ms() > 0 {
+            let links = self.meta.seats.values_mut().filter_map(|seat| seat.link.as_mut());
+            links.for_each(|link| link.cut(Close::ROOM_DELETED, self.gate.out()));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Writes the [feed](crate::room::feed), and passes it on to the replay and to delayed spectators.
 
 use super::Room;
+use super::sending::NO_SPECTATOR_VIEW;
 use crate::room::feed::EntryKind;
 use crate::room::link::Flow;
 use crate::room::replay::{Recording, ReplayChange, ReplayId, Summary};
@@ -16,8 +17,17 @@ impl Room {
         }
         let view = match captured.unwrap_or_else(|| self.capture(None, views)) {
             Ok(view) => view,
-            Err(message) => return self.gate.out().fault("spectator_view", message),
+            Err(message) => {
+                self.sends.feed.iter_mut().for_each(|feed| feed.pause());
+                if message != NO_SPECTATOR_VIEW {
+                    self.gate.out().fault("spectator_view", message);
+                }
+                return;
+            }
         };
+        // While the simulation runs, time in which nothing changes is part of the match.
+        let running = self.meta.recording.as_mut().filter(|_| self.ticker.clock.is_some());
+        running.into_iter().for_each(|recording| recording.pass_time(self.now_ms));
         let feed = self.sends.feed.get_or_insert_default();
         let begins_part = feed.needs_part();
         if begins_part {
@@ -74,14 +84,23 @@ impl Room {
 
     /// Comes before each hook, so that every hook knows the id of the replay that will show it.
     pub(super) fn ensure_recording(&mut self) {
-        let Some((_, lifetime_ms)) = self.kind.settings.replays else { return };
-        if self.meta.recording.as_ref().is_some_and(|recording| self.now_ms < recording.expires_ms) {
+        let lifetime_ms = self.kind.settings.replays.map(|(_, lifetime_ms)| lifetime_ms);
+        if self
+            .meta
+            .recording
+            .as_ref()
+            .map_or(lifetime_ms.is_none(), |recording| lifetime_ms.is_some() && !recording.is_too_old(self.now_ms))
+        {
             return;
         }
-        // The dice roll outside any hook.
+        // Earlier hooks must not be run again with another replay's id, or other dice.
         self.game.flush();
+        let dropped = self.meta.recording.take();
+        self.saves.replays.extend(dropped.iter().flat_map(|recording| recording.deletions()));
+        let Some(lifetime_ms) = lifetime_ms else { return };
         let id = ReplayId { slot: self.slot, random: self.meta.dice.uuid() };
         let mut recording = Recording::new(id, self.now_ms, lifetime_ms);
+        recording.truncated = dropped.is_some();
         self.meta.seats.keys().for_each(|player| recording.add_player(player));
         self.meta.recording = Some(Box::new(recording));
         self.sends.feed.iter_mut().for_each(|feed| feed.end_part());
@@ -95,10 +114,15 @@ impl Room {
     /// The match has finished, and its last view has been sent.
     pub(super) fn end_recording(&mut self) {
         self.save_recording();
-        let (Some(recording), Some((audience, _))) = (self.meta.recording.take(), self.kind.settings.replays) else {
+        let (Some(recording), Some((audience, lifetime_ms))) = (self.meta.recording.take(), self.kind.settings.replays)
+        else {
             return;
         };
-        let Recording { id, expires_ms, parts, duration_ms, truncated, players, .. } = *recording;
+        let Recording { id, parts, duration_ms, truncated, players, .. } = *recording;
+        if parts.is_empty() {
+            return;
+        }
+        let expires_ms = self.now_ms.saturating_add(lifetime_ms);
         let summary = Summary {
             id,
             game: self.address.game.into(),

@@ -16,6 +16,8 @@ use crate::room::wire::{About, Frame, Roster};
 use crate::room::{Close, GameKind, Player};
 use crate::sync::{Head, View, Views};
 
+pub(super) const NO_SPECTATOR_VIEW: &str = "spectator_view gave None while someone watches";
+
 /// What the connections have been sent, and what they have yet to be.
 #[derive(Default)]
 pub(super) struct Sends {
@@ -188,7 +190,7 @@ impl Room {
             Some(who) => Some(self.game.rules.view(who, self.outlook(), views)),
             None => self.game.rules.spectator_view(self.outlook(), views),
         })?;
-        view.ok_or("spectator_view gave None while someone watches")?.map_err(|error| error.to_string())
+        view.ok_or(NO_SPECTATOR_VIEW)?.map_err(|error| error.to_string())
     }
 
     /// Whether the game shows spectators anything now. A view that fails is reported later.

@@ -26,6 +26,7 @@ impl Room {
         // Inputs that are on their way have the old fields, and a spectator's patches build on the old delay.
         let inputs_differ = old.declared.neutral_input != self.kind.declared.neutral_input;
         let delays_differ = old.settings.spectator_delay_ms != self.kind.settings.spectator_delay_ms;
+        self.sends.feed.take_if(|_| delays_differ);
         let out = self.gate.out();
         let frame = out.write(&Frame::Rules { game_version: self.kind.version, rates: (&self.kind).into() });
         for link in links(&mut self.meta.seats, &mut self.conns.spectators) {
@@ -40,6 +41,11 @@ impl Room {
         }
         // The new rules may mend a tick that kept failing.
         self.ticker.failed_ticks = 0;
+    }
+
+    /// The rules that the room runs, which after a failed swap are not its game's newest.
+    pub(crate) fn kind(&self) -> &GameKind {
+        &self.kind
     }
 
     fn load_as(&self, kind: &GameKind) -> Result<Box<dyn Rules>, DataError> {

@@ -148,7 +148,9 @@ fn the_game_hears_of_a_player_who_never_comes_and_a_room_that_nobody_comes_to_en
         if comes {
             rig.join(0);
         }
-        rig.wake_after(30_000);
+        rig.now_ms += 20_000;
+        rig.hold(1, None);
+        rig.wake_after(10_000);
         let no_shows = if comes { vec!["p1".to_owned()] } else { Vec::new() };
         assert_eq!((rig.room.exists(), &rig.table().no_shows), (comes, &no_shows));
     }

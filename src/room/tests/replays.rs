@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::rig::{Rig, conn, connect, outline, start};
 use crate::Audience;
 use crate::prelude::*;
-use crate::room::{Connect, Input, Parked};
+use crate::room::{Connect, GameKind, Input, Parked};
 use crate::sync::{Encoding, Frame, Replica};
 
 /// Each tick changes about a kilobyte, so that parts end soon.
@@ -118,6 +118,38 @@ fn a_replay_is_what_a_spectator_saw_but_for_what_a_crash_took_back() {
     seen.drain(restored..=back);
     assert_eq!(seen.last().unwrap()["replay"], id);
     assert_eq!(views(parts.into_iter().flatten().map(|timed| &timed[1])), seen);
+}
+
+#[test]
+fn a_delayed_spectator_sees_the_end_of_a_room_that_is_deleted() {
+    let mut rig = Rig::of::<Show<1_000>>(1);
+    watch(&mut rig, 9);
+    (0..30).for_each(|_| rig.wake_after(50));
+    say(&mut rig, 1, "delete");
+    assert_eq!(outline(&rig.save_and_read(0)).last().unwrap(), "close room_deleted");
+    rig.wake_after(1_000);
+    let frames = rig.save_and_read(9);
+    assert_eq!(
+        (frames[frames.len() - 2]["tick"].as_u64(), &frames[frames.len() - 1]["reason"]),
+        (Some(30), &json!("room_deleted"))
+    );
+}
+
+#[test]
+fn a_swap_to_another_delay_begins_the_feed_again() {
+    for (from, to) in [
+        (GameKind::of::<Show<0>>("lab"), GameKind::of::<Show<100>>("lab")),
+        (GameKind::of::<Show<100>>("lab"), GameKind::of::<Show<0>>("lab")),
+    ] {
+        let mut rig = Rig::of::<Show<0>>(1);
+        for kind in [from, to] {
+            rig.wake_after(50);
+            rig.input(Input::Swap(kind.into()));
+        }
+        watch(&mut rig, 9);
+        (0..4).for_each(|_| rig.wake_after(50));
+        assert!(!views(&rig.save_and_read(9)).is_empty() && rig.room.deadline_ms() > Some(rig.now_ms));
+    }
 }
 
 #[test]
