@@ -23,12 +23,14 @@ const pen = canvas.getContext('2d', { alpha: false })!;
 const backdrop = document.createElement('canvas');
 let toCanvas = new DOMMatrix();
 let isTurned = false;
+let labelSize = 13;
 
 new ResizeObserver(() => {
   const density = Math.min(devicePixelRatio, 2);
   backdrop.width = canvas.width = Math.max(1, Math.round(canvas.clientWidth * density));
   backdrop.height = canvas.height = Math.max(1, Math.round(canvas.clientHeight * density));
   isTurned = canvas.height > canvas.width;
+  labelSize = Math.max(canvas.clientWidth, canvas.clientHeight) < 700 ? 18 : 13;
   toCanvas = isTurned
     ? new DOMMatrix([0, -canvas.height / WIDTH, canvas.width / HEIGHT, 0, 0, canvas.height])
     : new DOMMatrix([canvas.width / WIDTH, 0, 0, canvas.height / HEIGHT, 0, 0]);
@@ -144,7 +146,7 @@ function drawFighter(fighter: Fighter, { team, name, isBot }: Seat, isYou: boole
     pen.fillRect((point - HEALTH / 2) * 10 + 1, isAtTop ? 28 : -32, 8, 4);
   }
   Object.assign(pen, {
-    font: `600 ${isTurned ? 17 : 13}px system-ui, sans-serif`,
+    font: `600 ${labelSize}px system-ui, sans-serif`,
     textAlign: 'center',
     fillStyle: '#e9ecf5',
   });
