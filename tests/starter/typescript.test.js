@@ -17,19 +17,18 @@ async function pointAt(page, selector, across = 0.5) {
   await page.mouse.move(x + width * across, y + height / 2);
 }
 
-/** Counts the page's connections to the room, and notes how far the room moves its dot in each tick. */
+/** Counts the page's connections to the room, and notes how far the room moves the first player's dot in each tick. */
 async function observe(page) {
   const seen = { sockets: 0, loads: 0 };
   page.on('websocket', () => seen.sockets++).on('load', () => seen.loads++);
   await page.evaluate(async () => {
     const { RoomClient, guest } = await import('./client/index.js');
     const watcher = new RoomClient('rooms/chase/lobby', { token: guest({ storage: globalThis.sessionStorage }) });
-    let last;
     globalThis.steps = [];
     watcher.on('state', ({ dots }) => {
-      const [dot] = Object.values(dots);
-      if (last?.tick === watcher.tick - 1) globalThis.steps.push(Math.hypot(dot.x - last.x, dot.y - last.y));
-      last = { ...dot, tick: watcher.tick };
+      const [[dot], { last }] = [Object.values(dots), globalThis];
+      if (last) globalThis.steps.push(Math.hypot(dot.x - last.x, dot.y - last.y) / (watcher.tick - last.tick));
+      globalThis.last = { ...dot, tick: watcher.tick };
     });
     await watcher.opened();
   });
@@ -57,11 +56,13 @@ test('docs/getting-started.md, to the letter', async (t) => {
   await hasStatus(bob, 'open');
   const [annSaw, bobSaw, score] = [await observe(ann), await observe(bob), await ownScore(ann)];
 
-  let side = 0;
+  let across = 0.98;
   const movesEachTick = (length) =>
     until(async () => {
-      await pointAt(ann, '#field', Math.floor(side++ / 20) % 2 ? 0.02 : 0.98);
-      return (await bob.evaluate(() => globalThis.steps.splice(0))).some((step) => Math.abs(step - length) < 1e-9);
+      const { steps, x } = await bob.evaluate(() => ({ steps: globalThis.steps.splice(0), x: globalThis.last?.x }));
+      if (Math.abs(x - 100 * across) < 10) across = 1 - across;
+      await pointAt(ann, '#field', across);
+      return steps.some((step) => Math.abs(step - length) < 1e-9);
     });
   await movesEachTick(45 / 20);
   const reimported = [ann, bob].map((page) => page.waitForResponse(async (it) => /rules\.ts\?/.test(it.url()) && /= 90/.test(await it.text())));
