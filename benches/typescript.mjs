@@ -26,7 +26,9 @@ async function withArena(measure) {
     const url = `ws://127.0.0.1:${server.port}/rooms/arena/r${room}?v=5&patches=b2&token=${signToken({ p: `p${player}` })}`;
     const socket = new WebSocket(url, { perMessageDeflate: false }).on('error', () => {});
     run.after(() => socket.terminate());
-    await once(socket, 'message');
+    const refused = once(socket, 'close').then(([code, reason]) => new Error(`a player was refused: ${code} ${reason}`), (error) => error);
+    const first = await Promise.race([once(socket, 'message'), refused]);
+    if (first instanceof Error) throw first;
     return socket;
   };
   await measure(server, join, `${folder}/arena.ts`).finally(() => run.end());
