@@ -41,7 +41,8 @@ describe('a server', { concurrency: true }, () => {
     const server = await startProbe(t);
     await (await join(t, server, 'unlucky', 'ann')).isRefused(PANIC, 'internal_error');
     const line = await until(() => server.log.split('\n').find((line) => line.includes('asked to')));
-    for (const part of [/probe\/unlucky/, /command/, /examples\/probe\.rs:\d+/]) assert.match(line, part);
+    const place = process.env.TICKSHARD_ROOMS ? /rooms\/probe\.ts:\d+/ : /examples\/probe\.rs:\d+/;
+    for (const part of [/probe\/unlucky/, /command/, place]) assert.match(line, part);
   });
 
   test('resumes an unattended match after a crash, with nobody connected', async (t) => {
