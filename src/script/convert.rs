@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pack::{Prototypes, pack};
 use super::packed::Packed;
+use super::scope::Scope;
 use super::unpack::unpack;
 use crate::RoomId;
 use crate::room::{Award, Player, Profile, Target, json};
@@ -30,7 +31,11 @@ impl<'js, T: DeserializeOwned> FromJs<'js> for Json<T> {
 
 impl<'js> FromJs<'js> for Packed {
     fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
-        pack(&value, Prototypes::of(ctx)?, None).map_err(|unfit| format!("the value{unfit}")).or_throw(ctx)
+        Scope::with(|scope| scope.map_or(Ok(()), |scope| scope.live.engine.meter.check())).or_throw(ctx)?;
+        let packed =
+            pack(&value, Prototypes::of(ctx)?, None).map_err(|unfit| format!("the value{unfit}")).or_throw(ctx)?;
+        Scope::with(|scope| scope.into_iter().for_each(|scope| scope.live.engine.meter.count_work(packed.bytes.len())));
+        Ok(packed)
     }
 }
 

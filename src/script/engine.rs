@@ -1,6 +1,6 @@
 //! A JavaScript runtime with one bundle in it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use rquickjs::{Context, Ctx, Error, Function, IntoJs, Module, Object, Persistent
 use super::bundle::{Bundle, Loader};
 use super::meter::{Exceeded, Meter};
 use super::pack::Prototypes;
+use super::raw;
 use super::scope::Access;
 use super::{console, members, near, tasks};
 
@@ -43,10 +44,20 @@ impl fmt::Display for Stop {
     }
 }
 
+thread_local! {
+    /// A game's tests set it, so that a state that cannot be saved always fails the very command that made it.
+    pub(super) static CHECKS_EVERY_COMMAND: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The promises that have been rejected with nobody to catch that, by their addresses, and what they were rejected with.
+type Uncaught = Rc<RefCell<Vec<(usize, Persistent<Value<'static>>)>>>;
+
 /// Values are declared before the context, so that they are dropped before it.
 pub(super) struct Engine {
     enter: Persistent<Function<'static>>,
     describe: Persistent<Function<'static>>,
+    /// It is empty except while code runs.
+    uncaught: Uncaught,
     pub plain: Prototypes,
     pub bundle: Arc<Bundle>,
     /// A state of this game could not be saved, and it was too late to tell which command had done that.
@@ -66,6 +77,16 @@ impl Engine {
         runtime.set_loader(Loader(bundle.clone()), Loader(bundle.clone()));
         // The time that collecting takes depends on all rooms, so it must not count against one hook.
         runtime.set_gc_threshold(usize::MAX);
+        let uncaught = Uncaught::default();
+        let list = uncaught.clone();
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, is_caught| {
+            let (mut list, promise) = (list.borrow_mut(), raw::address(&promise));
+            if !is_caught {
+                list.push((promise, Persistent::save(&ctx, reason)));
+            } else if let Some(place) = list.iter().rposition(|&(listed, _)| listed == promise) {
+                list.remove(place);
+            }
+        })));
         let context = Context::full(&runtime)?;
         let (enter, describe, plain) = context.with(|ctx| -> Result<_> {
             let native = Object::new(ctx.clone())?;
@@ -78,8 +99,9 @@ impl Engine {
             Ok((host.get("enter")?, host.get("describe")?, Prototypes::of(&ctx)?))
         })?;
         let (checks_every_command, has_runaway_rule, collect_at_bytes) =
-            (false.into(), false.into(), GARBAGE_BYTES.into());
+            (CHECKS_EVERY_COMMAND.get().into(), false.into(), GARBAGE_BYTES.into());
         Ok(Self {
+            uncaught,
             enter,
             describe,
             plain,
@@ -115,6 +137,10 @@ impl Engine {
                 let result = code(&ctx).map_err(|error| thrown(&ctx, error)).and_then(|value| {
                     ctx.drain_jobs().map(|()| value).map_err(|job| job.into_value(&ctx).unwrap_or_else(|_| ctx.catch()))
                 });
+                let result = result.and_then(|value| match self.uncaught.take().into_iter().next() {
+                    Some((_, reason)) => Err(reason.restore(&ctx).unwrap_or_else(|error| thrown(&ctx, error))),
+                    None => Ok(value),
+                });
                 if result.is_err() {
                     self.meter.forbid_calls();
                     while ctx.drain_jobs().is_err() {}
@@ -126,6 +152,7 @@ impl Engine {
                 (Ok(_), Some(limit)) => Err(Stop::Exceeded(limit, String::new())),
                 (Err(error), _) => Err(self.describe(&ctx, error, exceeded)),
             };
+            self.uncaught.take();
             if self.meter.live_bytes() > self.collect_at_bytes.get() {
                 ctx.run_gc();
                 self.collect_at_bytes.set(self.meter.live_bytes() * 3 / 2 + GARBAGE_BYTES);

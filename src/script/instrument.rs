@@ -111,6 +111,15 @@ impl Pass<'_> {
         }
     }
 
+    /// A loop assigns to its left side, which is checked before the right side is read.
+    fn each<'a>(&mut self, left: &ForStatementLeft<'a>, right: &Expression<'a>, body: &Statement<'a>) {
+        self.assign(right.span(), |pass| {
+            pass.visit_for_statement_left(left);
+            pass.visit_expression(right);
+        });
+        self.visit_statement(body);
+    }
+
     /// `in_chain` is for `delete a?.b.c`, where the brackets would end the chain.
     fn write_to(&mut self, member: &MemberExpression, in_chain: bool) {
         let rejoin = match member {
@@ -165,6 +174,14 @@ impl<'a> Visit<'a> for Pass<'_> {
 
     fn visit_update_expression(&mut self, it: &UpdateExpression<'a>) {
         self.assign(it.span, |pass| walk::walk_update_expression(pass, it));
+    }
+
+    fn visit_for_of_statement(&mut self, it: &ForOfStatement<'a>) {
+        self.each(&it.left, &it.right, &it.body);
+    }
+
+    fn visit_for_in_statement(&mut self, it: &ForInStatement<'a>) {
+        self.each(&it.left, &it.right, &it.body);
     }
 
     fn visit_identifier_reference(&mut self, it: &IdentifierReference<'a>) {

@@ -100,6 +100,7 @@ impl Live {
         };
         let snapshot = snapshot.map_err(|unfit| format!("{}: state{unfit}", self.engine.bundle.entry))?;
         self.sizes.set(snapshot.sizes());
+        self.engine.meter.count_work(self.size_bytes());
         Ok(self.snapshot.borrow_mut().insert(snapshot.into()).clone())
     }
 

@@ -24,6 +24,7 @@ pub(super) fn with_room<T>(
             Some(Scope { access: Access::Read, .. }) if changes => {
                 Err("a view, shouldTick or ticksWhileEmpty may only read, and has no random numbers".into())
             }
+            Some(Scope { live, .. }) if let Err(limit) = live.engine.meter.check() => Err(limit.to_string()),
             Some(Scope { cx: Some(cx), live, access }) => guard(|| work(cx, live, *access)),
             _ => Err("this needs a room, and there is none in a constructor, migrate, history or a module's top level"
                 .into()),

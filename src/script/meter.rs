@@ -84,6 +84,11 @@ impl Meter {
         }
     }
 
+    /// [`Self::forbid_calls`] does not reach functions that are written in Rust, so those that can be slow ask this.
+    pub(super) fn check(&self) -> Result<(), Exceeded> {
+        self.exceeded.get().map_or(Ok(()), Err)
+    }
+
     fn stop(&self, why: Exceeded) {
         self.exceeded.update(|earlier| earlier.or(Some(why)));
         self.forbid_calls();
@@ -111,12 +116,17 @@ impl Meter {
             self.stop(Exceeded::Memory);
             return false;
         }
-        self.unchecked_bytes.update(|bytes| bytes + more_bytes);
+        self.count_work(more_bytes);
+        true
+    }
+
+    /// Native code has built a value of this size, which the interpreter counts as one step.
+    pub(super) fn count_work(&self, size_bytes: usize) {
+        self.unchecked_bytes.update(|bytes| bytes + size_bytes);
         if self.unchecked_bytes.get() > BYTES_PER_CLOCK_CHECK {
             self.unchecked_bytes.set(0);
             self.check_time();
         }
-        true
     }
 }
 

@@ -194,9 +194,16 @@ impl Packer<'_> {
     fn items(&mut self, array: &Object, open: &Open) -> Result<(), Unfit> {
         let length = array.get::<_, f64>(rquickjs::atom::PredefinedAtom::Length)? as u32;
         _ = write_array_len(&mut self.out, length);
-        (0..length).try_for_each(|index| {
-            self.value(&array.get(index)?, Some(open)).map_err(|unfit| unfit.inside(format!("[{index}]")))
-        })
+        for index in 0..length {
+            self.value(&array.get(index)?, Some(open)).map_err(|unfit| unfit.inside(format!("[{index}]")))?;
+        }
+        // Names come after all the indices.
+        match self.is_state().then(|| Fields::of(array)).transpose()? {
+            Some(all) if all.len() > length => {
+                Err(Unfit::new("is no index of its array").inside(all.name(length, step)?))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// As in JSON, a field that is `undefined` is left out.

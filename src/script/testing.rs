@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::bundle::{Bundle, Files};
 use super::convert::{Changes, Json, OrThrow, shown};
-use super::engine::Engine;
+use super::engine::{CHECKS_EVERY_COMMAND, Engine};
 use super::fetch::{Answer, STAND_IN};
 use super::game;
 use super::scope::Access;
@@ -92,6 +92,7 @@ pub(crate) fn run_tests(
     mut report: impl FnMut(&str, Result<(), String>),
 ) -> Result<(), String> {
     let engine = Engine::new(collect(file)?.into()).map_err(|error| error.to_string())?;
+    CHECKS_EVERY_COMMAND.set(true);
     let bench = Rc::<Bench>::default();
     let (games, for_kit, for_fetch) = (games.to_vec(), bench.clone(), bench.clone());
     STAND_IN.set(Some(Box::new(move |request| {

@@ -4,7 +4,7 @@ import { current } from './current.js';
 import { native } from './native.js';
 import { Room } from './room.js';
 import { suite } from './suite.js';
-import { seal, watch } from './writes.js';
+import { reset, seal } from './writes.js';
 
 export { describe } from './errors.js';
 
@@ -178,7 +178,7 @@ export function enter(state, access, hook, first, second) {
   current.isReading = access === READ;
   current.willWatch = access <= WATCHED;
   current.players = undefined;
-  watch(false);
+  reset();
   const own = wrapped[hook];
   return own ? own(first, second) : room[hook](first, second);
 }

@@ -11,6 +11,10 @@ export const ADVICE = 'all rooms share it and no save holds it, so keep what cha
 const { freeze, getOwnPropertyDescriptor, getPrototypeOf, isExtensible, preventExtensions } = Object;
 const { apply, defineProperty, ownKeys } = Reflect;
 const ARRAY_WRITERS = ['copyWithin', 'fill', 'reverse', 'sort'];
+const ARRAY_READERS = ['concat', 'join', 'slice'];
+const BUILT_INS = ownKeys(globalThis).filter((name) => name !== 'globalThis');
+/** Only an array with holes can be longer, and the built-in loops over it cannot be interrupted. */
+const MAX_LENGTH = 2 ** 23;
 
 export let loading = true;
 /** Whether `touch` wants to be called. */
@@ -20,6 +24,15 @@ let isReported = false;
 let readers = [];
 /** Typed arrays cannot be frozen, so a game that has any at its top level has all its writes checked. */
 const sealedBuffers = new Set();
+
+/** @type {RegExp[]} These remember where they last matched, and do not work when frozen. */
+const patterns = [];
+
+/** Comes before each hook. */
+export function reset() {
+  watch(false);
+  for (let at = 0; at < patterns.length; at++) patterns[at].lastIndex = 0;
+}
 
 /** @param {boolean} reports */
 export function watch(reports) {
@@ -85,6 +98,8 @@ export function seal(room) {
       forbid(value, 'typed array', [...ARRAY_WRITERS, 'set', ...writersOf(DataView)]);
       continue;
     }
+    if (value instanceof RegExp && (value.global || value.sticky)) patterns.push(value);
+    if (value instanceof /** @type {any} */ (globalThis).Iterator) forbid(value, 'iterator', ['next', 'return', 'throw']);
     if (typeof value !== 'function' && !known.has(getPrototypeOf(value))) continue;
     for (const key of ownKeys(value)) {
       const held = getOwnPropertyDescriptor(value, key)?.value;
@@ -99,13 +114,32 @@ export function seal(room) {
     }
     freeze(value);
   }
-  // A player's text that reaches `state.things[text].x = 1` as `__proto__` must not add a field to every object.
-  for (const key of ownKeys(globalThis)) {
-    const builtIn = getOwnPropertyDescriptor(globalThis, key)?.value;
-    [builtIn, builtIn?.prototype].forEach(preventExtensions);
-  }
+  sealBuiltIns();
   freeze(globalThis);
   [loading, readers] = [false, []];
+}
+
+/** In `state.bags[bag][item] = 1`, a player's `constructor` or `__proto__` leads to objects that all rooms share. */
+function sealBuiltIns() {
+  const all = new Set(BUILT_INS.map((name) => /** @type {any} */ (globalThis)[name]));
+  for (const builtIn of all) {
+    if (Object(builtIn) !== builtIn) continue;
+    const isOverridden = [Object.prototype, Function.prototype, Error.prototype].includes(builtIn) || builtIn instanceof Error;
+    for (const key of ownKeys(builtIn)) {
+      const { value, writable } = getOwnPropertyDescriptor(builtIn, key) ?? {};
+      all.add(value);
+      if (!isOverridden || !writable) continue;
+      // A frozen field could not be assigned on objects that inherit it either, as in `error.name = 'Mine'`.
+      defineProperty(builtIn, key, {
+        get: () => value,
+        set(own) {
+          const field = { value: own, writable: true, enumerable: true, configurable: true };
+          if (!defineProperty(this, key, field)) refuseObject('object');
+        },
+      });
+    }
+    freeze(builtIn);
+  }
 }
 
 /** @param {Function} kind */
@@ -120,13 +154,14 @@ function forbid(target, kind, methods) {
   for (const name of methods) if (name in target) defineProperty(target, name, { value: () => refuseObject(kind) });
 }
 
-// The built-in functions that write to their `this`, and then those that write to their first argument.
-for (const name of [...ARRAY_WRITERS, 'pop', 'push', 'shift', 'splice', 'unshift']) {
+// The built-in functions that write to their `this` or could loop over it for too long, and then those that write to their first argument.
+for (const name of [...ARRAY_WRITERS, 'pop', 'push', 'shift', 'splice', 'unshift', ...ARRAY_READERS]) {
   const methods = /** @type {any} */ (Array.prototype);
-  const write = methods[name];
+  const [method, writes] = [methods[name], !ARRAY_READERS.includes(name)];
   methods[name] = function (/** @type {unknown[]} */ ...args) {
-    if (watching) touch(this);
-    return apply(write, this, args);
+    if (this.length > MAX_LENGTH) throw new RangeError(`an array may have ${MAX_LENGTH} items`);
+    if (watching && writes) touch(this);
+    return apply(method, this, args);
   };
 }
 const WRITERS = ['assign', 'defineProperties', 'defineProperty', 'deleteProperty', 'set', 'setPrototypeOf'];

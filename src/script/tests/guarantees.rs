@@ -66,7 +66,7 @@ fn nothing_outside_the_state_can_change() {
     let top = "let count = 0; const list = [{ a: 1 }]; const map = new Map([[1, { a: 1 }]]); const set = new Set();
         const next = (() => { let n = 0; return () => n++; })(); const from = (n) => () => n++; const later = from(1);
         const remember = (() => { const seen = {}; return (key) => (seen[key] = true); })();
-        const random = seededRandom(1); const grid = new Uint8Array(4); const day = new Date(0);
+        const random = seededRandom(1); const grid = new Uint8Array(4); const day = new Date(0); const ids = [1].values();
         class Box { #n = 0; #items = []; static made = 0; add() { this.#n++; } put() { this.#items.push(1); } }
         const box = new Box(); count++; list.push({ a: next() }); grid[0] = 1; box.add();";
     let writes = [
@@ -94,6 +94,12 @@ fn nothing_outside_the_state_can_change() {
         "this.tickRate = 5",
         "globalThis.n = 1",
         "Math.n = 1",
+        "this.state['constructor'].keys = 1",
+        "this.state['__proto__'].toString = 1",
+        "this.state['toString'].gold = 1",
+        "[]['__proto__'].push = 1",
+        "ids.next()",
+        "for (count of [1]);",
         "this.state['__proto__'].n = 1",
     ];
     let methods: String =
@@ -116,6 +122,27 @@ fn a_hook_may_change_its_own_variables_and_objects() {
     let mut room = room(top, members);
     room.send("ann", "go").unwrap();
     assert_eq!(room.view("ann"), &json!({ "at": [1, 7, 2, 1, 4, 2] }));
+}
+
+#[test]
+fn built_in_names_can_be_fields_and_a_pattern_forgets_its_last_match() {
+    let members = "go() { const error = new TypeError(); error.name = 'Mine'; this.state.toString = error.name;
+        this.state.n = WORD.test('a'); }";
+    let mut room = room("const WORD = /a/g;", members);
+    for _ in 0..2 {
+        room.send("ann", "go").unwrap();
+        assert_eq!(room.view("ann"), &json!({ "n": true, "toString": "Mine" }));
+    }
+}
+
+#[test]
+fn async_code_that_a_hook_starts_is_part_of_it() {
+    let members = "async no() { this.state.n = 5; await 0; reject('no'); } async bad() { this.state.n = 5; null.x; }
+        caught() { this.no().catch(() => {}); }";
+    let mut room = room("", members);
+    assert_eq!((room.send("ann", "no"), &room.view("ann")["n"]), (Err("no".into()), &json!(0)));
+    assert_has(&fault(&mut room, "bad"), "game.ts:2");
+    room.send("ann", "caught").unwrap();
 }
 
 #[test]

@@ -13,6 +13,7 @@ fn what_is_not_data_fails_its_hook_with_the_path() {
         ("{ 'a b': new Date(0) }", r#"state.it["a b"] is an instance of Date"#),
         ("{ back: this.state }", "state.it.back refers to an object that holds it"),
         ("() => 1", "state.it is a function"),
+        ("Object.assign([1], { [-1]: 2 })", r#"state.it["-1"] is no index of its array"#),
         ("1n", "state.it is a bigint"),
         ("[1, , 3]", "state.it[1] is undefined"),
         ("{ get x() { return 1; } }", "state.it.x is a getter"),
