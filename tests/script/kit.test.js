@@ -27,9 +27,9 @@ test("the manual's examples have the right types, and pass their tests", async (
   await tsc([...STRICT, ...Object.keys(files)], folder);
 });
 
-for (const page of ['finding', 'players', 'action-games']) {
-  test(`the rooms of docs/${page}.md have the right types, and load`, async (t) => {
-    const rooms = blocksOf(`docs/${page}.md`).filter(({ language, text }) => language === 'ts' && text.includes('extends Room'));
+for (const page of ['README.md', 'docs/finding.md', 'docs/players.md', 'docs/action-games.md']) {
+  test(`the rooms of ${page} have the right types, and load`, async (t) => {
+    const rooms = blocksOf(page).filter(({ language, text }) => language === 'ts' && text.includes('extends Room'));
     assert.ok(rooms.length > 0);
     // Each has a folder of its own, since two examples may name the same queue.
     const files = Object.fromEntries(rooms.map(({ text }, index) => [`rooms${index}/game.ts`, text]));
