@@ -167,7 +167,8 @@ test('the sample config is valid, also with every example in it turned on', (t) 
   const site = new Site(t);
   const { env } = makeCertificate(site.directory);
   const sample = readFileSync(beside('../../config/tickshard.toml'), 'utf8');
-  const full = sample.replace(/^#(?=\S)/gm, '');
+  const rooms = beside('../script/rooms');
+  const full = sample.replace(/^#(?=\S)/gm, '').replace('/srv/my-game/rooms', rooms);
   for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, 'a-secret-that-is-long-enough');
   const check = (text, more) =>
     site.exec([site.binary, 'check-config', site.write('a.toml', text)], { TICKSHARD_DATA_DIR: 'data', ...more });
