@@ -57,7 +57,7 @@ test('a tab that comes back into view does not show its old answer as live', asy
 
 test("a proxy's own failure is shown, and the page goes on asking", async (t) => {
   const page = await openDashboard(t, await start(t, PROBE));
-  await page.route(/api\/status/, (route) => route.fulfill({ status: 502, json: { message: 'no upstream' } }));
+  await page.route(/api\/status/, (route) => route.fulfill({ status: 502, json: { detail: 'no upstream' } }));
   await shows(page, '#status', 'The answer has status 502');
   await page.unroute(/api\/status/);
   await hasStatus(page, 'open');
