@@ -94,9 +94,13 @@ impl Folder {
     }
 }
 
+/// A demo's queue gives way to another of the same name, so only the other games can clash.
 pub(super) fn check_queues<'a>(games: impl IntoIterator<Item = &'a GameKind>) -> Result<(), String> {
     let mut owners = AHashMap::new();
-    for (game, queue) in games.into_iter().flat_map(|kind| kind.declared.queues.iter().map(|queue| (kind.name, queue)))
+    for (game, queue) in games
+        .into_iter()
+        .filter(|kind| !kind.is_demo)
+        .flat_map(|kind| kind.declared.queues.iter().map(|queue| (kind.name, queue)))
     {
         if let Some(other) = owners.insert(&queue.name, game) {
             return Err(format!("the games {other} and {game} both have a queue named {:?}", queue.name));

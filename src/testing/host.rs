@@ -9,7 +9,7 @@ use super::{TestRoom, start};
 use crate::ConnId;
 use crate::matchmaking::{Directory, Queues};
 use crate::players::ProfileOwner;
-use crate::room::once::{Action, Answer, Listing, Message, Notice, Owner, Question, Step};
+use crate::room::once::{Action, Answer, Listing, Message, Notice, Owner, Question, Refused, Step};
 use crate::room::{Data, Dice, Input, Output};
 use crate::service::{self, Event, Item, Service, Turn};
 
@@ -74,6 +74,9 @@ impl<G> TestRoom<G> {
     /// Gives the body of the answer, or the code of its error.
     pub(super) fn ask(&mut self, to: Owner, question: Question) -> Result<Value, String> {
         self.post(Owner::Askers(0), to, Step::Question(question.into()));
+        if self.others.answer.is_none() {
+            self.run_due();
+        }
         let Answer { status, json } = self.others.answer.take().expect("every owner answers at once");
         let body: Value = serde_json::from_str(&json).expect("an answer is JSON");
         if status < 400 { Ok(body) } else { Err(body["error"].as_str().unwrap_or_default().into()) }
@@ -108,13 +111,18 @@ impl<G> TestRoom<G> {
 
     /// The first room that a queue or the directory makes is this one. Other owners agree to all that they are asked.
     fn route(&mut self, message: &Message) -> Option<Delivery<'static>> {
-        if let (Owner::Room { id, .. }, Step::Request { action: Action::Hold { .. }, .. }) =
-            (&message.to, &message.step)
-            && &*self.id == "test"
-            && !self.room.exists()
-        {
-            self.id = id.clone();
-            self.room = start(&self.kind, id, None, self.seed, self.now_ms);
+        let id = match (&message.to, &message.step) {
+            _ if self.room.exists() => None,
+            (Owner::Room { id, .. }, Step::Request { action: Action::Hold { .. }, .. }) if &*self.id == "test" => {
+                Some(id.clone())
+            }
+            // A room that the game has refused was not made, so the next may be this one.
+            (_, Step::Refused(Refused::ByGame(_))) => "test".parse().ok(),
+            _ => None,
+        };
+        if let Some(id) = id {
+            self.room = start(&self.kind, &id, None, self.seed, self.now_ms);
+            self.id = id;
         }
         let step = match (&message.to, &message.step) {
             (to, _) if *to == self.owner() => return Some(Delivery::Room(Input::Message(message.clone().into()))),

@@ -110,7 +110,7 @@ test('a guest survives a reload, is not shared with a copied tab, and is replace
   const id = await guestId(page);
   await page.reload();
   await hasStatus(page, 'open');
-  await page.click('nav >> text=Cards');
+  await page.goto(new URL('cards.html?room=lobby', page.url()).href);
   await shows(page, '#players', '(you)');
   assert.equal(await guestId(page), id);
 

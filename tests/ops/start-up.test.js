@@ -169,7 +169,7 @@ test('the sample config is valid, also with every example in it turned on', (t) 
   const sample = readFileSync(beside('../../config/tickshard.toml'), 'utf8');
   const rooms = beside('../script/rooms');
   const full = sample.replace(/^#(?=\S)/gm, '').replace('/srv/my-game/rooms', rooms);
-  for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, 'a-secret-that-is-long-enough');
+  for (const [, name] of full.matchAll(/credential = "(.+?)"/g)) site.write(name, `a-long-secret-for-${name}`);
   const check = (text, more) =>
     site.exec([site.binary, 'check-config', site.write('a.toml', text)], { TICKSHARD_DATA_DIR: 'data', ...more });
   for (const { output } of [check(sample), check(full, { ...env, CREDENTIALS_DIRECTORY: site.directory })]) {

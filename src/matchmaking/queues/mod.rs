@@ -47,9 +47,11 @@ pub(crate) struct Queues {
     reports: BTreeMap<String, QueueReport>,
 }
 
-/// The queue of this name, and its game.
+/// The queue of this name, and its game. A demo's gives way to any other.
 pub(crate) fn find_queue<'a>(games: &'a [GameKind], name: &str) -> Option<(&'a GameKind, &'a Queue)> {
-    games.iter().find_map(|kind| Some((kind, kind.declared.queues.iter().find(|queue| queue.name == name)?)))
+    let queues =
+        games.iter().filter_map(|kind| Some((kind, kind.declared.queues.iter().find(|queue| queue.name == name)?)));
+    queues.min_by_key(|(kind, _)| kind.is_demo)
 }
 
 impl Queues {

@@ -102,6 +102,15 @@ fn players_are_matched_on_arrival_with_those_who_want_the_same_options() {
 }
 
 #[test]
+fn a_demos_queue_gives_way_to_another_of_the_same_name() {
+    let mut rig = rig();
+    rig.games.insert(0, GameKind { is_demo: true, ..GameKind::of::<Queued>("demo") });
+    [1, 2].into_iter().for_each(|player| rig.enter("plain", player, 0.0));
+    rig.matches();
+    assert_eq!(rig.frames[&conn(1)][0]["game"], "game");
+}
+
+#[test]
 fn the_rating_gap_widens_and_the_nearest_is_taken() {
     let mut rig = rig();
     rig.enter("rated", 1, 1_000.0);
