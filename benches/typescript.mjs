@@ -17,10 +17,10 @@ const ARENA = readFileSync(process.env.ARENA_TS ?? new URL('../tests/script/room
 const TICK_MS = 50;
 const RELOADS = 10;
 
-async function withArena(measure) {
+async function withArena(tickRate, measure) {
   const run = scope();
   const folder = emptyFolder(run);
-  writeFileSync(`${folder}/arena.ts`, ARENA);
+  writeFileSync(`${folder}/arena.ts`, ARENA.replace(/tickRate = \d+/, `tickRate = ${tickRate}`));
   const server = await startServer(run, 'tickshard', { cores: 1, args: ['--rooms', folder], env: { TICKSHARD_TOKEN_SECRET: SECRET } });
   const join = async (room, player) => {
     const url = `ws://127.0.0.1:${server.port}/rooms/arena/r${room}?v=5&patches=b2&token=${signToken({ p: `p${player}` })}`;
@@ -34,8 +34,8 @@ async function withArena(measure) {
   await measure(server, join, `${folder}/arena.ts`).finally(() => run.end());
 }
 
-// Each room has a connected player, so it ticks and cannot leave memory.
-await withArena(async (server, join) => {
+// Each room has a connected player, so it ticks and cannot leave memory. One core could not tick them all 20 times a second.
+await withArena(1, async (server, join) => {
   const idleMb = rssMb(server.pid);
   await inParallel(rooms, 100, (room) => join(room, room));
   await sleep(3_000);
@@ -43,7 +43,7 @@ await withArena(async (server, join) => {
 });
 
 // Every dot walks all the time, so every tick sends a patch. One player in each room times them.
-await withArena(async (server, join, file) => {
+await withArena(1000 / TICK_MS, async (server, join, file) => {
   let [delays, closes] = [[], 0];
   await inParallel(players, 50, async (player) => {
     const socket = await join(Math.floor(player / 10), player);
