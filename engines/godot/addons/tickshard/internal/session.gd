@@ -51,7 +51,8 @@ func poll() -> void:
 
 ## Why a command cannot be sent now, or "".
 func obstacle() -> String:
-	return "not_connected" if _is_over or _leaving else commands.obstacle()
+	var is_closed := _is_over or _room.status == TickshardRoom.Status.CLOSED
+	return "not_connected" if is_closed or _leaving else commands.obstacle()
 
 
 func send(command: Variant) -> Outcome:

@@ -15,7 +15,8 @@ var _tried_at := 0
 var _tcp := StreamPeerTCP.new()
 ## The TCP stream, or TLS on top of it, once TCP has connected.
 var _peer: StreamPeer
-var _unsent := PackedByteArray()
+## TLS must be offered the same bytes again after a write that it could not finish, so pieces are never joined.
+var _unsent: Array[PackedByteArray] = []
 
 
 ## With no [param tls_options] the connection is plain.
@@ -41,15 +42,21 @@ func read() -> PackedByteArray:
 
 
 func write(bytes: PackedByteArray) -> void:
-	_unsent.append_array(bytes)
+	if bytes:
+		_unsent.append(bytes)
 	while _unsent and _is_ready():
-		var sent: int = _peer.put_partial_data(_unsent)[1]
+		var sent: int = _peer.put_partial_data(_unsent[0])[1]
 		if sent == 0:
 			return
-		_unsent = _unsent.slice(sent)
+		_unsent[0] = _unsent[0].slice(sent)
+		if _unsent[0].is_empty():
+			_unsent.pop_front()
 
 
 func close() -> void:
+	if not _peer:
+		# Godot remembers addresses for ever, and the server may have moved.
+		IP.clear_cache(_host)
 	failed = true
 	_end_lookup()
 	if _peer is StreamPeerTLS:
@@ -89,9 +96,7 @@ func _connect() -> void:
 		_tcp.disconnect_from_host()
 		_tcp.connect_to_host(_addresses.pop_front(), _port)
 	elif not is_trying:
-		failed = true
-		# Godot remembers addresses for ever, and the server may have moved.
-		IP.clear_cache(_host)
+		close()
 
 
 func _end_lookup() -> void:
