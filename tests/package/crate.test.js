@@ -24,7 +24,8 @@ test('the crate file builds a binary that runs the arena and starts a game', asy
   await t.test('the arena', (t) => playArena(t, binary));
 
   await run(binary, ['new', 'pong'], { cwd });
-  assert.ok(readFileSync(join(cwd, 'pong/Cargo.toml'), 'utf8').includes(`tickshard = { path = "${source}" }`));
+  const dependency = `tickshard = { path = "${source}", default-features = false, features = ["server"] }`;
+  assert.ok(readFileSync(join(cwd, 'pong/Cargo.toml'), 'utf8').includes(dependency));
   const written = readdirSync(join(cwd, 'pong')).sort();
   assert.deepEqual(written, ['.gitignore', 'Cargo.toml', 'README.md', 'jsconfig.json', 'page', 'src', 'types']);
 });
