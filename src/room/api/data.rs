@@ -43,7 +43,6 @@ impl Data {
         self.0
     }
 
-    #[allow(dead_code)]
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
     }
