@@ -4,17 +4,20 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { blocksOf } from '../starter/reader.js';
 import { CHECKOUT, tsc } from '../support/commands.js';
-import { gameFolder, STRICT, tickshard } from './support.js';
+import { startProcess } from '../support/process.js';
+import { startServer } from '../support/server.js';
+import { gameFolder, STRICT, tickshard, write } from './support.js';
 
 const read = (path) => readFileSync(join(CHECKOUT, path), 'utf8');
+/** The files that these blocks are. Each names its path in its first line. */
+const filesOf = (blocks) => Object.fromEntries(blocks.map(({ text }) => [/^\/\/ (.*)/.exec(text)[1], text]));
 
 test('the kit reaches queues, profiles, the backend and other rooms', async () => {
   assert.match(await tickshard(['test', '--rooms', 'kit'], join(CHECKOUT, 'tests/script')), /^7 passed$/m);
 });
 
 test("the manual's examples have the right types, and pass their tests", async (t) => {
-  const blocks = ['docs/typescript-rooms.md', 'docs/testing.md'].flatMap(blocksOf);
-  const files = Object.fromEntries(blocks.map(({ text }) => [/^\/\/ (.*)/.exec(text)[1], text]));
+  const files = filesOf(['docs/typescript-rooms.md', 'docs/testing.md'].flatMap(blocksOf));
   files['tests/zod.test.ts'] = `import { assert, test, TestRoom } from 'tickshard/testing';
     test('Zod says what is wrong', () => {
       const room = new TestRoom('auction');
@@ -25,6 +28,19 @@ test("the manual's examples have the right types, and pass their tests", async (
   const folder = gameFolder(t, files);
   assert.match(await tickshard(['test'], folder), /^4 passed$/m);
   await tsc([...STRICT, ...Object.keys(files)], folder);
+});
+
+test('the game that came from Colyseus has the right types, passes its test, and plays', async (t) => {
+  const files = filesOf(blocksOf('docs/migrating-from-colyseus.md').filter(({ language }) => language === 'ts'));
+  const folder = gameFolder(t, files);
+  assert.match(await tickshard(['test'], folder), /^1 passed$/m);
+
+  const { port } = await startServer(t, 'tickshard', { args: ['--rooms', join(folder, 'rooms')] });
+  write(folder, { 'page/main.ts': files['page/main.ts'].replace('3536', port) });
+  await tsc([...STRICT, '--noEmit', 'false', '--outDir', 'built', ...Object.keys(files)], folder);
+  const page = startProcess([process.execPath, '--experimental-websocket', 'built/page/main.js'], { cwd: folder });
+  t.after(() => page.stop('SIGKILL'));
+  for (const line of [/^add \S+$/m, /^welcome \S+$/m, /^draw \S+ 50$/m]) await page.says(line);
 });
 
 for (const page of ['README.md', 'docs/finding.md', 'docs/players.md', 'docs/action-games.md']) {
