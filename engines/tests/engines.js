@@ -13,7 +13,7 @@ export const inEngines = (path) => fileURLToPath(new URL(`../${path}`, import.me
 export const GODOT = ['godot', '--headless', '--no-header', '--max-fps', '120'];
 export const CSHARP = ['dotnet', inEngines('csharp/Tests~/bin/Debug/net8.0/Tests.dll')];
 
-/** Each gives the command for `play` or `live`. */
+/** Each gives the command for a mode, such as `play` or `live`. */
 export const ENGINES = {
   godot: (mode) => [...GODOT, '--path', inEngines('godot'), '--script', `tests/${mode}.gd`, '--'],
   csharp: (mode) => [...CSHARP, mode],

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { seededRandom } from '../../client/test/fakes.js';
 import { emptyFolder } from '../../tests/support/commands.js';
 import { assertLog, FOLDER, readScripts } from '../../tests/vectors/scripts.js';
-import { CSHARP, ENGINES, playIn, start } from './engines.js';
+import { ENGINES, playIn } from './engines.js';
 
 const scripts = readScripts();
 /** Godot's JSON parser can be out in the last digit of a number that has 16 or more. */
@@ -64,8 +64,3 @@ for (const engine of Object.keys(ENGINES)) {
     assert.deepEqual(dropped.slice(-3), [true, true, true]);
   });
 }
-
-test('C# reads and writes classes, contains listeners, and allocates nothing for a steady patch', async (t) => {
-  const running = start(t, CSHARP);
-  assert.equal(await running.exited, 0, running.log);
-});

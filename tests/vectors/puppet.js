@@ -28,6 +28,7 @@ export class Puppet {
     room.on('state', (view) => log('state', room.seq, room.tick, view));
     room.on('settled', (id, reason) => log('settled', id, reason ?? ''));
     for (const event of ['presence', 'message', 'moved', 'rollback', 'outdated']) room.on(event, (value) => log(event, value));
+    room.on('rules', () => log('rules'));
   }
 
   async send(command) {

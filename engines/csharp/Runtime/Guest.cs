@@ -2,7 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
-using System.Threading;
+using System.Linq;
 using System.Threading.Tasks;
 
 namespace Tickshard
@@ -10,13 +10,10 @@ namespace Tickshard
     /// <summary>A player with no account, whose token comes from the server and is renewed there. Use one for all of a player's clients.</summary>
     public sealed class Guest : Token
     {
-        /// <summary>A token is renewed at least this often, so that a guest lasts from their last visit, whatever the device's date.</summary>
-        const long RenewAfterMs = 24 * 3600 * 1000;
-
         readonly Func<string?> load;
         readonly Action<string> save;
-        /// <summary>Two clients that ask at once must not make two guests.</summary>
-        readonly SemaphoreSlim turn = new SemaphoreSlim(1);
+        /// <summary>By the server's address. Clients that ask at once share one, so that they do not make two guests.</summary>
+        readonly Dictionary<string, Renewal> renewals = new Dictionary<string, Renewal>();
         /// <summary>By the server's address.</summary>
         Dictionary<string, Pass>? passes;
 
@@ -26,40 +23,47 @@ namespace Tickshard
         /// <summary>A guest who is kept in this file, and so is the same player at the next launch.</summary>
         public Guest(string path) : this(() => File.Exists(path) ? File.ReadAllText(path) : null, text => Replace(path, text)) { }
 
-        /// <summary>A guest who is kept as one string, in a place such as Unity's `PlayerPrefs`.</summary>
+        /// <summary>A guest who is kept as one string, in a place such as Unity's `PlayerPrefs`. Both functions are called on the game's thread.</summary>
         public Guest(Func<string?> load, Action<string> save) => (this.load, this.save) = (load, save);
 
-        static long UnixNow => DateTimeOffset.UtcNow.ToUnixTimeMilliseconds();
-
-        internal override async Task<string> For(TokenRequest request)
+        internal override Task<string> For(TokenRequest request)
         {
-            await turn.WaitAsync();
-            try
+            // Clients that share a guest may each have a thread of their own.
+            lock (renewals)
             {
                 passes ??= Load(request.Platform);
                 passes.TryGetValue(request.Server.AbsoluteUri, out var old);
-                if (old != null && !request.InDoubt && UnixNow < old.RenewAt && Math.Abs(UnixNow - old.ReceivedAt) < RenewAfterMs) return old.Token;
-                var pass = passes[request.Server.AbsoluteUri] = await Fetch(request, old);
-                Save(request.Platform);
-                return pass.Token;
-            }
-            finally
-            {
-                turn.Release();
+                if (renewals.TryGetValue(request.Server.AbsoluteUri, out var underWay)) return underWay.Outcome.Task;
+                if (old != null && !request.InDoubt && old.IsFresh) return Task.FromResult(old.Token);
+                return (renewals[request.Server.AbsoluteUri] = new Renewal(request, old)).Outcome.Task;
             }
         }
 
-        static async Task<Pass> Fetch(TokenRequest request, Pass? old)
+        // An answer is polled for, because an await would go on, and save, on the thread pool.
+        internal override bool HasGiven(Task<string> asked)
         {
-            var endpoint = new Uri(request.Server, "api/accounts/guest");
-            var (status, body) = await request.Platform.Ask("POST", endpoint, body: old == null ? null : new { token = old.Token });
-            if (body["token"].Text is { } token) return new Pass { Token = token, RenewAt = (long)body["renewAt"], ReceivedAt = UnixNow };
-            var reason = body["error"].Text;
-            // An outage, a rate limit or a proxy's refusal must not cost players their identity.
-            if (old != null) return status == 400 && reason == "invalid_token" ? await Fetch(request, null) : old;
-            if (reason == "not_enabled") throw new Refusal("guests_off", body["message"].Text);
-            var problem = $"{endpoint} gave no guest token, but HTTP {status}";
-            throw reason == "bad_address" ? new Refusal(reason, problem) : new Refusal("token_failed", problem, lasting: false);
+            lock (renewals)
+            {
+                if (renewals.Values.FirstOrDefault(one => one.Outcome.Task == asked) is { } renewal) Advance(renewal);
+                return asked.IsCompleted;
+            }
+        }
+
+        void Advance(Renewal renewal)
+        {
+            var server = renewal.Request.Server.AbsoluteUri;
+            try
+            {
+                if (renewal.Poll() is not { } pass) return;
+                passes![server] = pass;
+                renewal.Outcome.SetResult(pass.Token);
+            }
+            catch (Exception error)
+            {
+                renewal.Outcome.SetException(error);
+            }
+            renewals.Remove(server);
+            if (renewal.Outcome.Task.IsCompletedSuccessfully) Save(renewal.Request.Platform);
         }
 
         /// <summary>Storage that fails is reported, and the game goes on with a guest who does not last.</summary>
@@ -67,7 +71,8 @@ namespace Tickshard
         {
             try
             {
-                if (load() is { Length: > 0 } text) return JsonValue.Parse(text).Expect(JsonKind.Object).As<Dictionary<string, Pass>>();
+                if (load() is { Length: > 0 } text)
+                    return JsonValue.Parse(text).Expect(JsonKind.Object).Fields.ToDictionary(saved => saved.Key, saved => Pass.FromJson(saved.Value));
             }
             catch (Exception error)
             {
@@ -80,7 +85,7 @@ namespace Tickshard
         {
             try
             {
-                save(JsonValue.From(passes).ToString());
+                save(new JsonValue(passes!.ToDictionary(kept => kept.Key, kept => kept.Value.ToJson())).ToString());
             }
             catch (Exception error)
             {
@@ -95,12 +100,6 @@ namespace Tickshard
             File.WriteAllText($"{path}.new", text);
             if (File.Exists(path)) File.Replace($"{path}.new", path, null);
             else File.Move($"{path}.new", path);
-        }
-
-        sealed class Pass
-        {
-            public string Token = "";
-            public long RenewAt, ReceivedAt;
         }
     }
 }

@@ -101,15 +101,24 @@ namespace Tickshard
 
         static Member[] FindMembers(Type type)
         {
+            if (type.Name.StartsWith("<>f__AnonymousType", StringComparison.Ordinal)) return FindAnonymousMembers(type);
             const BindingFlags Public = BindingFlags.Public | BindingFlags.Instance;
             var fields = type.GetFields(Public);
-            // A computed property, such as a vector's `normalized`, is no data. Anonymous types have only getters.
+            // A computed property, such as a vector's `normalized`, is no data. But a type without fields may have only getters.
             var properties = type.GetProperties(Public)
                 .Where(property => property.CanRead && property.GetIndexParameters().Length == 0 && (property.CanWrite || fields.Length == 0));
-            return fields.Select(field => new Member(field, field.FieldType, field.GetValue, field.SetValue))
-                .Concat(properties.Select(p => new Member(p, p.PropertyType, p.GetValue, p.CanWrite ? p.SetValue : (Action<object, object?>?)null)))
+            return fields.Select(field => new Member(field.Name, field.FieldType, field.GetValue, field.SetValue))
+                .Concat(properties.Select(p => new Member(p.Name, p.PropertyType, p.GetValue, p.CanWrite ? p.SetValue : (Action<object, object?>?)null)))
                 .ToArray();
         }
+
+        /// <summary>
+        /// A build that strips code removes an anonymous type's getters, which nothing calls, and the type cannot be marked
+        /// to keep them. Its constructor keeps the fields, which are named as `&lt;x&gt;i__Field`.
+        /// </summary>
+        static Member[] FindAnonymousMembers(Type type) => type.GetFields(BindingFlags.NonPublic | BindingFlags.Instance)
+            .Select(field => new Member(field.Name.Split('<', '>')[1], field.FieldType, field.GetValue, null))
+            .ToArray();
 
         /// <summary>Ignores case and underscores, so that `HitPoints` reads `hitPoints` and `hit_points`.</summary>
         public static bool SameName(string a, string b) => string.Equals(a.Replace("_", ""), b.Replace("_", ""), StringComparison.OrdinalIgnoreCase);
@@ -125,8 +134,8 @@ namespace Tickshard
             public readonly Func<object, object?> Get;
             public readonly Action<object, object?>? Set;
 
-            public Member(MemberInfo info, Type type, Func<object, object?> get, Action<object, object?>? set) =>
-                (Name, Type, Get, Set) = (CamelCase(info.Name), type, get, set);
+            public Member(string name, Type type, Func<object, object?> get, Action<object, object?>? set) =>
+                (Name, Type, Get, Set) = (CamelCase(name), type, get, set);
         }
     }
 }

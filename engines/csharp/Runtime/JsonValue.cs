@@ -65,6 +65,10 @@ namespace Tickshard
         /// <summary>The JSON of an object's public fields and properties, or of a list, a dictionary or a plain value.</summary>
         public static JsonValue From(object? value) => JsonMapper.Write(value, 0);
 
+        /// <summary>An object with these fields. It needs no reflection, so a build that strips code cannot empty it.</summary>
+        public static JsonValue Object(params (string Name, JsonValue Value)[] fields) =>
+            new JsonValue(fields.ToDictionary(field => field.Name, field => field.Value));
+
         /// <summary>Reads this value into a new instance of one of the game's own types.</summary>
         public T As<T>() => (T)JsonMapper.Read(this, typeof(T))!;
 

@@ -69,7 +69,7 @@ namespace Tickshard
         public bool Step()
         {
             if (Now >= connectAt) Connect();
-            else if (token is { IsCompleted: true }) Open(token);
+            else if (token is { } asked && options.Token.HasGiven(asked)) Open(asked);
             else if (explanation is { IsCompleted: true }) Drop(explanation.IsCompletedSuccessfully ? Refusal.Of(explanation.Result) : null);
             // The socket is read before any time limit is checked, so that a pause of the game is no timeout.
             else if (socket != null && socket.TryReceive(out var received)) Receive(received);
@@ -126,6 +126,8 @@ namespace Tickshard
 
         void Open(Task<string> given)
         {
+            // A guest's `save` may have closed the client.
+            if (token == null) return;
             token = null;
             if (!given.IsCompletedSuccessfully)
             {

@@ -60,10 +60,10 @@ namespace Tickshard
         }
 
         /// <summary>A request to the HTTP address that a WebSocket address stands for. A body that is not JSON is null.</summary>
-        internal async Task<(int Status, JsonValue Body)> Ask(string method, Uri url, string? token = null, object? body = null)
+        internal async Task<(int Status, JsonValue Body)> Ask(string method, Uri url, string? token = null, JsonValue body = default)
         {
             var http = new Uri(url.Scheme.Replace("ws", "http") + url.AbsoluteUri.Substring(url.Scheme.Length));
-            var (status, text) = await Request(method, http, token, body == null ? null : JsonValue.From(body).ToString());
+            var (status, text) = await Request(method, http, token, body.IsNull ? null : body.ToString());
             try
             {
                 return (status, JsonValue.Parse(text));

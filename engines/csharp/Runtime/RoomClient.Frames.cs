@@ -28,6 +28,7 @@ namespace Tickshard
         long viewSeq;
         long? knownVersion, lastRollbackAt;
         bool greetedHere;
+        Action? heldGreeting;
 
         /// <summary>The latest view, or null until there is one. Patches change it in place.</summary>
         public JsonValue State => root[0];
@@ -52,12 +53,8 @@ namespace Tickshard
 
         Place Root => new Place(new JsonValue(root), 0);
 
-        /// <summary>Raises the greeting's events again, for listeners that were added after it.</summary>
-        internal void Repeat()
-        {
-            dispatcher.Emit(OnPresence, Players);
-            if (!State.IsNull) dispatcher.Emit(OnState, State);
-        }
+        /// <summary>Nobody can listen before the join has completed, so the first greeting's events, and all that follows, wait for the next `Poll`.</summary>
+        internal bool HoldsGreeting { get; set; }
 
         void Link.IOwner.OnMessage(SocketEvent message)
         {
@@ -134,6 +131,13 @@ namespace Tickshard
             link.Established();
             link.Heartbeat.Ping();
             commands.Welcomed(c, from, refused);
+            if (HoldsGreeting) (HoldsGreeting, heldGreeting) = (false, () => Announce(wasOpen, newerVersion, ticksLost, seated));
+            else Announce(wasOpen, newerVersion, ticksLost, seated);
+        }
+
+        /// <summary>Raises the events of a greeting.</summary>
+        void Announce(bool wasOpen, long? newerVersion, long ticksLost, bool seated)
+        {
             if (wasOpen) dispatcher.Emit(OnClockRestart);
             else dispatcher.Emit(OnStatus, Status.Open, null);
             // These come before the view, which an outdated build may not be able to draw.
@@ -164,6 +168,7 @@ namespace Tickshard
                 dispatcher.Emit(OnClockRestart);
             }
             if (newerVersion != null) dispatcher.Emit(OnOutdated, newerVersion.Value);
+            dispatcher.Emit(OnRules);
         }
 
         bool ReadClock(JsonValue frame)

@@ -26,7 +26,8 @@ namespace Tickshard
         readonly string name = Guid.NewGuid().ToString("N");
         /// <summary>When the latest attempt had its address, and so the earliest that the room can have greeted it.</summary>
         double attemptedAt;
-        TaskCompletionSource<bool>? leaving;
+        /// <summary>One for each call of `Leave`, since .NET resumes a task's second awaiter on the thread pool.</summary>
+        readonly List<TaskCompletionSource<bool>> leaves = new List<TaskCompletionSource<bool>>();
         double? leaveAgainAt, leaveAnywayAt;
         bool polling;
 
@@ -61,6 +62,8 @@ namespace Tickshard
         public event Action<long>? OnRollback;
         /// <summary>The game has a newer version than this build knows.</summary>
         public event Action<long>? OnOutdated;
+        /// <summary>The game's rules were replaced while the connection stayed open.</summary>
+        public event Action? OnRules;
         /// <summary>The command with this id has entered <see cref="Unconfirmed"/>.</summary>
         public event Action<long>? OnSent;
         /// <summary>The command with this id has left <see cref="Unconfirmed"/>, for a failure with the reason.</summary>
@@ -92,7 +95,9 @@ namespace Tickshard
             polling = true;
             try
             {
-                do dispatcher.Flush(); while (link.Step());
+                heldGreeting?.Invoke();
+                heldGreeting = null;
+                do dispatcher.Flush(); while (heldGreeting == null && link.Step());
                 commands.Poll();
                 time.Poll();
                 if (Now >= leaveAnywayAt) Finish(Left);
@@ -109,7 +114,7 @@ namespace Tickshard
         /// <summary>Completes when <see cref="State"/> shows the command's result, and otherwise fails with a <see cref="CommandRejected"/>.</summary>
         public Task Send(object? command)
         {
-            var obstacle = Status == Status.Closed || leaving != null ? "not_connected" : commands.Obstacle;
+            var obstacle = Status == Status.Closed || leaves.Count > 0 ? "not_connected" : commands.Obstacle;
             if (obstacle != null) return Task.FromException(new CommandRejected(obstacle));
             var outcome = new TaskCompletionSource<bool>();
             dispatcher.Emit(OnSent, Add(JsonValue.From(command).Clone(), reason => Complete(outcome, reason)));
@@ -120,8 +125,9 @@ namespace Tickshard
         public Task Leave()
         {
             if (Status == Status.Closed) return Task.CompletedTask;
-            if (leaving != null) return leaving.Task;
-            var outcome = leaving = new TaskCompletionSource<bool>();
+            var outcome = new TaskCompletionSource<bool>();
+            leaves.Add(outcome);
+            if (leaves.Count > 1) return outcome.Task;
             leaveAnywayAt = Now + options.TimeoutMs;
             AskToLeave();
             return outcome.Task;
@@ -177,8 +183,9 @@ namespace Tickshard
 
         void EndLeave(string? reason)
         {
-            if (leaving is { } outcome) dispatcher.Later(() => Complete(outcome, reason));
-            (leaving, leaveAgainAt, leaveAnywayAt) = (null, null, null);
+            foreach (var outcome in leaves) dispatcher.Later(() => Complete(outcome, reason));
+            leaves.Clear();
+            (leaveAgainAt, leaveAnywayAt) = (null, null);
         }
 
         void Settled(List<Commands.Pending> settled)
@@ -209,7 +216,7 @@ namespace Tickshard
             var lasting = cause.IsLasting && !(cause.IsAboutToken && options.Token.CanChange) && !(cause.Reason == "no_such_game" && You != null);
             if (lasting) options.Platform.Report(cause.Error!);
             // Connecting again would take a new seat if the leave has worked.
-            if (leaving != null) Finish(cause.IsFinal && !cause.IsMove ? cause : Left);
+            if (leaves.Count > 0) Finish(cause.IsFinal && !cause.IsMove ? cause : Left);
             else if (lasting || (!cause.IsMove && (cause.IsFinal || !options.Reconnect))) Finish(cause);
             else Retry(cause);
         }

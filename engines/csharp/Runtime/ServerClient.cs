@@ -56,15 +56,15 @@ namespace Tickshard
 
         /// <summary>Joins the fullest open room that has these options, or a new one.</summary>
         public Task<RoomClient> QuickJoin(string game, object? options = null, RoomOptions? room = null, CancellationToken cancel = default) =>
-            TakeSeat(game, "quick-join", options == null ? new object() : new { options }, room, cancel);
+            TakeSeat(game, "quick-join", WithOptions(JsonValue.Object(), options), room, cancel);
 
         /// <summary>Makes a room and joins it. Others can join with its <see cref="RoomClient.Code"/>.</summary>
         public Task<RoomClient> Create(string game, object? options = null, bool isPrivate = false, RoomOptions? room = null, CancellationToken cancel = default) =>
-            TakeSeat(game, "rooms", options == null ? new { Private = isPrivate } : (object)new { options, Private = isPrivate }, room, cancel);
+            TakeSeat(game, "rooms", WithOptions(JsonValue.Object(("private", isPrivate)), options), room, cancel);
 
         /// <summary>Joins the room with this code, as the player typed it.</summary>
         public Task<RoomClient> JoinCode(string game, string code, RoomOptions? room = null, CancellationToken cancel = default) =>
-            TakeSeat(game, "join-code", new { code }, room, cancel);
+            TakeSeat(game, "join-code", JsonValue.Object(("code", code)), room, cancel);
 
         /// <summary>Waits in a queue, and joins the match that it makes.</summary>
         public async Task<RoomClient> Queue(string queue, object? options = null, string? region = null, RoomOptions? room = null, CancellationToken cancel = default)
@@ -76,16 +76,16 @@ namespace Tickshard
         }
 
         /// <summary>
-        /// Joins or watches a room whose id is known. `OnPresence` and `OnState` are raised again for the listeners that
-        /// the caller adds straight away. The token and the platform are this client's, whatever `room` says.
+        /// Joins or watches a room whose id is known. The room raises its first events in the `Poll` after the one that
+        /// completes this task, so listeners that are added straight away miss nothing. The token and the platform
+        /// are this client's, whatever `room` says.
         /// </summary>
         public async Task<RoomClient> Join(string game, string roomId, RoomOptions? room = null, CancellationToken cancel = default)
         {
-            var client = new RoomClient($"{url.AbsoluteUri}rooms/{Escape(game)}/{Escape(roomId)}", (room ?? new RoomOptions()).For(connection));
+            var client = new RoomClient($"{url.AbsoluteUri}rooms/{Escape(game)}/{Escape(roomId)}", (room ?? new RoomOptions()).For(connection)) { HoldsGreeting = true };
             rooms.Add(client);
             await Until(() => client.Status != Status.Connecting, cancel, client.Close);
             if (client.Ending is { } cause) throw cause.Error as Refusal ?? new Refusal(cause.Reason, "the room did not let the player in");
-            dispatcher.Later(client.Repeat);
             return client;
         }
 
@@ -100,7 +100,7 @@ namespace Tickshard
         /// <summary>Makes a party, and leaves any other. Its members are matched together once all of them queue.</summary>
         public Task<JsonValue> CreateParty() => Call("POST", "parties");
         /// <summary>Joins the party with this code.</summary>
-        public Task<JsonValue> JoinParty(string code) => Call("POST", "parties/join", new { code });
+        public Task<JsonValue> JoinParty(string code) => Call("POST", "parties/join", JsonValue.Object(("code", code)));
         /// <summary>The party that this player is in. It fails with `no_party` if there is none.</summary>
         public Task<JsonValue> Party() => Call("GET", "parties/mine");
         /// <summary>Leaves the party.</summary>
@@ -108,13 +108,19 @@ namespace Tickshard
         /// <summary>The player's id, name, stats and data.</summary>
         public Task<JsonValue> Profile() => Call("GET", "players/me");
         /// <summary>Changes the player's name, and gives the profile.</summary>
-        public Task<JsonValue> SetName(string name) => Call("PUT", "players/me/name", new { name });
+        public Task<JsonValue> SetName(string name) => Call("PUT", "players/me/name", JsonValue.Object(("name", name)));
         /// <summary>One page of the players who have the most of a stat.</summary>
         public Task<JsonValue> Leaderboard(string stat, int limit = 10, int offset = 0) => Call("GET", $"leaderboards/{Escape(stat)}?limit={limit}&offset={offset}");
 
         static string Escape(string text) => Uri.EscapeDataString(text);
 
-        async Task<RoomClient> TakeSeat(string game, string way, object body, RoomOptions? room, CancellationToken cancel)
+        static JsonValue WithOptions(JsonValue body, object? options)
+        {
+            if (options != null) body.Map!["options"] = JsonValue.From(options);
+            return body;
+        }
+
+        async Task<RoomClient> TakeSeat(string game, string way, JsonValue body, RoomOptions? room, CancellationToken cancel)
         {
             var seat = await Call("POST", $"games/{Escape(game)}/{way}", body, cancel);
             var client = await Join(game, (string)seat["room"], room, cancel);
@@ -123,13 +129,13 @@ namespace Tickshard
         }
 
         /// <summary>Calls the players' HTTP API, and tries again while the server is away.</summary>
-        async Task<JsonValue> Call(string method, string path, object? body = null, CancellationToken cancel = default)
+        async Task<JsonValue> Call(string method, string path, JsonValue body = default, CancellationToken cancel = default)
         {
             var (platform, tokenRefused) = (connection.Platform, false);
             for (var failures = 0; ; failures++)
             {
                 var token = connection.Token.For(new TokenRequest(url, "", failures > 0, platform));
-                await Until(() => token.IsCompleted, cancel);
+                await Until(() => connection.Token.HasGiven(token), cancel);
                 var refusal = token.Exception?.InnerException as Refusal ?? new Refusal("token_failed", token.Exception?.InnerException?.Message, lasting: false);
                 if (token.IsCompletedSuccessfully)
                 {

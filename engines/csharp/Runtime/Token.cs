@@ -17,6 +17,9 @@ namespace Tickshard
 
         internal abstract Task<string> For(TokenRequest request);
 
+        /// <summary>Whether a task of `For` has completed. A client asks in each `Poll`, which lends the token the game's thread.</summary>
+        internal virtual bool HasGiven(Task<string> asked) => asked.IsCompleted;
+
         sealed class Given : Token
         {
             readonly Func<string, Task<string>> source;

@@ -1,4 +1,7 @@
+using System.Collections;
 using System.Numerics;
+using System.Reflection;
+using System.Reflection.Emit;
 
 /// <summary>What only the C# client has. A failure is an exception.</summary>
 static class Checks
@@ -18,15 +21,7 @@ static class Checks
         public int Untouched { get; set; } = 7;
     }
 
-    public static void Run()
-    {
-        ViewsAreReadIntoClasses();
-        CommandsAreWrittenFromClasses();
-        AListenerThatThrowsHarmsNothing();
-        ASteadyPatchAllocatesNothing();
-    }
-
-    static void ViewsAreReadIntoClasses()
+    public static void ViewsAreReadIntoClasses()
     {
         var view = JsonValue.Parse("""
             {"dots":{"18446744073709551615":{"x":1.5,"y":2}},"names":["I",null],"scores":[1,2],"phase":"in_play",
@@ -40,7 +35,7 @@ static class Checks
         Fails("invalid JSON", () => JsonValue.Parse(new string('[', 100_000)));
     }
 
-    static void CommandsAreWrittenFromClasses()
+    public static void CommandsAreWrittenFromClasses()
     {
         var command = new { Type = Phase.InPlay, snake_case = 3.0, At = new Vector2(0.1f, -2), Not = double.NaN, Id = 1L << 53 };
         Same("""{"type":"inPlay","snake_case":3,"at":{"x":0.1,"y":-2},"not":null,"id":9007199254740992}""", JsonValue.From(command).ToString());
@@ -50,7 +45,20 @@ static class Checks
         Fails("contains itself", () => JsonValue.From(loop));
     }
 
-    static void AListenerThatThrowsHarmsNothing()
+    public static void AnAnonymousCommandNeedsNoGetters()
+    {
+        // A copy of an anonymous type with only its fields, as a build that strips code leaves it.
+        const BindingFlags Private = BindingFlags.NonPublic | BindingFlags.Instance;
+        var whole = new { cell = 4 }.GetType();
+        var field = whole.GetFields(Private).Single().Name;
+        var copy = AssemblyBuilder.DefineDynamicAssembly(new("Stripped"), AssemblyBuilderAccess.Run).DefineDynamicModule("Stripped").DefineType(whole.Name);
+        copy.DefineField(field, typeof(int), FieldAttributes.Private);
+        var command = Activator.CreateInstance(copy.CreateType())!;
+        command.GetType().GetField(field, Private)!.SetValue(command, 4);
+        Same("""{"cell":4}""", JsonValue.From(command).ToString());
+    }
+
+    public static void AListenerThatThrowsHarmsNothing()
     {
         var (world, room) = Join("{}");
         var heard = 0;
@@ -61,7 +69,7 @@ static class Checks
         Same((1, 1, Status.Open), (heard, world.Reports.Count, room.Status));
     }
 
-    static void ASteadyPatchAllocatesNothing()
+    public static void ASteadyPatchAllocatesNothing()
     {
         var (world, room) = Join("""{"dots":{"ann":{"x":200,"y":200},"bob":{"x":10.5,"y":7}},"round":1}""");
         var dots = new BufferedInterpolator(room, "x", "y");
@@ -83,16 +91,95 @@ static class Checks
         Same((704.0, 695.6), ((double)room.State["dots"]["ann"]["x"], Math.Round(drawn[0], 1)));
     }
 
+    public static void AGuestIsKeptOnTheGamesThread()
+    {
+        var http = new SlowHttp();
+        var threads = new List<int>();
+        var guest = new Guest(
+            () =>
+            {
+                threads.Add(Environment.CurrentManagedThreadId);
+                return """{"ws://game.test/":{"token":"old","renewAt":0,"receivedAt":0}}""";
+            },
+            _ =>
+            {
+                threads.Add(Environment.CurrentManagedThreadId);
+                throw new IOException("the disk is full");
+            });
+        RoomClient Enter() => new("ws://game.test/rooms/arena/lobby", new RoomOptions { Token = guest, Platform = http });
+        var (first, second) = (Enter(), Enter());
+        first.Poll();
+        second.Poll();
+        // The second goes on with the request that the first has made.
+        first.Close();
+        http.Answer(400, """{"error":"invalid_token"}""", second.Poll);
+        http.Answer(200, """{"token":"new","renewAt":9000000000000}""", second.Poll);
+        Same(true, http.Entries.Single().Contains("token=new"));
+        // A load and a save, two requests, and the report of the failed save.
+        Same(string.Join(',', Enumerable.Repeat(Environment.CurrentManagedThreadId, 5)), string.Join(',', threads.Concat(http.Threads)));
+    }
+
+    public static void EachLeaveEndsOnTheGamesThread()
+    {
+        var (world, room) = Join("{}");
+        async Task<int> Leave()
+        {
+            await room.Leave();
+            return Environment.CurrentManagedThreadId;
+        }
+        var leaves = new[] { Leave(), Leave() };
+        world.Say("""{"t":"ack","id":1,"seq":1}""");
+        room.Poll();
+        foreach (var leave in leaves) Same(Environment.CurrentManagedThreadId, leave.Result);
+    }
+
+    public static void AJoinThatIsNotAwaitedLosesNothing()
+    {
+        var world = new World();
+        var server = new ServerClient("http://game.test", new ConnectionOptions { Token = "ann", Platform = world });
+        var joining = server.Join("arena", "lobby");
+        server.Poll();
+        Welcome(world, "{}");
+        world.Say("""{"t":"msg","d":"hello"}""");
+        server.Poll();
+        Same(true, joining.IsCompleted);
+        var heard = new List<JsonValue>();
+        joining.Result.OnState += heard.Add;
+        joining.Result.OnMessage += heard.Add;
+        server.Poll();
+        Same("{} \"hello\"", string.Join(' ', heard));
+    }
+
+    public static void TheLibraryReflectsOnNoTypeOfItsOwn()
+    {
+        var (http, saved) = (new SlowHttp(), """{"ws://game.test/":{"token":"old","renewAt":0,"receivedAt":0}}""");
+        var server = new ServerClient("http://game.test", new ConnectionOptions { Token = new Guest(() => saved, text => saved = text), Platform = http });
+        var options = JsonValue.Parse("""{"map":"desert"}""");
+        _ = (server.QuickJoin("cards", options), server.Create("cards", isPrivate: true), server.JoinCode("cards", "AB"), server.JoinParty("CD"), server.SetName("Ann"));
+        http.Answer(200, """{"token":"new","renewAt":9000000000000}""", server.Poll);
+        Same("""{"token":"old"} {"options":{"map":"desert"}} {"private":true} {"code":"AB"} {"code":"CD"} {"name":"Ann"}""", string.Join(' ', http.Bodies));
+        Same("new", (string)JsonValue.Parse(saved)["ws://game.test/"]["token"]);
+
+        var library = typeof(JsonValue).Assembly;
+        var reflected = (IDictionary)library.GetType("Tickshard.JsonMapper")!.GetField("MembersByType", BindingFlags.NonPublic | BindingFlags.Static)!.GetValue(null)!;
+        Same("", string.Join(' ', reflected.Keys.Cast<Type>().Concat(library.GetTypes().Where(type => type.Name.Contains("AnonymousType")))));
+    }
+
     static (World, RoomClient) Join(string view)
     {
         var world = new World();
         var room = new RoomClient("ws://game.test/rooms/arena/lobby", new RoomOptions { Token = "ann", Platform = world });
         room.Poll();
+        Welcome(world, view);
+        room.Poll();
+        return (world, room);
+    }
+
+    static void Welcome(World world, string view)
+    {
         world.Events.Enqueue(new(SocketEventKind.Open));
         world.Say($$"""{"t":"welcome","you":"ann","seq":0,"tick":0,"ms":0,"tickRate":20,"players":[],"state":{{view}}}""");
         world.Say("pong");
-        room.Poll();
-        return (world, room);
     }
 
     static void Same<T>(T expected, T actual)

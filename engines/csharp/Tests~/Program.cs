@@ -14,9 +14,11 @@ switch (args)
     case ["live", var port]:
         Live(int.Parse(port));
         break;
-    default:
-        Checks.Run();
+    case ["check", var name]:
+        typeof(Checks).GetMethod(name)!.CreateDelegate<Action>()();
         break;
+    default:
+        throw new ArgumentException("the first argument must be play, live or check");
 }
 
 // Takes steps from a loopback port, and sends back the log, as lines of JSON.

@@ -42,6 +42,13 @@ class Puppet(Platform platform, Action<object?[]> log)
                 server.OnWaiting += (count, missing) => Log("waiting", count, missing);
                 break;
             case "find": Find((string)step[1], step[2]); break;
+            case "joinThenListen": Find("join", JsonValue.From(step[1..])); break;
+            case "sendAtClose":
+                room.OnStatus += (status, _) =>
+                {
+                    if (status == Status.Closed) Await("outcome", room.Send(1));
+                };
+                break;
             case "ask": Ask((string)step[1], step[2]); break;
             case "cancel": cancel.Cancel(); break;
             case "time": Log("time", room.ServerNow()); break;
@@ -80,6 +87,7 @@ class Puppet(Platform platform, Action<object?[]> log)
         room.OnMoved += roomId => Log("moved", roomId);
         room.OnRollback += ticks => Log("rollback", ticks);
         room.OnOutdated += version => Log("outdated", version);
+        room.OnRules += () => Log("rules");
     }
 
     async void Await(string kind, Task task)
@@ -139,6 +147,7 @@ class Puppet(Platform platform, Action<object?[]> log)
             Listen(await (way switch
             {
                 "quickJoin" => server!.QuickJoin(name, options, cancel: token),
+                "join" => server!.Join(name, (string)arguments[1], new RoomOptions { GameVersion = 1 }, token),
                 "create" => server!.Create(name, options, arguments[2].As<bool>(), cancel: token),
                 "joinCode" => server!.JoinCode(name, (string)arguments[1], cancel: token),
                 _ => server!.Queue(name, options, cancel: token),

@@ -21,7 +21,9 @@ class World : Platform, ISocket
             {
                 case "pause": world.Time += (int)step[2]; break;
                 case "open": world.Events.Enqueue(new(SocketEventKind.Open)); break;
-                case "text": world.Say((string)step[2]); break;
+                case "text":
+                    foreach (var text in step.Items.Skip(2)) world.Say((string)text);
+                    break;
                 case "binary": world.Events.Enqueue(new(SocketEventKind.Binary, Convert.FromHexString((string)step[2]))); break;
                 case "close":
                     world.Events.Enqueue(new(SocketEventKind.Close, Encoding.UTF8.GetBytes((string)step[3]), (int)step[2]));

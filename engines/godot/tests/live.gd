@@ -2,7 +2,7 @@ extends SceneTree
 ## Takes steps from the loopback port that is named after `--`, and sends back the log, as lines of JSON.
 
 const Json := preload("../addons/tickshard/internal/json.gd")
-const Puppet := preload("puppet.gd")
+const Puppet := preload("full_puppet.gd")
 const Stream := preload("../addons/tickshard/internal/stream.gd")
 
 var _driver := Stream.new("127.0.0.1", int(OS.get_cmdline_user_args()[0]), null)

@@ -2,7 +2,7 @@ extends SceneTree
 ## Plays each script that is named after `--` in virtual time, and prints its log as one line.
 
 const Json := preload("../addons/tickshard/internal/json.gd")
-const Puppet := preload("puppet.gd")
+const Puppet := preload("full_puppet.gd")
 
 
 func _initialize() -> void:
@@ -15,6 +15,7 @@ func _play(steps: Array) -> PackedStringArray:
 	var world := World.new()
 	var puppet := Puppet.new()
 	puppet.room.platform = world
+	puppet.server.platform = world
 	puppet.logged.connect(world.note)
 	for step: Array in steps:
 		while world.time < step[0]:
@@ -27,7 +28,7 @@ func _play(steps: Array) -> PackedStringArray:
 			"open":
 				world.socket.has_opened = true
 			"text":
-				world.socket.messages.append(step[2])
+				world.socket.messages.append_array(step.slice(2))
 			"binary":
 				world.socket.messages.append(step[2].hex_decode())
 			"close":
@@ -35,7 +36,7 @@ func _play(steps: Array) -> PackedStringArray:
 				world.socket.close_reason = step[3]
 				world.answer = step[4] if step.size() > 4 else [0, null]
 			_:
-				puppet.callv(step[1], step.slice(2))
+				puppet.callv(step[1].to_snake_case(), step.slice(2))
 		puppet.room.poll()
 		puppet.frame()
 	var entries := world.entries.duplicate()

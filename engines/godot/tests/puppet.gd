@@ -7,7 +7,6 @@ const Json := preload("../addons/tickshard/internal/json.gd")
 const OwnRoom := preload("own_room.gd")
 
 var room := OwnRoom.new()
-var server := TickshardServer.new()
 
 var _controls := {}
 var _others: TickshardInterpolator
@@ -17,20 +16,7 @@ var _inputs: TickshardInputs
 
 func _init() -> void:
 	add_child(room)
-	add_child(server)
-	room.status_changed.connect(_on_status)
-	room.state_changed.connect(_on_state)
-	room.settled.connect(func(id: int, reason: String) -> void: logged.emit(["settled", id, reason]))
-	server.waiting.connect(func(count: int, missing: Array) -> void: logged.emit(["waiting", count, missing]))
-	var events := {
-		"presence": room.presence_changed,
-		"message": room.message_received,
-		"moved": room.moved,
-		"rollback": room.rolled_back,
-		"outdated": room.outdated,
-	}
-	for kind: String in events:
-		events[kind].connect(func(value: Variant) -> void: logged.emit([kind, value]))
+	_listen()
 
 
 func join(url: String, options: Dictionary) -> void:
@@ -89,54 +75,20 @@ func look() -> void:
 	logged.emit(["look", known])
 
 
-# The steps from here on are for engines/tests alone.
-func use_server(url: String, options: Dictionary) -> void:
-	_configure(server, options.merged({"url": url}))
-
-
-func find(way: String, arguments: Array) -> void:
-	logged.emit(["found", await server.callv(way.to_snake_case(), [room] + arguments), room.code])
-
-
-func ask(method: String, arguments: Array) -> void:
-	var answer: Dictionary = await server.callv(method.replace("setName", "setPlayerName").to_snake_case(), arguments)
-	logged.emit(["answer", answer.get("error", answer)])
-
-
-func join_by_property(url: String, token: String) -> void:
-	room.token = token
-	room.url = url
-
-
-## Logs who each of two new nodes is, which join at once with the default token.
-func join_twice(url: String) -> void:
-	for room_id: String in ["a", "b"]:
-		var node := TickshardRoom.new()
-		node.presence_changed.connect(func(_seats: Array) -> void: logged.emit(["you", node.you]), CONNECT_ONE_SHOT)
-		add_child(node)
-		node.join(url + room_id)
-
-
-func pause() -> void:
-	get_tree().paused = true
-
-
-func cancel() -> void:
-	server.cancel()
-
-
-func time() -> void:
-	logged.emit(["time", room.server_now()])
-
-
-func trust(certificate_file: String) -> void:
-	var certificate := X509Certificate.new()
-	certificate.load(certificate_file)
-	room.platform.tls_options = TLSOptions.client(certificate)
-
-
-func use_browser_socket() -> void:
-	room.platform = BrowserPlatform.new()
+func _listen() -> void:
+	room.status_changed.connect(_on_status)
+	room.state_changed.connect(_on_state)
+	room.settled.connect(func(id: int, reason: String) -> void: logged.emit(["settled", id, reason]))
+	room.rules.connect(func() -> void: logged.emit(["rules"]))
+	var events := {
+		"presence": room.presence_changed,
+		"message": room.message_received,
+		"moved": room.moved,
+		"rollback": room.rolled_back,
+		"outdated": room.outdated,
+	}
+	for kind: String in events:
+		events[kind].connect(func(value: Variant) -> void: logged.emit([kind, value]))
 
 
 func _configure(target: Object, options: Dictionary) -> void:
@@ -187,10 +139,3 @@ func _check_numbers(value: Variant) -> void:
 
 func _or_null(value: Variant) -> Variant:
 	return value if value else null
-
-
-class BrowserPlatform:
-	extends TickshardPlatform
-
-	func open_socket(url: String) -> TickshardSocket:
-		return BrowserSocket.new(url)

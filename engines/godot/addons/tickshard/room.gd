@@ -18,6 +18,8 @@ signal moved(new_room_id: String)
 signal rolled_back(ticks_lost: int)
 ## The game has a newer version than this build knows.
 signal outdated(version: int)
+## The game's rules were replaced while the connection stayed open.
+signal rules
 ## A command has entered [member unconfirmed].
 signal sent(id: int)
 ## A command has left [member unconfirmed]. The reason is "" if it ran.
@@ -96,7 +98,7 @@ func _notification(what: int) -> void:
 
 
 ## Closes any earlier connection, and connects to this address. Awaited, it gives "" once the room has let the player
-## in, or the reason why the node has closed.
+## in, or the reason why the node has closed. Signals that are connected straight after that miss nothing.
 func join(address: String) -> String:
 	var joined := _join(address, "")
 	return await joined.finished if joined else "bad_address"

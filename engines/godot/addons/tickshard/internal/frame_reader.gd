@@ -108,6 +108,11 @@ func _greeted(frame: Dictionary) -> void:
 	link.established()
 	link.heartbeat.ping()
 	commands.welcomed(frame)
+	_announce(was_open, is_newer, ticks_lost, is_seated)
+
+
+## Emits the signals of a greeting.
+func _announce(was_open: bool, is_newer: bool, ticks_lost: int, is_seated: bool) -> void:
 	if was_open:
 		_emit(_room._clock_restarted)
 	else:
@@ -141,6 +146,7 @@ func _change_rules(frame: Dictionary) -> void:
 		_emit(_room._clock_restarted)
 	if is_newer:
 		_emit(_room.outdated, _known_version)
+	_emit(_room.rules)
 
 
 func _read_clock(frame: Dictionary) -> void:

@@ -129,9 +129,12 @@ func _resume() -> void:
 		ended[0].finished.emit(ended[1])
 
 
-func _greeted(frame: Dictionary) -> void:
-	_end_join("")
-	super(frame)
+func _announce(was_open: bool, is_newer: bool, ticks_lost: int, is_seated: bool) -> void:
+	if joined:
+		# Whoever awaits the join goes first, and so can connect to the greeting's signals.
+		_end_join("")
+		_resume()
+	super(was_open, is_newer, ticks_lost, is_seated)
 
 
 func _end_join(reason: String) -> void:
