@@ -73,7 +73,7 @@ test('both examples play the arena', async (t) => {
   const url = `${(await startServer(t)).url}rooms/arena/examples`;
   const godot = start(t, [...GODOT, '--path', inEngines('godot'), '--script', 'tests/use.gd', '--', 'example/arena.gd', url]);
   await dotReaches(t, url, { x: 230, y: 160 });
-  await prints(t, ['dotnet', inEngines('csharp/Example~/bin/Debug/net8.0/Arena.dll'), url], /at 230, 160\n[^]*you at 2[1-9]\d, 1\d\d/);
+  await prints(t, ['dotnet', inEngines('csharp/Example~/bin/Debug/net8.0/Arena.dll'), url], /at 230, 160\n[^]*you at 350, 50\n/);
   assertNoErrors(godot.log);
 });
 

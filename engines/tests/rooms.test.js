@@ -23,8 +23,9 @@ for (const engine of Object.keys(ENGINES)) {
     assert.equal(await puppet.send({ type: 'set', doc }), '');
     await until(() => bob.state.doc.text);
     assert.deepEqual(bob.state.doc, doc);
-    assert.equal(await puppet.send(add(-1)), 'negative');
     assert.equal(await puppet.send({ type: 'say', text: 'x'.repeat(70_000) }), 'message_too_large');
+    // An answer also shows that the client is connected again, and so will hear what Bob says.
+    assert.equal(await puppet.send(add(-1)), 'negative');
     await bob.send({ type: 'say', text: 'hello' });
     assert.deepEqual(await puppet.next('message'), ['hello']);
     assert.ok(Math.abs((await puppet.get('time')) - Date.now()) < 5000);
@@ -46,15 +47,18 @@ for (const engine of Object.keys(ENGINES)) {
       for (const end = sent + commands; sent < end; sent++, await sleep(15)) puppet.do('send', add(1));
     };
     const allAnswered = () => until(() => puppet.all('outcome').length === sent);
+    const openings = () => puppet.all('status').filter(([status]) => status === 'open').length;
     await playFor(5).then(allAnswered);
     for (const fault of [proxy.cut, () => server.restart('SIGKILL'), () => server.restart('SIGTERM')]) {
       await playFor(10);
+      const before = openings();
       await Promise.all([fault(), playFor(20)]);
+      await until(() => openings() > before);
       await allAnswered();
     }
     assert.deepEqual(puppet.all('outcome').flat(), Array(sent).fill(''));
     assert.equal(puppet.state.count, sent);
-    assert.ok(puppet.all('status').filter(([status]) => status === 'open').length >= 4);
+    assert.ok(openings() >= 4);
   });
 
   test(`${engine} keeps its guest across launches, and mends a damaged one`, async (t) => {
@@ -94,8 +98,9 @@ for (const engine of Object.keys(ENGINES)) {
     const bob = await joinBob('range/inputs');
     join('range/inputs');
     puppet.do('predict', {});
-    puppet.do('controls', { x: 0.5 });
-    await until(async () => (await puppet.get('draw')).own > puppet.state?.places.ann && puppet.state.places.ann > 50);
+    // Slowly, since the prediction is ahead only until the room's player reaches the wall.
+    puppet.do('controls', { x: 0.1 });
+    await until(async () => (await puppet.get('draw')).own > puppet.state?.places.ann && puppet.state.places.ann > 10);
     puppet.do('controls', { x: 0 });
     await until(async () => Math.abs((await puppet.get('draw')).own - bob.state.places.ann) < 1e-6);
     assert.equal(await puppet.send({ type: 'shoot', x: 0 }), '');
