@@ -107,6 +107,8 @@ export class RoomClient extends Emitter {
   #inputs;
   /** @type {{ tick: number, at: number, timeline: number } | undefined} */
   #drawn;
+  /** @type {Message[] | undefined} messages that wait until the caller of `opened` has had time to listen */
+  #earlyMessages;
 
   /** @type {Status} */
   #status = 'connecting';
@@ -277,13 +279,14 @@ export class RoomClient extends Emitter {
 
   /**
    * Resolves once the room has let the player in, and fails with a `Refusal` if the client closes first. `presence`
-   * and `state` are then emitted again, for the listeners that the caller adds straight away.
+   * and `state` are then emitted again, and the messages so far, for the listeners that the caller adds straight away.
    * @param {AbortSignal} [signal] closes the client, if it comes first
    * @returns {Promise<this>}
    */
   async opened(signal) {
     const close = () => this.close();
     if (signal?.aborted) close();
+    this.#earlyMessages ??= [];
     if (this.#status === 'connecting') {
       signal?.addEventListener('abort', close);
       await new Promise((resolve) => {
@@ -299,6 +302,7 @@ export class RoomClient extends Emitter {
     setTimeout(() => {
       this.emit('presence', this.#players);
       if (this.#state !== undefined) this.emit('state', this.#state, this.#seq);
+      this.#emitEarlyMessages();
     });
     return this;
   }
@@ -330,6 +334,12 @@ export class RoomClient extends Emitter {
   /** The server's time in Unix milliseconds, for countdowns. Until the first connection it is the device's. */
   serverNow() {
     return this.#time.now(this.rtt ?? 0);
+  }
+
+  #emitEarlyMessages() {
+    const messages = this.#earlyMessages ?? [];
+    this.#earlyMessages = undefined;
+    for (const message of messages) this.emit('message', message);
   }
 
   async #leave() {
@@ -406,7 +416,7 @@ export class RoomClient extends Emitter {
       case 'error':
         return this.#commands.unreadable(frame.reason);
       case 'msg':
-        return this.emit('message', frame.d);
+        return this.#earlyMessages ? this.#earlyMessages.push(frame.d) : this.emit('message', frame.d);
       case 'presence':
         this.#players = changeSeats(this.#players, frame);
         return this.emit('presence', this.#players);
@@ -500,6 +510,7 @@ export class RoomClient extends Emitter {
   /** @param {CloseCause} cause */
   #down(cause) {
     const { code, reason } = cause;
+    if (this.#status === 'open') this.#emitEarlyMessages();
     const moved = code === MOVED && reason !== '';
     // Connecting again would take a new seat if the leave has worked.
     if (this.#leaving) return this.#finish(isFinal(code) && !moved ? cause : LEFT);

@@ -68,7 +68,7 @@ export class RoomClient<State = any, Command = any, Message = any> extends Emitt
     drew(tick: number): void;
     /**
      * Resolves once the room has let the player in, and fails with a `Refusal` if the client closes first. `presence`
-     * and `state` are then emitted again, for the listeners that the caller adds straight away.
+     * and `state` are then emitted again, and the messages so far, for the listeners that the caller adds straight away.
      * @param {AbortSignal} [signal] closes the client, if it comes first
      * @returns {Promise<this>}
      */
