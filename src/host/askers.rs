@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use uuid::Uuid;
 
 use super::core::{Core, Deadline, Timer};
-use super::{Host, Io, JoinRequest};
+use super::{Host, Io, JoinRequest, Setup};
 use crate::ConnId;
 use crate::players::Shown;
 use crate::room::Close;
@@ -39,9 +39,25 @@ struct Waiting {
     to: Owner,
     /// Unset once it has been sent, if it must not be sent again.
     question: Option<Question>,
+    /// Whether the owner's slot is known to be served. Messages are lost while a slot moves between nodes, so a question
+    /// that can be sent only once waits for this.
+    is_served: bool,
     asker: Asker,
     due_ms: u64,
     until_ms: u64,
+}
+
+impl Waiting {
+    /// What to send now, and to whom.
+    fn next_question(&mut self, setup: &Setup) -> Option<(Owner, Question)> {
+        let question = self.question.take()?;
+        if !question.may_repeat() && !self.is_served {
+            self.question = Some(question);
+            return Some((Owner::Askers(setup.slot_of(&self.to)), Question::IsServed));
+        }
+        self.question = question.may_repeat().then(|| question.clone());
+        Some((self.to.clone(), question))
+    }
 }
 
 impl Askers {
@@ -49,15 +65,9 @@ impl Askers {
     fn send(&mut self, core: &mut Core, id: Uuid, mut waiting: Waiting) {
         // The answer finds its way back by a slot of this core, whichever that is by now.
         if let Some(slot) = core.slots.first()
-            && let Some(question) = waiting.question.take()
+            && let Some((to, question)) = waiting.next_question(&core.setup)
         {
-            waiting.question = question.may_repeat().then(|| question.clone());
-            core.post(Message {
-                from: Owner::Askers(slot),
-                to: waiting.to.clone(),
-                id,
-                step: Step::Question(question.into()),
-            });
+            core.post(Message { from: Owner::Askers(slot), to, id, step: Step::Question(question.into()) });
         }
         waiting.due_ms = if waiting.question.is_some() { core.now_ms + REPEAT_MS } else { waiting.until_ms };
         self.deadline.set(&mut core.wheel, waiting.due_ms, Timer::Askers);
@@ -81,13 +91,19 @@ impl<I: Io + 'static> Host<I> {
             self.core.io.set_paused(older, false);
             self.core.close(older, &Close::REPLACED);
         }
-        let waiting =
-            Waiting { to, question: Some(question), asker, due_ms: 0, until_ms: self.core.now_ms + TIMEOUT_MS };
+        let (is_served, until_ms) = (!self.core.setup.in_cluster, self.core.now_ms + TIMEOUT_MS);
+        let waiting = Waiting { to, question: Some(question), is_served, asker, due_ms: 0, until_ms };
         self.askers.send(&mut self.core, id, waiting);
     }
 
     pub(super) fn on_answer(&mut self, id: Uuid, answer: Answer) {
-        self.askers.remove(id).into_iter().for_each(|waiting| self.give(waiting.asker, answer.clone()));
+        match self.askers.remove(id) {
+            Some(waiting) if answer == Answer::CONTINUE => {
+                self.askers.send(&mut self.core, id, Waiting { is_served: true, ..waiting });
+            }
+            Some(waiting) => self.give(waiting.asker, answer),
+            None => {}
+        }
     }
 
     /// Repeats the questions that are due for that, and gives up on those whose time is over.

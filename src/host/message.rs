@@ -3,7 +3,7 @@
 use super::{Host, Io, Setup, replays};
 use crate::placement::SLOTS;
 use crate::room::Input;
-use crate::room::once::{Message, Notice, Owner, Step};
+use crate::room::once::{Answer, Message, Notice, Owner, Step};
 
 impl Setup {
     /// Records are saved under these slots, so the names that are hashed must never change.
@@ -30,6 +30,9 @@ impl<I: Io + 'static> Host<I> {
                 let needs_watchers = matches!(step, Step::Notice(Notice::Signal { only_if_watched: true, .. }));
                 (needs_watchers && !rooms.is_watched(&address))
                     || rooms.deliver(core, address, Input::Message(Box::new(message)))
+            }
+            (&Owner::Askers(slot), Step::Question(_)) if core.slots.contains(slot) => {
+                return core.post(message.answer(Step::Answer(Answer::CONTINUE)));
             }
             (Owner::Askers(_), Step::Answer(answer)) => return self.on_answer(message.id, answer.clone()),
             (&Owner::Lobbies(slot), _) if core.slots.contains(slot) => return lobbies.on_message(core, &message),

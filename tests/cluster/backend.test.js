@@ -18,3 +18,12 @@ test("any node answers the studio's backend, and a ban reaches them all", async 
     assert.equal(await until(() => player.ending), '4003 banned');
   }
 });
+
+test('a change without an idempotency key waits for a slot that has no owner, and counts once', async (t) => {
+  const cluster = await startCluster(t, PROBE, { size: 2 });
+  const [survivor, victim] = cluster.nodes;
+  await victim.stop('SIGKILL');
+  const players = Array.from({ length: 16 }, (_, index) => `p${index}`);
+  const add = async (player) => (await api(survivor, `PATCH /api/players/${player}`, { add: { coins: 1 } })).stats.coins;
+  assert.deepEqual(await Promise.all(players.map(add)), Array(16).fill(1));
+});

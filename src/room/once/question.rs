@@ -77,6 +77,9 @@ pub enum Question {
         part: Option<usize>,
         viewer: ReplayViewer,
     },
+
+    /// For a host itself. It answers [`Answer::CONTINUE`] if it serves the slot.
+    IsServed,
 }
 
 /// A player who has shown a valid token.
@@ -132,7 +135,7 @@ impl Question {
     pub(crate) fn may_repeat(&self) -> bool {
         match self {
             Self::Call { key, .. } | Self::EditProfile { key, .. } => key.is_some(),
-            Self::EraseProfile | Self::Ban { .. } | Self::Bans { known: Some(_) } => false,
+            Self::EraseProfile | Self::Ban { .. } => false,
             _ => true,
         }
     }
@@ -146,6 +149,8 @@ pub struct Answer {
 }
 
 impl Answer {
+    pub(crate) const CONTINUE: Self = Self { status: 100, json: String::new() };
+
     pub(crate) fn new(status: u16, body: &impl Serialize) -> Self {
         Self { status, json: serde_json::to_string(body).expect("an answer holds only JSON") }
     }
