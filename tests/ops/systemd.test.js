@@ -24,6 +24,13 @@ test('systemd accepts the units', (t) => {
   assert.equal(status, 0, output);
 });
 
+test('the service loads every credential that the sample config names', () => {
+  const [config, service] = ['toml', 'service'].map((ending) => readFileSync(beside(`../../config/tickshard.${ending}`), 'utf8'));
+  const named = [...config.matchAll(/credential = "(tickshard\..+?)"/g)].map(([, name]) => name);
+  assert.ok(named.length > 0);
+  assert.deepEqual(named.filter((name) => !service.includes(`\nLoadCredential=${name}\n`)), []);
+});
+
 test('it reports ready and stopping, and feeds the watchdog only while every shard moves', async (t) => {
   const site = new Site(t, PROBE);
   const NOTIFY_SOCKET = join(site.directory, 'notify');
