@@ -98,6 +98,8 @@ impl World {
         seekers.iter_mut().for_each(|seeker| seeker.go_away(u64::MAX));
         self.machines.iter_mut().flatten().for_each(|machine| machine.sync_ms = 5);
         self.visit_once(&mut players);
+        // After a restart the queues load only when they are next used, and forget their old matches then.
+        seekers.iter().take(1).for_each(|seeker| _ = seeker.party(None, &mut self.outside()));
 
         (0..SILENCE_MS / 1_000).for_each(|_| self.step(1_000));
         assert!(self.network.is_idle(), "messages are still being sent");
