@@ -85,7 +85,7 @@ pub(super) fn on_reply(core: &mut Core, purpose: Purpose, reply: Reply) {
         (Purpose::Part(message), Reply::Loaded(Ok(Some(json)))) => {
             (message, Answer { status: 200, json: String::from_utf8_lossy(&json).into() })
         }
-        (Purpose::Summary(message) | Purpose::Part(message), _) => (message, no_such_replay()),
+        (Purpose::Summary(message) | Purpose::Part(message), reply) => (message, without_record(&reply)),
         (Purpose::FindExpired | Purpose::Expired(..) | Purpose::Delete, _) => return,
     };
     core.post(message.answer(Step::Answer(answer)));
@@ -110,6 +110,11 @@ fn shown_summary(json: &[u8], viewer: &ReplayViewer) -> Result<Answer, Answer> {
     Ok(Answer::new(200, &shown))
 }
 
+/// Only a read that has worked can show that there is no such replay.
+fn without_record(reply: &Reply) -> Answer {
+    if matches!(reply, Reply::Loaded(Ok(None))) { no_such_replay() } else { Answer::unavailable() }
+}
+
 fn no_such_replay() -> Answer {
     Answer::error(404, "no_such_replay", "there is no such replay: its match has not finished, or its lifetime is over")
 }
@@ -120,4 +125,14 @@ fn key(slot: u16, name: String) -> Key {
 
 fn send(core: &mut Core, purpose: Purpose, request: Request) {
     core.store(core::Purpose::Replay(purpose), request);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_that_was_refused_is_no_missing_replay() {
+        assert_eq!([Reply::Loaded(Ok(None)), Reply::Refused].map(|reply| without_record(&reply).status), [404, 503]);
+    }
 }
