@@ -1,8 +1,8 @@
 //! The command line that every game's binary has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::config::{Config, Options};
@@ -18,7 +18,7 @@ const TOKEN_KEYS: &[&str] = &["data_dir", "cluster", "token_secret"];
 
 /// A multiplayer room server. With no command, it serves.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -76,8 +76,22 @@ struct TokenOptions {
     server: Options,
 }
 
+/// Has `--version` name the game's program, and tickshard after it.
+fn parse(server: &Server) -> Cli {
+    const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
+    let program = std::env::args_os().next().unwrap_or_default();
+    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let version = match server.version {
+        Some(version) => format!("{version} (tickshard {OWN_VERSION})"),
+        None if name == "tickshard" => OWN_VERSION.into(),
+        None => format!("(tickshard {OWN_VERSION})"),
+    };
+    let matches = Cli::command().name(&*name.leak()).version(&*version.leak()).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 pub(crate) fn run(mut server: Server) -> Result<(), Error> {
-    let cli = Cli::parse();
+    let cli = parse(&server);
     forbid_core_dumps()?;
     match cli.command.unwrap_or(Command::Serve(cli.options)) {
         Command::Serve(options) => {

@@ -39,6 +39,7 @@ pub struct Server {
     games: Vec<GameKind>,
     pages: Pages,
     is_demo: bool,
+    version: Option<&'static str>,
     /// Where some of `games` have come from.
     rooms: Option<rooms::Folder>,
     #[cfg(feature = "typescript")]
@@ -101,6 +102,12 @@ impl Server {
     /// this name overrides it.
     pub fn cross_origin_isolation(mut self) -> Self {
         self.pages.is_isolated = true;
+        self
+    }
+
+    /// Has `--version` print this after the program's name. It is usually `env!("CARGO_PKG_VERSION")`.
+    pub fn version(mut self, version: &'static str) -> Self {
+        self.version = Some(version);
         self
     }
 

@@ -22,6 +22,12 @@ function exposure(site, headers) {
 }
 const [ALL, NONE] = [[200, 101, 200, 101], Array(4).fill(404)];
 
+test('--version names the program, and tickshard too if that is another', (t) => {
+  const version = (site) => site.exec([site.binary, '--version']).output;
+  assert.match(version(new Site(t)), /^tickshard [\d.]+\n$/);
+  assert.match(version(new Site(t, PROBE)), /^probe \(tickshard [\d.]+\)\n$/);
+});
+
 test('with too few files, it names the limit', (t) => {
   assertFails(new Site(t).attempt({ wrap: ['prlimit', '--nofile=100'] }), /100 open files.*LimitNOFILE/);
 });

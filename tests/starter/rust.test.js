@@ -61,6 +61,7 @@ test('docs/getting-started-rust.md, to the letter', async (t) => {
   await reader.follow('Make a game');
   assert.doesNotMatch(reader.output, /^warning/m);
   assert.ok(read('Cargo.toml').includes(`tickshard = { git = "${url}", rev = "${commit}", default-features = false, `));
+  assert.match(await run(join(OUTSIDE_TARGET, 'debug/chase'), ['--version']), /^chase 0\.1\.0 \(tickshard [\d.]+\)\n$/);
   const shippedTypes = readFileSync(join(CHECKOUT, 'src/server/new/template/types/game.d.ts'), 'utf8');
   assert.equal(read('types/game.d.ts'), shippedTypes, "the template's types are those that its game generates");
 
