@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
 use socket2::{Domain, Socket, Type};
 
 use super::NoIoUring;
@@ -38,7 +39,9 @@ pub enum NetError {
 /// The cryptography of every TLS connection. Naming it keeps a game's other dependencies from changing the choice.
 pub(crate) fn crypto_provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far less C to build than aws-lc")]
-    Arc::new(rustls::crypto::ring::default_provider())
+    let provider = ring::default_provider();
+    // A client's first group is the one that is used. By default that is P-384, which takes each side over a millisecond.
+    Arc::new(CryptoProvider { kx_groups: vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1], ..provider })
 }
 
 /// Listens on `addr`, without `SO_REUSEPORT`: a second instance fails instead of taking half of the players.

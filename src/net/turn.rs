@@ -159,7 +159,8 @@ impl Net {
 
     fn accept(&mut self) {
         let Some(acceptor) = &mut self.acceptor else { return };
-        for (socket, peer) in acceptor.accept(&mut self.driver, &mut self.core.counters, self.core.now_ms) {
+        let (now_ms, uses_tls) = (self.core.now_ms, self.tls.is_some());
+        for (socket, peer) in acceptor.accept(&mut self.driver, &mut self.core.counters, now_ms, uses_tls) {
             let Ok(tls) = self.tls.clone().map(ServerConnection::new).transpose() else {
                 self.core.counters.refused += 1;
                 continue;
