@@ -4,7 +4,7 @@ mod games;
 
 use std::process::ExitCode;
 
-use games::{Arena, Cards, NearArena, Ranked, Swarm, TicTacToe};
+use games::{Arena, Cards, InputArena, NearArena, Ranked, Swarm, TicTacToe};
 use include_dir::{Dir, include_dir};
 
 static PAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/bin/tickshard/pages");
@@ -24,6 +24,7 @@ fn main() -> ExitCode {
         .demos()
         .game::<Arena>("arena")
         .game::<NearArena>("arena-near")
+        .game::<InputArena>("arena-inputs")
         .game::<Swarm>("swarm")
         .game::<TicTacToe>("tic-tac-toe")
         .game::<Cards>("cards")

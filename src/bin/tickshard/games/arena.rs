@@ -1,14 +1,14 @@
 //! Each player has a dot, which walks to where they point. Everyone sees everything.
 
-use indexmap::IndexMap;
+use std::collections::BTreeMap;
+
 use tickshard::prelude::*;
 
 const SPEED: f64 = 120.0;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Arena {
-    /// Unlike a `HashMap` it has one order in every run, and unlike a `BTreeMap` it is as quick to walk as a list.
-    pub dots: IndexMap<String, Dot>,
+    pub dots: BTreeMap<String, Dot>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ impl Game for Arena {
     }
 
     fn leave(&mut self, _: &mut Cx, who: &Player) {
-        self.dots.swap_remove(&who.id);
+        self.dots.remove(&who.id);
     }
 
     fn tick(&mut self, _: &mut Cx, dt: f64) {
@@ -60,17 +60,6 @@ impl Arena {
         if let Some(dot) = self.dots.get_mut(&who.id) {
             (dot.tx, dot.ty) = (x, y);
         }
-    }
-}
-
-/// The room copies the state at every send, to undo a panic. Unlike the derived one, this copy reuses the last one's memory.
-impl Clone for Arena {
-    fn clone(&self) -> Self {
-        Self { dots: self.dots.clone() }
-    }
-
-    fn clone_from(&mut self, other: &Self) {
-        self.dots.clone_from(&other.dots);
     }
 }
 

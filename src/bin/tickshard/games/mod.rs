@@ -1,5 +1,6 @@
 mod arena;
 mod cards;
+mod inputs;
 mod near;
 mod ranked;
 mod swarm;
@@ -12,6 +13,7 @@ use tickshard::prelude::*;
 
 pub use arena::Arena;
 pub use cards::Cards;
+pub use inputs::InputArena;
 pub use near::NearArena;
 pub use ranked::Ranked;
 pub use swarm::Swarm;

@@ -7,18 +7,8 @@ use super::arena::{Arena, Input};
 
 const SIGHT: f64 = 300.0;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NearArena(Arena);
-
-impl Clone for NearArena {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-
-    fn clone_from(&mut self, other: &Self) {
-        self.0.clone_from(&other.0);
-    }
-}
 
 #[derive(Serialize)]
 struct View<Dots> {

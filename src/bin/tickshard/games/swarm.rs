@@ -40,8 +40,9 @@ impl Default for Swarm {
 
 impl Game for Swarm {
     type Command = Input;
+    /// With thousands of players, their list would be far larger than anyone's view.
     const SETTINGS: Settings =
-        Settings::ticking(10).seat_timeout_ms(30_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
+        Settings::ticking(10).list_players(false).seat_timeout_ms(30_000).empty_lifetime_ms(super::EMPTY_LIFETIME_MS);
 
     fn command(room: Ask<Self>, _: &Player, Input::Move: Input) -> Verdict {
         room.accept(|game, _| game.moves += 1)

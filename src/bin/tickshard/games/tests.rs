@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use tickshard::prelude::*;
 use tickshard::testing::{TestRoom, json};
 
-use super::{Arena, Cards, NearArena, Ranked, Swarm, TicTacToe};
+use super::{Arena, Cards, InputArena, NearArena, Ranked, Swarm, TicTacToe};
 
 fn seated<G: Game>(seed: u64) -> TestRoom<G> {
     let mut room = TestRoom::with_seed(seed);
@@ -19,6 +19,16 @@ fn a_dot_survives_any_target() {
     room.send("ann", json!({ "type": "move", "x": 210, "y": 190 })).unwrap();
     room.advance_ms(1_000);
     assert_eq!(room.view("bob")["dots"]["ann"], json!({ "x": 210, "y": 190, "tx": 210, "ty": 190 }));
+}
+
+#[test]
+fn a_dot_follows_its_pointer_only_while_that_is_held() {
+    let mut room = seated::<InputArena>(0);
+    room.hold("ann", json!({ "held": true, "x": 210, "y": 190 }));
+    room.hold("bob", json!({ "held": false, "x": 210, "y": 190 }));
+    room.advance_ms(1_000);
+    assert_eq!(room.view("bob")["dots"]["ann"], json!({ "x": 210, "y": 190, "tx": 210, "ty": 190 }));
+    assert_eq!(room.view("bob")["dots"]["bob"], json!({ "x": 200, "y": 200, "tx": 200, "ty": 200 }));
 }
 
 #[test]
@@ -115,7 +125,7 @@ fn a_room_that_everyone_has_walked_away_from_is_deleted() {
         room.state().0 == 1
     }
 
-    assert!(is_deleted::<Arena>() && is_deleted::<NearArena>() && is_deleted::<Swarm>());
+    assert!(is_deleted::<Arena>() && is_deleted::<NearArena>() && is_deleted::<InputArena>() && is_deleted::<Swarm>());
     assert!(is_deleted::<TicTacToe>() && is_deleted::<Cards>());
 }
 
