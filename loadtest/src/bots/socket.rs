@@ -9,10 +9,13 @@ use std::task::{Context, Poll, ready};
 
 use async_tungstenite::WebSocketStream;
 use async_tungstenite::tokio::{TokioAdapter, client_async_with_config};
+use async_tungstenite::tungstenite::http::Uri;
 use async_tungstenite::tungstenite::protocol::WebSocketConfig;
 use async_tungstenite::tungstenite::{Error, Message};
 use futures_util::{SinkExt, StreamExt};
 use rustix::io::Errno;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::time::Sleep;
 
@@ -27,8 +30,13 @@ const SEATS_PER_LOOPBACK_ADDRESS: usize = 10_000;
 pub const LACKS_PORTS: &str = "the generator ran out of ports: widen net.ipv4.ip_local_port_range, or lower the churn";
 pub const LACKS_FILES: &str = "the generator ran out of file descriptors: raise the hard limit (ulimit -Hn)";
 
+/// A TCP stream, with or without TLS.
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
 pub struct Socket {
-    stream: WebSocketStream<TokioAdapter<TcpStream>>,
+    stream: WebSocketStream<TokioAdapter<Box<dyn Stream>>>,
     unsent: VecDeque<Message>,
     unflushed: bool,
 }
@@ -41,7 +49,8 @@ impl Socket {
             _ => error.to_string(),
         })?;
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
-        match client_async_with_config(format!("ws://{}{path}", to.base), tcp, Some(config)).await {
+        let stream = secure(to, tcp).await.map_err(|error| format!("TLS: {error}"))?;
+        match client_async_with_config(to.url("ws", path), stream, Some(config)).await {
             Ok((stream, _)) => Ok(Self { stream, unsent: VecDeque::new(), unflushed: false }),
             Err(Error::Http(response)) => Err(match response.status().as_u16() {
                 401 => "HTTP 401: the server has another token secret".into(),
@@ -108,6 +117,14 @@ async fn dial(to: SocketAddr, seat: usize, slow_reader: bool) -> io::Result<TcpS
     let stream = socket.connect(to).await?;
     stream.set_nodelay(true)?;
     Ok(stream)
+}
+
+/// Adds TLS, if the address has it.
+async fn secure(to: &Address, tcp: TcpStream) -> anyhow::Result<Box<dyn Stream>> {
+    let Some(tls) = &to.tls else { return Ok(Box::new(tcp)) };
+    let uri: Uri = to.url("ws", "").parse()?;
+    let name = ServerName::try_from(uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned())?;
+    Ok(Box::new(tls.sockets.connect(name, tcp).await?))
 }
 
 /// The size of an unmasked message on the wire.

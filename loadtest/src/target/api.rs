@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 
-use super::http_agent;
+use super::Address;
 
 #[derive(Clone)]
 pub struct Api {
     agent: ureq::Agent,
-    /// The host, port and path prefix.
+    /// The URL that paths are added to.
     base: String,
     token: Option<String>,
 }
@@ -22,8 +22,8 @@ pub struct Answer {
 }
 
 impl Api {
-    pub fn new(base: &str, token: Option<String>, timeout: Duration) -> Self {
-        Self { agent: http_agent(timeout), base: base.into(), token }
+    pub fn new(address: &Address, token: Option<String>, timeout: Duration) -> Self {
+        Self { agent: address.http_agent(timeout), base: address.url("http", ""), token }
     }
 
     pub fn as_player(&self, token: &str) -> Self {
@@ -31,7 +31,7 @@ impl Api {
     }
 
     pub async fn ask(&self, method: Method, path: &str, body: String) -> Result<Answer, String> {
-        let mut request = Request::builder().method(method).uri(format!("http://{}{path}", self.base));
+        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
         if let Some(token) = &self.token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }

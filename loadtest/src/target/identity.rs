@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use tickshard::token::{Claims, Tokens};
 
-use super::{Address, http_agent};
+use super::Address;
 
 pub const SECRET_VARIABLE: &str = "TICKSHARD_TOKEN_SECRET";
 const SECRET_FILE: &str = "token-secret";
@@ -31,7 +31,7 @@ impl Identity {
         Ok(match env::var_os(SECRET_VARIABLE) {
             Some(secret) => Self::Signed(Tokens::new(&secret.to_string_lossy()).context(SECRET_VARIABLE)?),
             None => {
-                Self::Guests { agent: http_agent(timeout), url: format!("http://{}/api/accounts/guest", address.base) }
+                Self::Guests { agent: address.http_agent(timeout), url: address.url("http", "/api/accounts/guest") }
             }
         })
     }

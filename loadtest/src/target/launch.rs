@@ -13,24 +13,26 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 use super::identity::SECRET_VARIABLE;
-use super::{ADMIN_TOKEN_VARIABLE, http_agent};
+use super::tls::Tls;
+use super::{ADMIN_TOKEN_VARIABLE, Address};
 use crate::interrupt::is_interrupted;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const LOG_LINES_SHOWN: usize = 10;
+const TLS_VARIABLES: [&str; 2] = ["TICKSHARD_TLS__CERTIFICATE_FILE", "TICKSHARD_TLS__KEY_FILE"];
 const TMPFS_MAGIC: u64 = 0x0102_1994;
 
 pub struct Launched {
     child: Child,
     dir: TempDir,
-    pub address: SocketAddr,
-    pub admin: SocketAddr,
+    pub address: Address,
+    pub admin: Address,
     pub admin_token: String,
 }
 
 impl Launched {
     /// The server inherits the calling thread's CPUs.
-    pub fn start(binary: &Path, cores: usize, secret: &str, arguments: &[OsString]) -> Result<Self> {
+    pub fn start(binary: &Path, cores: usize, secret: &str, uses_tls: bool, arguments: &[OsString]) -> Result<Self> {
         // /tmp is often in memory, where saving costs nothing.
         let parent = env::var_os("TMPDIR").map_or_else(|| PathBuf::from("/var/tmp"), PathBuf::from);
         let dir = TempDir::with_prefix_in("tickshard-loadtest-", parent)
@@ -38,6 +40,8 @@ impl Launched {
         let log = File::create(dir.path().join("log"))?;
         let (address, admin) = free_addresses()?;
         let admin_token = uuid::Uuid::new_v4().to_string();
+        let certificate = uses_tls.then(|| dir.path().join("certificate.pem"));
+        let tls = certificate.as_deref().map(Tls::make_certificate).transpose()?;
         let child = Command::new(binary)
             .args(["serve", "--listen", &address.to_string(), "--admin-listen", &admin.to_string()])
             .args(["--cores", &cores.to_string(), "--data-dir"])
@@ -45,6 +49,7 @@ impl Launched {
             .args(arguments)
             .env(SECRET_VARIABLE, secret)
             .env(ADMIN_TOKEN_VARIABLE, &admin_token)
+            .envs(certificate.iter().flat_map(|file| TLS_VARIABLES.map(|name| (name, file))))
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log)
@@ -52,14 +57,15 @@ impl Launched {
             .process_group(0)
             .spawn()
             .with_context(|| format!("cannot start {}", binary.display()))?;
+        let (address, admin) = (Address::loopback(address, tls), Address::loopback(admin, None));
         let mut server = Self { child, dir, address, admin, admin_token };
         server.wait_until_ready()?;
         Ok(server)
     }
 
     fn wait_until_ready(&mut self) -> Result<()> {
-        let (began, agent) = (Instant::now(), http_agent(Duration::from_secs(1)));
-        while agent.get(format!("http://{}/readyz", self.address)).call().is_err() {
+        let (began, agent) = (Instant::now(), self.address.http_agent(Duration::from_secs(1)));
+        while agent.get(self.address.url("http", "/readyz")).call().is_err() {
             if let Some(status) = self.child.try_wait()? {
                 bail!("the server ended with {status}\n{}", self.last_words());
             }

@@ -4,6 +4,7 @@ pub mod api;
 pub mod identity;
 mod launch;
 pub mod process;
+mod tls;
 
 use std::env;
 use std::ffi::OsString;
@@ -20,6 +21,7 @@ use launch::Launched;
 use process::{Process, cpus_of, pin};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tickshard::token::Tokens;
+use tls::Tls;
 
 use crate::scenario::{Scenario, Way};
 
@@ -30,9 +32,12 @@ const ADMIN_TOKEN_VARIABLE: &str = "TICKSHARD_ADMIN_TOKEN";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub struct Options {
-    /// A running server
+    /// A running server, as ws://HOST:PORT or wss://HOST:PORT
     #[arg(long, default_value = "ws://127.0.0.1:3536", conflicts_with = "server")]
     url: String,
+    /// A PEM file of the certificates to trust for wss:// [default: the public authorities]
+    #[arg(long, value_name = "FILE", conflicts_with = "server")]
+    ca_file: Option<PathBuf>,
     /// Its admin address, for setup calls, as http://HOST:PORT. TICKSHARD_ADMIN_TOKEN has the token, if it needs one
     #[arg(long, value_name = "URL", conflicts_with = "server")]
     admin_url: Option<String>,
@@ -48,6 +53,9 @@ pub struct Options {
     /// The CPUs that it gets; the generator takes the others [default: half]
     #[arg(long, value_name = "N", requires = "server")]
     cores: Option<NonZeroUsize>,
+    /// Give it a certificate, and play over TLS
+    #[arg(long, requires = "server")]
+    tls: bool,
     /// More options for it, such as --config FILE
     #[arg(last = true, value_name = "SERVER OPTIONS", requires = "server")]
     server_options: Vec<OsString>,
@@ -58,6 +66,24 @@ pub struct Address {
     pub socket: SocketAddr,
     /// The host, port and path prefix.
     pub base: String,
+    pub tls: Option<Tls>,
+}
+
+impl Address {
+    fn loopback(socket: SocketAddr, tls: Option<Tls>) -> Self {
+        Self { socket, base: socket.to_string(), tls }
+    }
+
+    /// `scheme` is `ws` or `http`.
+    pub fn url(&self, scheme: &str, path: &str) -> String {
+        format!("{scheme}{}://{}{path}", if self.tls.is_some() { "s" } else { "" }, self.base)
+    }
+
+    /// It goes where the bots' sockets go, whatever proxy the environment names.
+    fn http_agent(&self, timeout: Duration) -> ureq::Agent {
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(timeout));
+        config.tls_config(self.tls.clone().map(|tls| tls.requests).unwrap_or_default()).build().into()
+    }
 }
 
 /// What lasts from one run to the next.
@@ -111,11 +137,10 @@ impl Rig {
         let (address, identity, process, launched) = match &self.options.server {
             Some(binary) => {
                 let (server, tokens) = self.launch(binary)?;
-                let address = Address { socket: server.address, base: server.address.to_string() };
-                (address, Identity::Signed(tokens), Ok(Process::with_id(server.pid())?), Some(server))
+                (server.address.clone(), Identity::Signed(tokens), Ok(Process::with_id(server.pid())?), Some(server))
             }
             None => {
-                let address = reach("--url", &self.options.url, timeout)?;
+                let address = self.reach("--url", &self.options.url, timeout)?;
                 let identity = Identity::find(self.options.data_dir.as_deref(), &address, timeout)?;
                 let named = self.options.pid.map(Process::with_id).transpose()?;
                 let process = named.map_or_else(|| Process::listening_on(address.socket), Ok);
@@ -123,14 +148,12 @@ impl Rig {
             }
         };
         let finder = match (scenario.find.by, &launched) {
-            (Way::Setup, Some(server)) => {
-                Api::new(&server.admin.to_string(), Some(server.admin_token.clone()), timeout)
-            }
+            (Way::Setup, Some(server)) => Api::new(&server.admin, Some(server.admin_token.clone()), timeout),
             (Way::Setup, None) => {
                 let url = self.options.admin_url.as_ref().context("setup calls need the server's --admin-url")?;
-                Api::new(&reach("--admin-url", url, timeout)?.base, env::var(ADMIN_TOKEN_VARIABLE).ok(), timeout)
+                Api::new(&self.reach("--admin-url", url, timeout)?, env::var(ADMIN_TOKEN_VARIABLE).ok(), timeout)
             }
-            _ => Api::new(&address.base, None, timeout),
+            _ => Api::new(&address, None, timeout),
         };
         let server_cpus = process.as_ref().map(Process::cpus).unwrap_or_default();
         let free: Vec<usize> = self.cpus.iter().copied().filter(|cpu| !server_cpus.contains(cpu)).collect();
@@ -144,30 +167,31 @@ impl Rig {
         ensure!(cores <= self.cpus.len(), "--cores is {cores}, but only {} CPUs are available", self.cpus.len());
         pin(&self.cpus[..cores])?;
         let secret = uuid::Uuid::new_v4().to_string();
-        Ok((Launched::start(binary, cores, &secret, &self.options.server_options)?, Tokens::new(&secret)?))
+        let server = Launched::start(binary, cores, &secret, self.options.tls, &self.options.server_options)?;
+        Ok((server, Tokens::new(&secret)?))
     }
-}
 
-/// Finds the address of `url` that accepts a connection.
-fn reach(option: &str, url: &str, timeout: Duration) -> Result<Address> {
-    let form = || format!("{option} is ws://HOST:PORT or http://HOST:PORT, with no user, password or query");
-    let uri: Uri = url.parse().with_context(form)?;
-    match uri.scheme_str() {
-        None | Some("ws" | "http") => {}
-        Some("wss" | "https") => bail!("the bots do not speak TLS: aim them at a ws:// address"),
-        Some(_) => bail!(form()),
+    /// Finds the address of `url` that accepts a connection.
+    fn reach(&self, option: &str, url: &str, timeout: Duration) -> Result<Address> {
+        let form = || {
+            format!("{option} is ws://HOST:PORT, or the same with wss, http or https, with no user, password or query")
+        };
+        let uri: Uri = url.parse().with_context(form)?;
+        let (tls, port) = match uri.scheme_str() {
+            None | Some("ws" | "http") => (None, 80),
+            Some("wss" | "https") => (Some(Tls::trusting(self.options.ca_file.as_deref())?), 443),
+            Some(_) => bail!(form()),
+        };
+        let authority = uri.authority().filter(|found| !found.as_str().contains('@') && uri.query().is_none());
+        let authority = authority.with_context(form)?;
+        let host =
+            if authority.as_str() == authority.host() { format!("{authority}:{port}") } else { authority.to_string() };
+        let mut sockets = host.to_socket_addrs().with_context(|| format!("cannot find {host}"))?;
+        let socket = sockets.find(|socket| TcpStream::connect_timeout(socket, timeout).is_ok()).with_context(|| {
+            format!(
+                "no server answers at {host}: start one, name another with {option}, or have one started with --server"
+            )
+        })?;
+        Ok(Address { socket, base: format!("{authority}{}", uri.path().trim_end_matches('/')), tls })
     }
-    let authority = uri.authority().filter(|found| !found.as_str().contains('@') && uri.query().is_none());
-    let authority = authority.with_context(form)?;
-    let host = if authority.as_str() == authority.host() { format!("{authority}:80") } else { authority.to_string() };
-    let mut sockets = host.to_socket_addrs().with_context(|| format!("cannot find {host}"))?;
-    let socket = sockets.find(|socket| TcpStream::connect_timeout(socket, timeout).is_ok()).with_context(|| {
-        format!("no server answers at {host}: start one, name another with {option}, or have one started with --server")
-    })?;
-    Ok(Address { socket, base: format!("{authority}{}", uri.path().trim_end_matches('/')) })
-}
-
-/// It goes where the bots' sockets go, whatever proxy the environment names.
-fn http_agent(timeout: Duration) -> ureq::Agent {
-    ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(timeout)).build().into()
 }

@@ -1,15 +1,14 @@
 //! Bots that send the input stream.
 
-use crate::support::{EASY, server_binary, tester};
+use crate::support::{EASY, tester};
 
 #[test]
 fn inputs_move_the_players() {
-    let mut run = tester(&format!("run inputs --players 4 --checkers 1 --tick-jitter 50000 {EASY}"));
-    run.command.arg("--server").arg(server_binary().with_file_name("examples/range")).args(["--cores", "1"]);
-    let run = run.start().exits_with(0);
+    let run = tester(&format!("run inputs --players 4 --checkers 1 --tick-jitter 50000 {EASY}"));
+    let run = run.own_server().exits_with(0);
     let inputs = run.number("/traffic/inputs_per_s");
     assert!(inputs > 0.0 && inputs < 2.0 * 4.0 * 20.0, "4 players at 20 ticks a second sent {inputs}");
-    assert!(run.number("/traffic/compared") > 0.0, "a range sends patches only while someone moves");
+    assert!(run.number("/traffic/compared") > 0.0, "an arena sends patches only while someone moves");
 }
 
 #[test]

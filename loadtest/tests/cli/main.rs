@@ -6,6 +6,7 @@ mod finding;
 mod inputs;
 mod report;
 mod support;
+mod tls;
 
 use std::time::Duration;
 use std::{fs, thread};
@@ -163,7 +164,7 @@ fn what_cannot_run_says_why() {
         ("run --server missing", "cannot start missing"),
         ("run --server false", "the server ended with exit status: 1"),
         ("run --server missing --html no/such/folder.html", "cannot write no/such/folder.html"),
-        ("run --url wss://127.0.0.1:0", "do not speak TLS"),
+        ("run --url wss://127.0.0.1:0 --ca-file missing.pem", "cannot use missing.pem"),
         ("capacity --rate 0 --server missing", "set a rate above 0"),
     ] {
         tester(arguments).start().exits_with(2).assert_says(why);

@@ -54,15 +54,20 @@ pub struct Server {
 
 impl Server {
     pub fn start(secret: Option<&str>) -> Self {
+        Self::with_variables(secret.map(|secret| (SECRET_VARIABLE, secret)))
+    }
+
+    pub fn with_variables<'a>(variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let dir = TempDir::new().unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let [address, admin] =
+            ["127.0.0.1:0"; 2].map(|any| TcpListener::bind(any).unwrap()).map(|it| it.local_addr().unwrap());
         let mut command = Command::new(server_binary());
-        command.args(["--listen", &address.to_string(), "--admin-listen", "127.0.0.1:0", "--cores", "2"]);
+        command.args(["--listen", &address.to_string(), "--admin-listen", &admin.to_string(), "--cores", "2"]);
         command.arg("--data-dir").arg(dir.path()).env_remove(SECRET_VARIABLE).stderr(Stdio::null());
-        let process = Guard(command.envs(secret.map(|secret| (SECRET_VARIABLE, secret))).spawn().unwrap());
+        let process = Guard(command.envs(variables).spawn().unwrap());
         let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
         let began = Instant::now();
-        while agent.get(format!("http://{address}/readyz")).call().is_err() {
+        while agent.get(format!("http://{admin}/metrics")).call().is_err() {
             assert!(began.elapsed() < Duration::from_secs(60), "the server did not start");
             thread::sleep(Duration::from_millis(20));
         }
