@@ -59,3 +59,11 @@ export function spread(values) {
   const at = (share) => sorted[Math.floor(share * (sorted.length - 1))].toFixed(2);
   return `p50 ${at(0.5)}, p99 ${at(0.99)}, most ${at(1)} ms`;
 }
+
+/** The lines of one metric, each as its labels and its value. */
+export function series(metrics, name) {
+  const lines = metrics.matchAll(new RegExp(`^${name}(\\{.*\\})? (\\S+)$`, 'gm'));
+  return [...lines].map(([, labels, value]) => ({ labels, value: Number(value) }));
+}
+
+export const total = (metrics, name) => series(metrics, name).reduce((sum, { value }) => sum + value, 0);

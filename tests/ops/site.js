@@ -16,13 +16,13 @@ import { PATIENCE_MS, until } from '../support/until.js';
 export const PROBE = 'examples/probe';
 export const range = (n) => Array.from({ length: n }, (_, i) => i);
 
-const ANY_PORTS = ['--listen', '127.0.0.1:0', '--admin-listen', '127.0.0.1:0'];
 /** Starts its command again whenever that ends, with the socket that it was given, as systemd would. */
 const RESTARTER = `while :; do sh -c 'echo "pid $$"; LISTEN_PID=$$ exec "$@"' - "$@"; echo "exit $?"; done`;
 
 export class Site {
   directory = mkdtempSync(join(tmpdir(), 'tickshard-ops-'));
   env = { PATH: `${process.env.PATH}:/usr/sbin`, TICKSHARD_TOKEN_SECRET: SECRET };
+  adminPort = 0;
   #undo = [];
 
   /** Everything that it starts ends with the test `t`. */
@@ -49,7 +49,7 @@ export class Site {
 
   #command({ config, args = [], wrap = [], cores = 2 }) {
     const file = config === undefined ? [] : ['--config', this.write('tickshard.toml', config)];
-    const ports = args.includes('--listen') ? ANY_PORTS.slice(2) : ANY_PORTS;
+    const ports = [...(args.includes('--listen') ? [] : ['--listen', '127.0.0.1:0']), '--admin-listen', `127.0.0.1:${this.adminPort}`];
     return [...wrap, this.binary, 'serve', ...ports, '--cores', `${cores}`, ...file, ...args];
   }
 
@@ -92,7 +92,7 @@ export class Site {
     this.port = await freePort();
     const passed = Object.keys({ ...this.env, ...options.env }).map((name) => `--setenv=${name}`);
     const wrap = ['systemd-socket-activate', `--listen=127.0.0.1:${this.port}`, ...passed, 'sh', '-c', RESTARTER, '-'];
-    const unit = this.spawn(this.#command({ ...options, wrap }), options.env);
+    const unit = this.spawn(this.#command({ ...options, wrap: [...(options.wrap ?? []), ...wrap] }), options.env);
     const all = (pattern) => [...unit.log.matchAll(pattern)].map((found) => Number(found[1]));
     unit.restart = async () => {
       const exits = all(/^exit (\d+)$/gm).length;

@@ -9,10 +9,10 @@ import { freePort } from './ports.js';
 import { until } from './until.js';
 
 /** A self-signed certificate for 127.0.0.1, and the variables that give it to a server. */
-export function makeCertificate(directory, name = 'test') {
+export function makeCertificate(directory, name = 'test', ...extensions) {
   const [file, keyFile] = ['crt', 'key'].map((ending) => join(directory, `${name}.${ending}`));
   const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', keyFile];
-  const subject = ['-subj', `/CN=${name}`, '-addext', 'subjectAltName=IP:127.0.0.1'];
+  const subject = ['-subj', `/CN=${name}`, ...['subjectAltName=IP:127.0.0.1', ...extensions].flatMap((it) => ['-addext', it])];
   execFileSync('openssl', ['req', '-x509', ...key, ...subject, '-days', '2', '-out', file], { stdio: 'pipe' });
   const env = { TICKSHARD_TLS__CERTIFICATE_FILE: file, TICKSHARD_TLS__KEY_FILE: keyFile };
   return { file, keyFile, pem: readFileSync(file), env };
