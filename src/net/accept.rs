@@ -15,8 +15,6 @@ use super::Counters;
 use super::driver::{Driver, Wait};
 
 const ACCEPTS_PER_TURN: usize = 64;
-/// A TLS handshake follows each, and takes 0.1 to 1 ms. A whole server's players may come back at once.
-const TLS_ACCEPTS_PER_TURN: usize = 16;
 const RETRY_MS: u64 = 50;
 /// A peer that has vanished is noticed after two minutes.
 pub(crate) const KEEPALIVE: TcpKeepalive =
@@ -42,13 +40,12 @@ impl Acceptor {
         driver: &mut Driver,
         counters: &mut Counters,
         now_ms: u64,
-        uses_tls: bool,
     ) -> Vec<(TcpStream, SocketAddr)> {
         let mut accepted = Vec::new();
         if self.due_ms.is_none_or(|due_ms| due_ms > now_ms) {
             return accepted;
         }
-        for _ in 0..if uses_tls { TLS_ACCEPTS_PER_TURN } else { ACCEPTS_PER_TURN } {
+        for _ in 0..ACCEPTS_PER_TURN {
             match self.accept_one() {
                 Ok(Some(connection)) => accepted.push(connection),
                 Ok(None) => counters.refused += 1,

@@ -167,7 +167,7 @@ impl Conn {
             self.defer(core);
             return false;
         }
-        !self.stream.eof && self.stream.unread.bytes().len() < MAX_UNREAD_BYTES
+        !self.stream.eof && self.stream.unread.bytes().len() + self.stream.hello.len() < MAX_UNREAD_BYTES
     }
 
     fn usage(&mut self, core: &CoreState) -> &mut TurnUsage {
@@ -232,10 +232,22 @@ impl Conn {
     pub(crate) fn on_received(&mut self, bytes: &[u8], core: &mut CoreState) {
         core.counters.bytes_in += bytes.len() as u64;
         self.usage(core).received_bytes += bytes.len();
-        let replies = self.is_live() && self.stream.receive(bytes, &mut core.pool);
+        let waits = self.is_live() && self.stream.awaits_hello();
+        if waits {
+            core.hellos.extend(self.stream.hello.is_empty().then_some(self.id));
+            self.stream.hello.extend_from_slice(bytes);
+        }
+        let replies = !waits && self.is_live() && self.stream.receive(bytes, &mut core.pool);
         if replies || !self.wants_bytes(core) {
             self.mark_dirty(core);
         }
+        self.raise_readable(core);
+    }
+
+    pub(crate) fn answer_hello(&mut self, core: &mut CoreState) {
+        let hello = std::mem::take(&mut self.stream.hello);
+        self.stream.receive(&hello, &mut core.pool);
+        self.mark_dirty(core);
         self.raise_readable(core);
     }
 

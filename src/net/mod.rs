@@ -37,8 +37,8 @@ pub use http::Request;
 pub(crate) use http::Response;
 pub use io::{CoreOptions, IoSetting, NoIoUring, run_core};
 pub(crate) use pipe::{Pipe, PipeState, SocketParams};
-pub(crate) use setup::crypto_provider;
 pub use setup::{NetError, bind};
+pub(crate) use setup::{crypto_provider, server_crypto_provider};
 pub(crate) use transport::{ClosePolicy, Transport};
 pub use upgrade::Upgrade;
 pub use wake::Waker;
@@ -123,6 +123,8 @@ struct CoreState {
     turn: u64,
     /// Connections that have had all the input that one turn allows, and go on in the next.
     next_turn: Vec<ConnId>,
+    /// Connections whose TLS hello waits for its answer.
+    hellos: VecDeque<ConnId>,
     events: VecDeque<Event>,
     /// The indices of connections that have changed, so that their operations in the driver may have to.
     dirty: VecDeque<u32>,

@@ -40,8 +40,15 @@ pub enum NetError {
 pub(crate) fn crypto_provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far less C to build than aws-lc")]
     let provider = ring::default_provider();
-    // A client's first group is the one that is used. By default that is P-384, which takes each side over a millisecond.
+    // A client makes a key for its first group in advance.
     Arc::new(CryptoProvider { kx_groups: vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1], ..provider })
+}
+
+/// The same without P-384. rustls prefers that whenever a client has it, as browsers do, which costs a further round trip
+/// and several times the CPU of the whole handshake with X25519.
+pub(crate) fn server_crypto_provider() -> Arc<CryptoProvider> {
+    let provider = Arc::unwrap_or_clone(crypto_provider());
+    Arc::new(CryptoProvider { kx_groups: vec![kx_group::X25519, kx_group::SECP256R1], ..provider })
 }
 
 /// Listens on `addr`, without `SO_REUSEPORT`: a second instance fails instead of taking half of the players.

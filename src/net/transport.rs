@@ -64,6 +64,8 @@ pub(crate) struct Stream {
     /// Set at the far end of a pipe: the machine that has the client's own socket.
     pub forwarder: Option<i64>,
     pub tls: Option<Box<Connection>>,
+    /// What has come of the client's TLS hello, and waits for its turn.
+    pub hello: Vec<u8>,
     pub protocol: Protocol,
     pub policy: ClosePolicy,
     pub unread: Unread,
@@ -90,6 +92,7 @@ impl Stream {
             peer,
             forwarder: None,
             tls,
+            hello: Vec::new(),
             protocol: Protocol::AwaitingRequest,
             policy: ClosePolicy::default(),
             unread: Unread::default(),
@@ -106,6 +109,11 @@ impl Stream {
         let Protocol::WebSocket(decoder) = &self.protocol else { return None };
         let handle = BatchHandle { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), entry: u32::MAX };
         (self.tls.is_none() && self.unsent.len() == 0).then_some(handle)
+    }
+
+    /// Whether the next bytes begin a TLS handshake.
+    pub(crate) fn awaits_hello(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.protocol_version().is_none())
     }
 
     /// Takes bytes from the socket. Returns whether TLS has a reply to send.

@@ -8,10 +8,12 @@ use super::conn::Conn;
 use super::driver::{Completion, OPERATIONS_PER_CALL};
 use super::transport::{Stream, Transport};
 use super::wake::NAP;
-use super::{ConnId, Event, Net};
+use super::{ConnId, CoreState, Event, Net};
 
 /// A poll stops asking the kernel for more after this many. The rest waits for the next turn, which follows at once.
 const COMPLETIONS_PER_TURN: usize = 1024;
+/// The answer to a TLS hello takes 0.1 to 1 ms, and all of a server's players may come back at once.
+pub(super) const HELLOS_PER_TURN: usize = 8;
 /// How often stalled and closing connections are looked at, while there are any.
 const TIMEOUT_CHECK_MS: u64 = 250;
 
@@ -34,7 +36,11 @@ impl Net {
             self.update_dirty();
         }
         self.behind = completions >= COMPLETIONS_PER_TURN;
-        self.accept();
+        self.answer_hellos();
+        // Newcomers wait in the kernel meanwhile, where their time for a request does not run.
+        if self.core.hellos.is_empty() {
+            self.accept();
+        }
         self.check_timeouts();
     }
 
@@ -100,7 +106,8 @@ impl Net {
         let own = [next_check_ms, accept_ms]
             .map(|due| due.map(|ms| Duration::from_millis(ms.saturating_sub(self.core.now_ms))));
         let at_most = own.into_iter().chain([at_most]).flatten().min();
-        let ready = self.behind || !self.core.events.is_empty() || !self.core.next_turn.is_empty();
+        let CoreState { events, next_turn, hellos, .. } = &self.core;
+        let ready = self.behind || !events.is_empty() || !next_turn.is_empty() || !hellos.is_empty();
         self.load.begin_sleep();
         if ready || at_most == Some(Duration::ZERO) || self.driver.has_queued() {
             // There is work to do now.
@@ -157,10 +164,18 @@ impl Net {
         })
     }
 
+    fn answer_hellos(&mut self) {
+        for _ in 0..HELLOS_PER_TURN {
+            let Some(id) = self.core.hellos.pop_front() else { break };
+            if let Some(conn) = self.conns.live(id) {
+                conn.answer_hello(&mut self.core);
+            }
+        }
+    }
+
     fn accept(&mut self) {
         let Some(acceptor) = &mut self.acceptor else { return };
-        let (now_ms, uses_tls) = (self.core.now_ms, self.tls.is_some());
-        for (socket, peer) in acceptor.accept(&mut self.driver, &mut self.core.counters, now_ms, uses_tls) {
+        for (socket, peer) in acceptor.accept(&mut self.driver, &mut self.core.counters, self.core.now_ms) {
             let Ok(tls) = self.tls.clone().map(ServerConnection::new).transpose() else {
                 self.core.counters.refused += 1;
                 continue;

@@ -11,7 +11,7 @@ use rustls::sign::CertifiedKey;
 use serde::Deserialize;
 
 use super::source::read_named;
-use crate::net::crypto_provider;
+use crate::net::{crypto_provider, server_crypto_provider};
 
 /// The `[tls]` table: two PEM files, which may be the same one.
 #[derive(Clone, Debug, Deserialize)]
@@ -59,7 +59,7 @@ impl Certificate {
     }
 
     pub(crate) fn server_config(self: Arc<Self>) -> Arc<ServerConfig> {
-        let mut config = ServerConfig::builder_with_provider(crypto_provider())
+        let mut config = ServerConfig::builder_with_provider(server_crypto_provider())
             .with_safe_default_protocol_versions()
             .expect("the provider has TLS 1.2 and 1.3")
             .with_no_client_auth()

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -100,5 +100,19 @@ test("HAProxy's default health check passes", async (t) => {
     const socket = createConnection(port, '127.0.0.1');
     socket.write(`OPTIONS ${path} HTTP/1.0\r\n\r\n`);
     assert.match(await text(socket), /^HTTP\/1\.1 200 /, path);
+  }
+});
+
+test('a client that has P-384 too gets the cheaper X25519, even with a P-384 certificate', async (t) => {
+  const site = new Site(t, PROBE);
+  const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-384', '-nodes', '-keyout', 'key.pem'];
+  site.exec(['openssl', 'req', '-x509', ...key, '-subj', '/CN=localhost', '-out', 'cert.pem']);
+  await site.start({ env: { TICKSHARD_TLS__CERTIFICATE_FILE: 'cert.pem', TICKSHARD_TLS__KEY_FILE: 'key.pem' } });
+  const ca = readFileSync(join(site.directory, 'cert.pem'));
+  for (const maxVersion of ['TLSv1.2', 'TLSv1.3']) {
+    const socket = connect({ host: '127.0.0.1', port: site.port, servername: 'localhost', ca, maxVersion, ecdhCurve: 'X25519:P-384' });
+    await once(socket, 'secureConnect');
+    assert.equal(socket.getEphemeralKeyInfo().name, 'X25519');
+    socket.destroy();
   }
 });

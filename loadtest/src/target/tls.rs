@@ -36,7 +36,7 @@ impl Tls {
         };
         #[allow(deprecated, reason = "the server has the same cryptography")]
         let mut provider = ring::default_provider();
-        // Browsers lead with X25519. The default, P-384, would cost the server ten times as much.
+        // Browsers lead with X25519.
         provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
         let provider = Arc::new(provider);
         let sockets = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;

@@ -11,7 +11,7 @@ use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use uuid::Uuid;
 
 use super::registry::LiveNode;
-use crate::net::crypto_provider;
+use crate::net::{crypto_provider, server_crypto_provider};
 
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
@@ -41,7 +41,7 @@ impl Identity {
     /// Lets in these nodes and nobody else.
     pub(crate) fn accepting(&self, nodes: &[LiveNode]) -> Result<Arc<ServerConfig>, Error> {
         let verifier = WebPkiClientVerifier::builder_with_provider(roots(nodes)?, crypto_provider());
-        let mut config = ServerConfig::builder_with_provider(crypto_provider())
+        let mut config = ServerConfig::builder_with_provider(server_crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_client_cert_verifier(verifier.clear_root_hint_subjects().build()?)
             .with_cert_resolver(self.key.clone());

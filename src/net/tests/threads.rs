@@ -235,7 +235,9 @@ fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
     let mut roots = RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
     let provider = crate::net::crypto_provider();
-    let server = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions().unwrap();
+    let server = ServerConfig::builder_with_provider(crate::net::server_crypto_provider())
+        .with_safe_default_protocol_versions()
+        .unwrap();
     let server = server.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
     let client = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
     (Arc::new(server), Arc::new(client.with_root_certificates(roots).with_no_client_auth()))
@@ -250,6 +252,23 @@ fn tls_survives_hand_offs() {
     let (server, client) = certificate();
     Echo::run(Some(server), |echo| {
         converse(handshake(secure(echo.connect(), &client)));
+    });
+}
+
+#[test]
+fn many_hellos_at_once_are_answered_a_few_in_each_turn() {
+    let (server, config) = certificate();
+    with_rig(|rig| {
+        rig.net.use_tls(server.clone());
+        let mut clients: Vec<_> = (0..100).map(|_| secure(rig.connect().1.socket, &config)).collect();
+        clients.iter_mut().for_each(|client| _ = client.conn.write_tls(&mut client.sock).unwrap());
+        let answered = |rig: &Rig| rig.net.conns.iter().filter(|conn| !conn.stream.awaits_hello()).count();
+        let mut before = 0;
+        rig.until(|rig| {
+            assert!(answered(rig) - before <= turn::HELLOS_PER_TURN);
+            before = answered(rig);
+            (before == clients.len()).then_some(())
+        });
     });
 }
 
