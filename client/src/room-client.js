@@ -286,7 +286,7 @@ export class RoomClient extends Emitter {
   async opened(signal) {
     const close = () => this.close();
     if (signal?.aborted) close();
-    this.#earlyMessages ??= [];
+    if (!this.#options.onMessage) this.#earlyMessages ??= [];
     if (this.#status === 'connecting') {
       signal?.addEventListener('abort', close);
       await new Promise((resolve) => {
@@ -511,6 +511,8 @@ export class RoomClient extends Emitter {
   #down(cause) {
     const { code, reason } = cause;
     if (this.#status === 'open') this.#emitEarlyMessages();
+    // A listener may have closed the client.
+    if (this.#ending) return;
     const moved = code === MOVED && reason !== '';
     // Connecting again would take a new seat if the leave has worked.
     if (this.#leaving) return this.#finish(isFinal(code) && !moved ? cause : LEFT);

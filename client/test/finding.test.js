@@ -40,18 +40,27 @@ for (const [way, find, body] of [
   });
 }
 
-test('a message that comes with the welcome reaches every listener once, and before later ones', async (t) => {
+test('a message that comes with the welcome reaches a listener that is added then, before later ones', async (t) => {
   const { server, http, accept, clock } = player(t);
   http.answer = () => [200, SEAT];
-  const heard = [];
-  const found = server.quickJoin('duel', { onMessage: (data) => heard.push([data]) });
+  const found = server.quickJoin('duel');
   const socket = await accept(welcome(), { t: 'msg', d: 1 });
   const messages = record(await found, 'message');
   socket.say({ t: 'msg', d: 2 });
   await clock.tickAsync(0);
   socket.say({ t: 'msg', d: 3 });
   assert.deepEqual(messages, [[1], [2], [3]]);
-  assert.deepEqual(heard, messages);
+});
+
+test('a client that such a message closes does not connect again', async (t) => {
+  const { server, http, accept } = player(t);
+  http.answer = () => [200, SEAT];
+  const found = server.quickJoin('duel');
+  const socket = await accept(welcome(), { t: 'msg', d: 1 });
+  const room = await found;
+  room.on('message', () => room.close());
+  socket.hangUp();
+  assert.equal(room.status, 'closed');
 });
 
 test('with no token, one guest makes every call', async (t) => {

@@ -244,11 +244,13 @@ impl Conn {
         self.raise_readable(core);
     }
 
-    pub(crate) fn answer_hello(&mut self, core: &mut CoreState) {
+    /// Returns false if the hello is not whole yet.
+    pub(crate) fn answer_hello(&mut self, core: &mut CoreState) -> bool {
         let hello = std::mem::take(&mut self.stream.hello);
-        self.stream.receive(&hello, &mut core.pool);
+        let replies = self.stream.receive(&hello, &mut core.pool);
         self.mark_dirty(core);
         self.raise_readable(core);
+        replies
     }
 
     pub(crate) fn on_receive_ended(&mut self, eof: bool, core: &mut CoreState) {

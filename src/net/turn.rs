@@ -164,12 +164,11 @@ impl Net {
         })
     }
 
+    /// Parts of hellos cost little and do not count, or a few slow clients could keep everyone from being accepted.
     fn answer_hellos(&mut self) {
-        for _ in 0..HELLOS_PER_TURN {
-            let Some(id) = self.core.hellos.pop_front() else { break };
-            if let Some(conn) = self.conns.live(id) {
-                conn.answer_hello(&mut self.core);
-            }
+        let mut answered = 0;
+        while let Some(id) = self.core.hellos.pop_front_if(|_| answered < HELLOS_PER_TURN) {
+            answered += usize::from(self.conns.live(id).is_some_and(|conn| conn.answer_hello(&mut self.core)));
         }
     }
 

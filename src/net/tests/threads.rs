@@ -273,6 +273,21 @@ fn many_hellos_at_once_are_answered_a_few_in_each_turn() {
 }
 
 #[test]
+fn hellos_that_come_bit_by_bit_keep_nobody_out() {
+    with_rig(|rig| {
+        rig.net.use_tls(certificate().0);
+        let mut slow: Vec<_> = (0..10 * turn::HELLOS_PER_TURN).map(|_| rig.connect().1.socket).collect();
+        let start_of_a_long_record = [22, 3, 1, 0x3f, 0];
+        slow.iter_mut().for_each(|socket| socket.write_all(&start_of_a_long_record).unwrap());
+        for _ in 0..20 {
+            slow.iter_mut().for_each(|socket| socket.write_all(&[0]).unwrap());
+            rig.turn();
+            assert!(rig.net.core.hellos.is_empty());
+        }
+    });
+}
+
+#[test]
 fn tls_refuses_plain_text() {
     Echo::run(Some(certificate().0), |echo| {
         let (mut socket, mut answer) = (echo.connect(), Vec::new());
