@@ -20,8 +20,8 @@ use crate::sync::Encoding;
 
 /// Who is connected.
 pub(super) struct Connections {
-    /// The player on each connection that has a seat.
-    pub seated: AHashMap<ConnId, String>,
+    /// The index of each connection's seat.
+    pub seated: AHashMap<ConnId, usize>,
     pub spectators: Spectators,
     /// The connections of players who are being handed over, and since when. They hear nothing until that is done.
     pub departing: BTreeMap<String, (ConnId, u64)>,
@@ -204,10 +204,10 @@ impl Room {
 
     /// Returns whether the seat's record of commands is this client's.
     fn attach(&mut self, conn: ConnId, connect: Connect, seat: usize) -> bool {
+        self.conns.seated.insert(conn, seat);
         let seat = &mut self.meta.seats[seat];
         (seat.player.name, seat.claims) = (connect.name, connect.identity.claims);
         seat.link = Some(Link::new(conn, connect.version, connect.encoding, self.sends.held.len()));
-        self.conns.seated.insert(conn, connect.player);
 
         let client = connect.client.filter(|_| self.kind.settings.remember_commands);
         let known = client.is_some() && seat.commands.as_ref().map(|record| &record.client) == client.as_ref();
@@ -248,10 +248,11 @@ impl Room {
 
     pub(super) fn disconnect(&mut self, conn: ConnId) {
         self.conns.spectators.swap_remove(&conn);
-        let Some(id) = self.conns.seated.remove(&conn) else {
+        let Some(index) = self.conns.seated.remove(&conn) else {
             return self.conns.departing.retain(|_, (departing, _)| *departing != conn);
         };
-        let (index, _, seat) = self.meta.seats.get_full_mut(&id).expect("a seated connection has a seat");
+        let seat = &mut self.meta.seats[index];
+        let id = seat.player.id.clone();
         // Earlier commands must not be run again with the player away.
         self.game.flush();
         seat.link = None;
@@ -288,7 +289,8 @@ impl Room {
 
     /// Frees a seat, and gives its connection what it is still owed. Only for after a hook whose state is encoded.
     pub(super) fn unseat(&mut self, player: &str) -> Option<Link> {
-        let seat = self.meta.seats.shift_remove(player)?;
+        let (index, _, seat) = self.meta.seats.shift_remove_full(player)?;
+        self.conns.seated.values_mut().for_each(|other| *other -= usize::from(*other > index));
         self.meta.forgotten.add(seat.commands);
         self.meta.away.clear(player);
         self.game.rules.forget_viewer(player);

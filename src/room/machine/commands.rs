@@ -20,12 +20,12 @@ impl Room {
         let limit = self.kind.settings.max_message_length;
         let text =
             text.and_then(|text| if request::is_longer(text, limit) { Err("message_too_large") } else { Ok(text) });
-        let Some(player) = self.conns.seated.get(&conn) else { return self.read_spectator(conn, text.ok()) };
-        let (seat, _, occupant) = self.meta.seats.get_full(player).expect("a seated connection has a seat");
+        let Some(&seat) = self.conns.seated.get(&conn) else { return self.read_spectator(conn, text.ok()) };
+        let occupant = &self.meta.seats[seat];
         if occupant.link.as_ref().is_none_or(|link| link.flow == Flow::Cut) {
             return;
         }
-        let allowed = self.conns.budgets.spend(player, self.now_ms);
+        let allowed = self.conns.budgets.spend(&occupant.player.id, self.now_ms);
         let answered = text.and_then(|text| {
             request::parse(text, |request| request.map(|request| self.answer(conn, seat, request, text, allowed)))
         });

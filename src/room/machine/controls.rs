@@ -18,10 +18,10 @@ const MAX_IGNORED_S: u64 = 120;
 
 impl Room {
     pub(super) fn read_input(&mut self, conn: ConnId, bytes: &[u8]) {
-        let (Some(neutral), Some(player)) = (&self.kind.declared.neutral_input, self.conns.seated.get(&conn)) else {
+        let (Some(neutral), Some(&seat)) = (&self.kind.declared.neutral_input, self.conns.seated.get(&conn)) else {
             return self.read(conn, Err("binary_not_supported"));
         };
-        let Some(link) = self.meta.seats[player].link.as_mut().filter(|link| link.flow != Flow::Cut) else { return };
+        let Some(link) = self.meta.seats[seat].link.as_mut().filter(|link| link.flow != Flow::Cut) else { return };
         let stream = link.inputs.get_or_insert_with(|| Box::new(InputStream::new(neutral)));
         let (now, rate, clock) = (self.meta.tick, u64::from(self.kind.settings.tick_rate), self.ticker.clock.as_ref());
         let timely = now.saturating_sub(MAX_BEHIND_S * rate)..=now + MAX_AHEAD_S * rate;

@@ -209,6 +209,7 @@ impl Room {
             self.deletion_due_ms(),
             self.expiry_ms(),
             self.feed_due_ms(),
+            self.put_off_save_ms(),
             // A save that is wanted already will move it.
             self.uptime_save_ms().filter(|_| self.gate.is_saved()),
         ];
@@ -259,7 +260,7 @@ impl Room {
 
     fn link(&mut self, conn: ConnId) -> Option<&mut Link> {
         match self.conns.seated.get(&conn) {
-            Some(player) => self.meta.seats[player].link.as_mut(),
+            Some(&seat) => self.meta.seats[seat].link.as_mut(),
             None => self.conns.spectators.get_mut(&conn).map(|spectator| &mut spectator.link),
         }
     }

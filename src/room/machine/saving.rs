@@ -154,10 +154,10 @@ impl Room {
         // Without connections it may have been saved to wake at start-up, which the next save puts right.
         self.saves.unsaved = self.is_stored() && parked.players.is_empty();
         self.conns.spectators = parked.spectators;
-        for (id, seat) in &mut self.meta.seats {
+        for (index, (id, seat)) in self.meta.seats.iter_mut().enumerate() {
             seat.link = parked.players.remove(id);
             if let Some(link) = &seat.link {
-                self.conns.seated.insert(link.conn, id.clone());
+                self.conns.seated.insert(link.conn, index);
                 continue;
             }
             seat.player.connected = false;
@@ -188,6 +188,11 @@ impl Room {
     pub fn wants_save(&self) -> bool {
         // A congested room gets no input, so its time stands still until it has saved.
         self.gate.can_start_save(self.saves.not_before_ms <= self.now_ms || self.is_congested())
+    }
+
+    /// When a save that is being put off may begin.
+    pub(super) fn put_off_save_ms(&self) -> Option<u64> {
+        (self.gate.can_start_save(true) && !self.wants_save()).then_some(self.saves.not_before_ms)
     }
 
     /// The next save, if one is wanted and none is in flight. Answer with [`Self::confirm_save`] once it is durable.

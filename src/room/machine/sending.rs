@@ -136,17 +136,17 @@ impl Room {
         // The others hear first, and the welcome then has the clock of a simulation that this player started.
         self.steer_simulation();
         self.announce_seats();
-        let Some(player) = self.conns.seated.get(&conn) else { return };
+        let Some(&index) = self.conns.seated.get(&conn) else { return };
         let mut views = self.sends.views.take().unwrap_or_default();
         views.begin_welcome();
-        let view = self.capture(Some(&self.meta.seats[player].player), &mut views);
-        let mut link = self.meta.seats[player].link.take().expect("a seated connection has a link");
-        let (index, _, seat) = self.meta.seats.get_full(player).expect("a seated connection has a seat");
+        let view = self.capture(Some(&self.meta.seats[index].player), &mut views);
+        let mut link = self.meta.seats[index].link.take().expect("a seated connection has a link");
+        let seat = &self.meta.seats[index];
         let listed = if self.kind.settings.list_players { 0..self.meta.seats.len() } else { index..index + 1 };
         let record = seat.commands.as_ref().filter(|record| known_client && !self.meta.forgotten.doubts(record));
         let frame = Frame::Welcome {
             v: link.version,
-            you: player,
+            you: &seat.player.id,
             seq: self.meta.seq,
             tick: self.meta.tick,
             about: self.about(),
@@ -160,7 +160,7 @@ impl Room {
         link.needs_roster = !self.sends.seat_changes.is_empty();
         open(&mut link, &frame, view, &mut views, self.gate.out());
         self.sends.views = Some(views);
-        self.meta.seats[player].link = Some(link);
+        self.meta.seats[index].link = Some(link);
     }
 
     pub(super) fn welcome_spectator(&mut self, conn: ConnId) {

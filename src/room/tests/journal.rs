@@ -168,6 +168,20 @@ fn a_room_that_is_congested_does_not_put_its_save_off() {
     assert!(rig.room.is_congested() && rig.room.wants_save());
 }
 
+#[test]
+fn a_save_that_is_put_off_does_not_wait_for_the_next_tick() {
+    let mut rig = Rig::running(1);
+    rig.command(0, Do::Fill(1 << 18));
+    tick(&mut rig);
+    confirm(&mut rig);
+    rig.join(1);
+    released(&mut rig);
+    assert_eq!((rig.room.wants_save(), rig.room.deadline_ms()), (false, Some(rig.now_ms + 10)));
+    rig.wake_after(10);
+    assert!(rig.room.wants_save());
+    assert_eq!(rig.room.deadline_ms(), rig.room.next_tick_ms());
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Payout {}
 
