@@ -11,6 +11,8 @@ use super::frame::{self, Kind};
 
 /// Frames beyond this take the connections' own queues.
 const MAX_BYTES: usize = 1 << 20;
+/// A connection's earlier frames, up to this size, are copied so that its next one can follow them.
+const MAX_COPIED_BYTES: usize = 1 << 10;
 
 /// All that is needed to batch a frame for a connection. Only a WebSocket with no TLS and an empty write queue has one.
 #[derive(Clone, Copy)]
@@ -37,7 +39,7 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Returns false if the frame would not lie next to the connection's earlier ones, or the batch is full.
+    /// Returns false if the frame cannot lie next to the connection's earlier ones, or the batch is full.
     pub(crate) fn add(
         &mut self,
         conn: u32,
@@ -55,8 +57,13 @@ impl Batch {
             return true;
         }
         let start = self.bytes.len();
-        if start + payload.len() > MAX_BYTES || !(earlier.is_empty() || earlier.end == start) {
+        let is_apart = !earlier.is_empty() && earlier.end != start;
+        if start + payload.len() > MAX_BYTES || (is_apart && earlier.len() > MAX_COPIED_BYTES) {
             return false;
+        }
+        if is_apart {
+            self.bytes.extend_from_within(earlier.clone());
+            self.entries[handle.entry as usize].left.start = start;
         }
         frame::encode(kind, payload, &mut self.bytes);
         if earlier.is_empty() {

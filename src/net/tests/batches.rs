@@ -22,6 +22,20 @@ fn a_frame_for_many_is_stored_once_and_needs_no_buffers() {
 }
 
 #[test]
+fn frames_that_alternate_between_connections_need_no_buffers() {
+    with_rig(|rig| {
+        let mut clients: Vec<_> = (0..3).map(|_| rig.open()).collect();
+        for (payload, share) in [(b"patch", Some(1)), (b"owned", None)] {
+            clients.iter().for_each(|(id, _)| rig.net.send(*id, true, payload, share));
+        }
+        assert!(clients.iter().all(|(id, _)| rig.net.conns.stream(*id).unwrap().unsent.queued.capacity() == 0));
+        for (_, client) in &mut clients {
+            assert_eq!([client.frame(rig).1, client.frame(rig).1], [b"patch", b"owned"]);
+        }
+    });
+}
+
+#[test]
 fn a_batch_for_a_peer_that_has_reset_harms_no_other() {
     with_rig(|rig| {
         let ((gone, client), (stays, mut other)) = (rig.open(), rig.open());
