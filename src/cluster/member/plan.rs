@@ -1,6 +1,5 @@
 //! Who should have which slot. Every node works this out for itself, from the same facts.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::cluster::NodeId;
@@ -11,9 +10,9 @@ pub(crate) fn fair_owners(owners: &[NodeId], nodes: &[NodeId]) -> Option<Vec<Nod
     let share = owners.len().checked_div(nodes.len())?;
     let mut space: BTreeMap<NodeId, usize> = nodes.iter().map(|&node| (node, share)).collect();
 
-    // The odd slots stay with those who have the most.
+    // The odd slots stay with those who have them. Who has the most must not count, since that changes on the way.
     let mut by_slots = nodes.to_vec();
-    by_slots.sort_by_cached_key(|&node| (Reverse(owners.iter().filter(|&&owner| owner == node).count()), node));
+    by_slots.sort_by_cached_key(|&node| (owners.iter().filter(|&&owner| owner == node).count() <= share, node));
     space.extend(by_slots[..owners.len() % nodes.len()].iter().map(|&node| (node, share + 1)));
 
     // A node keeps its lowest slots, and the others are dealt out in runs, which spread evenly over its cores.
@@ -66,8 +65,11 @@ mod tests {
     #[test]
     fn nodes_that_act_in_any_order_move_no_slot_twice() {
         for (mut owners, nodes, mut random) in cases() {
-            let (fewest, mut moved) = (moves(&owners, &fair_owners(&owners, &nodes).unwrap()), 0);
+            let first = fair_owners(&owners, &nodes).unwrap();
+            let (fewest, mut moved) = (moves(&owners, &first), 0);
             while let Some(fair) = fair_owners(&owners, &nodes).filter(|fair| *fair != owners) {
+                // Otherwise two nodes that act at once, on maps of different ages, could both give up the odd slot.
+                assert!(nodes.iter().all(|&node| count(&fair, node) == count(&first, node)));
                 let actor = nodes[random.usize(..nodes.len())];
                 for (owner, target) in owners.iter_mut().zip(fair) {
                     if *owner != target && (*owner == actor || (target == actor && !nodes.contains(owner))) {
