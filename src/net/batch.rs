@@ -3,6 +3,7 @@
 //! Between two ticks the CPU's caches go cold, so a frame costs what memory it touches. A batched one touches neither
 //! its connection's stream nor a buffer of its own, and connections that get one frame in a row share its bytes.
 //! Whatever else happens to a connection first moves its bytes to its own write queue, and so does a short write.
+//! Frames for TLS are encrypted only at the flush, so until then they can move like any others.
 
 use std::ops::Range;
 use std::os::fd::RawFd;
@@ -14,11 +15,12 @@ const MAX_BYTES: usize = 1 << 20;
 /// A connection's earlier frames, up to this size, are copied so that its next one can follow them.
 const MAX_COPIED_BYTES: usize = 1 << 10;
 
-/// All that is needed to batch a frame for a connection. Only a WebSocket with no TLS and an empty write queue has one.
+/// All that is needed to batch a frame for a connection. Only a WebSocket with an empty write queue has one.
 #[derive(Clone, Copy)]
 pub(crate) struct BatchHandle {
     pub socket: RawFd,
     pub deflates: bool,
+    pub encrypts: bool,
     /// The index of the connection's entry. After a flush it is stale, and names another's entry or none.
     pub entry: u32,
 }
@@ -27,6 +29,7 @@ pub(crate) struct BatchHandle {
 pub(crate) struct Entry {
     pub conn: u32,
     pub socket: RawFd,
+    pub encrypts: bool,
     pub left: Range<usize>,
 }
 
@@ -48,6 +51,8 @@ impl Batch {
         payload: &[u8],
         share: Option<u64>,
     ) -> bool {
+        // Each will have an encrypted copy, so each must count against the limit.
+        let share = share.filter(|_| !handle.encrypts);
         let earlier = self.left(conn, handle);
         if earlier.is_empty()
             && let Some((key, shared_kind, frame)) = &self.last_shared
@@ -77,7 +82,7 @@ impl Batch {
 
     fn add_entry(&mut self, conn: u32, handle: &mut BatchHandle, left: Range<usize>) {
         handle.entry = self.entries.len() as u32;
-        self.entries.push(Entry { conn, socket: handle.socket, left });
+        self.entries.push(Entry { conn, socket: handle.socket, encrypts: handle.encrypts, left });
     }
 
     /// The connection's bytes, which may be none.

@@ -93,13 +93,19 @@ impl Unsent {
         self.wire_left + self.queued.len()
     }
 
-    /// Starts an empty queue with what the batch did not write.
+    /// Starts an empty queue with frames that leave the batch before its flush.
     pub(crate) fn start_with(&mut self, bytes: &[u8], pool: &mut Pool) {
         if !bytes.is_empty() {
             // They may all be one frame.
             (self.largest_frame_bytes, self.pong_bytes) = (bytes.len(), 0);
             pool.allocate(&mut self.queued).extend_from_slice(bytes);
         }
+    }
+
+    /// Starts an empty queue with what a flush of the batch did not write, which is encrypted already.
+    pub(crate) fn start_wire_with(&mut self, bytes: &[u8], pool: &mut Pool) {
+        (self.largest_frame_bytes, self.pong_bytes, self.wire_left) = (bytes.len(), 0, bytes.len());
+        pool.allocate(&mut self.wire).extend_from_slice(bytes);
     }
 
     /// Counts a frame against the limits, and says whether it is within them.

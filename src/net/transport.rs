@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::io::{self, BufRead, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use rustls::Connection;
@@ -107,8 +108,17 @@ impl Stream {
     /// `None` unless its frames may go in the core's batch.
     pub(crate) fn batch_handle(&self) -> Option<BatchHandle> {
         let Protocol::WebSocket(decoder) = &self.protocol else { return None };
-        let handle = BatchHandle { socket: self.socket.as_raw_fd(), deflates: decoder.deflates(), entry: u32::MAX };
-        (self.tls.is_none() && self.unsent.len() == 0).then_some(handle)
+        let (socket, deflates, encrypts) = (self.socket.as_raw_fd(), decoder.deflates(), self.tls.is_some());
+        (self.unsent.len() == 0).then_some(BatchHandle { socket, deflates, encrypts, entry: u32::MAX })
+    }
+
+    /// Appends the TLS records of a part of `bytes` to them, and says where those are.
+    pub(crate) fn encrypt_within(&mut self, bytes: &mut Vec<u8>, part: Range<usize>) -> Range<usize> {
+        let Some(tls) = &mut self.tls else { return part };
+        let start = bytes.len();
+        let _ = tls.writer().write_all(&bytes[part]);
+        while tls.wants_write() && tls.write_tls(bytes).is_ok() {}
+        start..bytes.len()
     }
 
     /// Whether the next bytes begin a TLS handshake.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rustls::ServerConnection;
 
+use super::batch::Batch;
 use super::conn::Conn;
 use super::driver::{Completion, OPERATIONS_PER_CALL};
 use super::transport::{Stream, Transport};
@@ -72,7 +73,11 @@ impl Net {
     /// No connection is updated meanwhile, so each entry's socket stays open and its write queue empty.
     fn write_batch(&mut self) {
         std::mem::swap(&mut self.core.batch, &mut self.writing);
-        self.driver.begin_batch(std::mem::take(&mut self.writing.bytes));
+        let Batch { bytes, entries, .. } = &mut self.writing;
+        for entry in entries.iter_mut().filter(|entry| entry.encrypts && !entry.left.is_empty()) {
+            entry.left = self.conns.at(entry.conn).stream.encrypt_within(bytes, entry.left.clone());
+        }
+        self.driver.begin_batch(std::mem::take(bytes));
         for first in (0..self.writing.entries.len()).step_by(OPERATIONS_PER_CALL) {
             let entries = self.writing.entries.iter().enumerate().skip(first).take(OPERATIONS_PER_CALL);
             for (number, entry) in entries.filter(|(_, entry)| !entry.left.is_empty()) {
@@ -91,7 +96,7 @@ impl Net {
         for entry in self.writing.entries.iter().filter(|entry| !entry.left.is_empty()) {
             let conn = self.conns.at(entry.conn);
             conn.mark_dirty(&mut self.core);
-            conn.stream.unsent.start_with(&self.writing.bytes[entry.left.clone()], &mut self.core.pool);
+            conn.stream.unsent.start_wire_with(&self.writing.bytes[entry.left.clone()], &mut self.core.pool);
         }
         self.writing.clear();
         std::mem::swap(&mut self.core.batch, &mut self.writing);

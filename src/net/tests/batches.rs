@@ -36,6 +36,19 @@ fn frames_that_alternate_between_connections_need_no_buffers() {
 }
 
 #[test]
+fn encrypted_copies_of_a_frame_count_against_the_batch() {
+    with_rig(|rig| {
+        rig.use_tls();
+        let (mut clients, payload): (Vec<_>, _) = ((0..8).map(|_| rig.open()).collect(), noise(0, 400_000));
+        clients.iter().for_each(|(id, _)| rig.net.send(*id, true, &payload, Some(1)));
+        assert_eq!(rig.net.core.batch.entries.len(), 2);
+        for (_, client) in &mut clients {
+            assert!(client.frame(rig) == (FIN | BINARY, payload.clone()));
+        }
+    });
+}
+
+#[test]
 fn a_batch_for_a_peer_that_has_reset_harms_no_other() {
     with_rig(|rig| {
         let ((gone, client), (stays, mut other)) = (rig.open(), rig.open());
@@ -60,11 +73,14 @@ fn a_large_batched_frame_does_not_count_against_the_write_queue() {
 }
 
 /// Sends of all sizes, shared and not, between pings, moves, flushes and reads. Half of the sockets are soon full, and
-/// half of the clients take compression.
+/// half of the clients take compression. Two seeds in three have TLS.
 #[test]
 fn every_client_gets_its_own_frames_in_order() {
-    for seed in 0..12 {
+    for seed in 0..18 {
         with_rig(|rig| {
+            if seed % 3 > 0 {
+                rig.use_tls();
+            }
             let mut random = fastrand::Rng::with_seed(seed);
             let open = |n| Upgrade { deflate: n % 2 == 0, send_buffer_bytes: (n < 2).then_some(4 << 10), ..terms() };
             let mut peers: Vec<_> = (0..4).map(|n| (rig.open_with(open(n)), Sent::new())).collect();

@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use async_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, Stream};
 
 use super::*;
 
@@ -76,11 +78,27 @@ fn loopback() -> TcpListener {
     bind(([127, 0, 0, 1], 0).into()).unwrap()
 }
 
+fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    let mut roots = RootCertStore::empty();
+    roots.add(made.cert.der().clone()).unwrap();
+    let provider = crate::net::crypto_provider();
+    let server = ServerConfig::builder_with_provider(crate::net::server_crypto_provider())
+        .with_safe_default_protocol_versions()
+        .unwrap();
+    let server = server.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
+    let client = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    (Arc::new(server), Arc::new(client.with_root_certificates(roots).with_no_client_auth()))
+}
+
 struct Rig {
     net: Net,
     addr: SocketAddr,
     now_ms: u64,
     events: Vec<Event>,
+    /// Set once new clients speak TLS.
+    tls: Option<Arc<ClientConfig>>,
 }
 
 /// Runs `test` on each driver. A failed test's output says which it was.
@@ -106,12 +124,18 @@ fn with_rig(test: impl Fn(&mut Rig) + Sync) {
         let listener = loopback();
         let addr = listener.local_addr().unwrap();
         with_net(io, listener, Waker::new().unwrap(), |net| {
-            test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new() });
+            test(&mut Rig { net, addr, now_ms: 1_000_000, events: Vec::new(), tls: None });
         });
     });
 }
 
 impl Rig {
+    fn use_tls(&mut self) {
+        let (server, client) = certificate();
+        self.net.use_tls(server);
+        self.tls = Some(client);
+    }
+
     fn turn(&mut self) {
         self.net.flush();
         self.net.poll(self.now_ms);
@@ -152,7 +176,9 @@ impl Rig {
         socket.set_nodelay(true).unwrap();
         let accepted = self.until(|rig| rig.take_event(|event| matches!(event, Event::Accepted(_))));
         let Event::Accepted(id) = accepted else { unreachable!() };
-        (id, Client { socket, received: Vec::new(), ended: false })
+        let tls =
+            self.tls.clone().map(|config| ClientConnection::new(config, "localhost".try_into().unwrap()).unwrap());
+        (id, Client { socket, tls, received: Vec::new(), ended: false })
     }
 
     fn request(&mut self, text: &str) -> (ConnId, Client, Request) {
@@ -198,6 +224,7 @@ impl Rig {
 /// Never blocks: it turns the rig while it waits.
 struct Client {
     socket: TcpStream,
+    tls: Option<ClientConnection>,
     received: Vec<u8>,
     ended: bool,
 }
@@ -205,7 +232,11 @@ struct Client {
 impl Client {
     /// Writes what the socket takes now.
     fn offer(&mut self, bytes: &[u8]) -> usize {
-        self.socket.write(bytes).unwrap_or_else(|error| {
+        let written = match &mut self.tls {
+            Some(tls) => Stream::new(tls, &mut self.socket).write(bytes),
+            None => self.socket.write(bytes),
+        };
+        written.unwrap_or_else(|error| {
             assert_eq!(error.kind(), ErrorKind::WouldBlock);
             0
         })
@@ -220,7 +251,11 @@ impl Client {
 
     fn take<T>(&mut self, rig: &mut Rig, parse: impl Fn(&Self) -> Option<(T, usize)>) -> T {
         let (found, len) = rig.until(|_| {
-            match self.socket.read_to_end(&mut self.received) {
+            let read = match &mut self.tls {
+                Some(tls) => Stream::new(tls, &mut self.socket).read_to_end(&mut self.received),
+                None => self.socket.read_to_end(&mut self.received),
+            };
+            match read {
                 Ok(_) => self.ended = true,
                 Err(error) => assert_eq!(error.kind(), ErrorKind::WouldBlock),
             }

@@ -6,8 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use async_tungstenite::tungstenite::{self, Message, WebSocket};
 use rustix::thread::{CpuSet, sched_getaffinity};
-use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, StreamOwned};
+use rustls::StreamOwned;
 
 use super::*;
 
@@ -227,20 +226,6 @@ fn a_core_is_pinned_to_its_cpu() {
         let pinned = core.join().unwrap().unwrap();
         assert!(pinned.count() == 1 && pinned.is_set(cpu.unwrap()));
     });
-}
-
-fn certificate() -> (Arc<ServerConfig>, Arc<ClientConfig>) {
-    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-    let mut roots = RootCertStore::empty();
-    roots.add(made.cert.der().clone()).unwrap();
-    let provider = crate::net::crypto_provider();
-    let server = ServerConfig::builder_with_provider(crate::net::server_crypto_provider())
-        .with_safe_default_protocol_versions()
-        .unwrap();
-    let server = server.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap();
-    let client = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-    (Arc::new(server), Arc::new(client.with_root_certificates(roots).with_no_client_auth()))
 }
 
 fn secure(socket: TcpStream, config: &Arc<ClientConfig>) -> StreamOwned<ClientConnection, TcpStream> {
