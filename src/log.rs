@@ -13,9 +13,9 @@ use std::{env, thread};
 
 use serde::Deserialize;
 use tracing::{Level, Metadata};
-use tracing_subscriber::fmt::MakeWriter;
+use tracing_subscriber::filter::{self, Targets};
+use tracing_subscriber::fmt::{self, MakeWriter};
 use tracing_subscriber::prelude::*;
-use tracing_subscriber::{EnvFilter, filter, fmt};
 
 const MAX_WAITING_LINES: usize = 4_096;
 const MAX_LINE_BYTES: usize = 8 << 10;
@@ -80,12 +80,13 @@ impl Log {
             Format::Text if journal => lines.with_ansi(false).without_time().with_level(false).boxed(),
             Format::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         };
-        let usual = |_| format!("{:?},glommio=error,sled=warn", config.level).into();
+        let asked = env::var("RUST_LOG").ok().and_then(|targets| targets.parse::<Targets>().ok());
+        let usual = || format!("{:?},glommio=error,sled=warn", config.level).parse().expect("they are all levels");
         let discreet = filter::filter_fn(|event| {
             *event.level() <= Level::INFO || !INDISCREET.iter().any(|name| event.target().starts_with(name))
         });
         let subscriber = tracing_subscriber::registry().with(lines).with(discreet);
-        _ = subscriber.with(EnvFilter::try_from_default_env().unwrap_or_else(usual)).try_init();
+        _ = subscriber.with(asked.unwrap_or_else(usual)).try_init();
         _ = QUEUE.set(sender);
         Ok(Self(()))
     }

@@ -26,9 +26,10 @@ const OWN_WORKSPACE: &str = r#"
 # With this table the game builds anywhere, inside another Cargo workspace too.
 [workspace]
 
-# Builds are quicker with no debug information for dependencies.
+# Builds are quicker if only the game itself is built for debugging.
 [profile.dev.package."*"]
 debug = false
+incremental = false
 "#;
 
 /// The game's own dependencies, Rust's built-in crates, and the folders that Cargo keeps beside a binary.

@@ -112,7 +112,7 @@ fn a_full_disk_holds_commits_back_until_there_is_space() {
         assert!(check_steps(&Store::open(dir.path()).unwrap()) > 0);
         return;
     };
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_env_filter("tickshard=info").init();
+    log_to_stderr();
     let store = Store::open(&dir).unwrap();
     let mut sleeper = Sleeper::new(&store);
     for size_bytes in [0, 100_000, 600_000, 1_100_000] {
@@ -146,7 +146,7 @@ fn damage_found_while_running_is_reported_and_confirms_nothing() {
         let log = String::from_utf8_lossy(&child.stderr);
         return assert!(child.status.success() && log.contains("tickshard restore"), "{log}");
     };
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_env_filter("tickshard=info").init();
+    log_to_stderr();
     // Sled's cache holds only a part of this, so reading all of it needs the file.
     let named = |index: u64| key(&index.to_string());
     commit(&Store::open(&dir).unwrap(), (0..24).map(|index| put(named(index), noise(index, 1 << 20))));
@@ -157,4 +157,10 @@ fn damage_found_while_running_is_reported_and_confirms_nothing() {
     sleeper.client.send(1, Request::Commit(step(1)));
     store.close();
     assert!(!store.is_healthy() && sleeper.client.receive().is_none());
+}
+
+fn log_to_stderr() {
+    use tracing_subscriber::prelude::*;
+    let ours = tracing_subscriber::filter::Targets::new().with_target("tickshard", tracing::Level::INFO);
+    tracing_subscriber::fmt().with_writer(std::io::stderr).finish().with(ours).init();
 }
