@@ -80,7 +80,7 @@ impl Log {
             Format::Text if journal => lines.with_ansi(false).without_time().with_level(false).boxed(),
             Format::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         };
-        let asked = env::var("RUST_LOG").ok().and_then(|targets| targets.parse::<Targets>().ok());
+        let asked = env::var("RUST_LOG").ok().and_then(|list| parse_targets(&list));
         let usual = || format!("{:?},glommio=error,sled=warn", config.level).parse().expect("they are all levels");
         let discreet = filter::filter_fn(|event| {
             *event.level() <= Level::INFO || !INDISCREET.iter().any(|name| event.target().starts_with(name))
@@ -96,6 +96,12 @@ impl Drop for Log {
     fn drop(&mut self) {
         flush();
     }
+}
+
+/// `Targets` would take an empty item for the level `error`.
+fn parse_targets(list: &str) -> Option<Targets> {
+    let items: Vec<_> = list.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+    items.join(",").parse().ok().filter(|_| !items.is_empty())
 }
 
 /// Waits until every line is written, before the process ends.
@@ -217,5 +223,16 @@ impl Write for Line<'_> {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_and_empty_items_in_a_list_of_targets_change_nothing() {
+        assert_eq!(parse_targets(",info, sled=warn,"), Some("info,sled=warn".parse().unwrap()));
+        assert_eq!([parse_targets(" "), parse_targets("sled=loud")], [None, None]);
     }
 }

@@ -9,7 +9,7 @@ import { PROBE, Site } from './site.js';
 
 const TEST_KILLS = '10';
 const DRIVERS = ['epoll', 'seccomp'];
-/** It sleeps for over a minute, so it runs beside the others. Those measure time or use all the CPU, and take turns. */
+/** It sleeps for over a minute, so it runs beside the others. Those take turns, to leave CPU for the other test files. */
 const WAITING = 'crash/timeouts.test.js';
 const crashTests = readdirSync(join(CHECKOUT, 'tests/crash')).map((name) => `crash/${name}`);
 const BUSY = [

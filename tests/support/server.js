@@ -25,7 +25,7 @@ process.on('exit', () => directories.forEach(remove));
 export async function startServer(t, program = 'tickshard', { env, args = [], cores = 2, config, certificate } = {}) {
   const binary = resolve(BINARIES, program);
   if (!existsSync(binary))
-    throw new Error(`${binary} is missing: run \`cargo build --bins --examples\`, or set TICKSHARD_BIN`);
+    throw new Error(`${binary} is missing: run \`cargo build --bins --examples --features cluster\`, or set TICKSHARD_BIN`);
   const directory = mkdtempSync(join(tmpdir(), 'tickshard-test-'));
   directories.add(directory);
   if (config !== undefined) {
