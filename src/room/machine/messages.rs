@@ -10,7 +10,7 @@ impl Room {
     pub(super) fn on_message(&mut self, message: &Message) {
         let answer = match (&message.step, &message.from) {
             (Step::Question(question), _) => {
-                self.answer_backend(question).map(|answer| message.answer(Step::Answer(answer)))
+                self.answer_backend(message.id, question).map(|answer| message.answer(Step::Answer(answer)))
             }
             (Step::Notice(Notice::Signal { data, .. }), Owner::Room { game, id }) => {
                 return self.on_signal(game, id, data);

@@ -152,6 +152,8 @@ pub struct Room {
     sends: Sends,
     ticker: Ticker,
     tasks: Tasks,
+    /// The id of the backend's question that made the room, if that was since it was loaded.
+    created_by: Option<uuid::Uuid>,
     /// A seat has gone in this event.
     vacated: bool,
     /// The `restore` hook is due.

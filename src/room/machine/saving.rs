@@ -126,6 +126,7 @@ impl Room {
             sends: Default::default(),
             ticker: Default::default(),
             tasks: Default::default(),
+            created_by: None,
             vacated: false,
             needs_restore: false,
             shut_down: false,

@@ -182,6 +182,16 @@ fn a_room_that_someone_else_has_made_cannot_be_reserved() {
 }
 
 #[test]
+fn a_question_that_its_host_repeats_is_still_told_that_it_made_the_room() {
+    let mut rig = Rig::of::<Table>(0);
+    let create = || Question::CreateRoom { options: json!({ "seats": 2 }), seats: None };
+    assert_eq!(rig.ask(create()).0, 201);
+    // The rig's questions are named by their time.
+    rig.now_ms -= 1;
+    assert_eq!([rig.ask(create()).0, rig.ask(create()).0], [201, 200]);
+}
+
+#[test]
 fn a_call_with_a_key_counts_once_through_a_crash() {
     let mut rig = Rig::of::<Table>(0);
     let call = |add, key: &str| Question::Call { body: json!(add), key: Some(key.into()) };
