@@ -2,6 +2,7 @@
 //!
 //! Each is a file named `<game>.<room id>`, outside the store, so that its save stays as it is.
 
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
@@ -21,7 +22,7 @@ pub(crate) fn file(data_dir: &Path, game: &str, room: &str) -> PathBuf {
 /// Sets a room aside from the next start on, and gives its file.
 pub(crate) fn add(data_dir: &Path, game: &str, room: &str, hook: &str) -> io::Result<PathBuf> {
     let file = file(data_dir, game, room);
-    fs::create_dir_all(data_dir.join(FOLDER))?;
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(data_dir.join(FOLDER))?;
     fs::write(&file, format!("Stuck in `{hook}`. To let the room back, delete this file and restart the server.\n"))?;
     Ok(file)
 }

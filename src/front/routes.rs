@@ -77,7 +77,7 @@ impl Front {
         }
         match self.setup.admission.guest(client, now_ms) {
             Ok(()) => guests::answer(&request.body, &self.setup.tokens, (self.setup.wall_ms)(now_ms) / 1_000),
-            Err(reached) => Answer::error(reached.status(), "rate_limited", &reached.message()),
+            Err(reached) => Answer::error(reached.status(), reached.code(), &reached.message()),
         }
     }
 

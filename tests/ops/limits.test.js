@@ -213,3 +213,23 @@ test('200 players lose nothing to rough neighbours, and memory stays bounded', a
   assert.deepEqual(faults, { miscounted: 0, refusals: [], closes: [] });
   assert.ok(peakMb - calmMb < 200);
 });
+
+test('a binary message that is too large is a malformed input, in a game that has inputs', async (t) => {
+  const site = new Site(t);
+  await site.start();
+  const [{ socket: plain }, { socket: action }] = [await site.visit('arena/a', 'ann'), await site.visit('arena-inputs/a', 'ann')];
+  const frames = [];
+  plain.on('message', (text) => frames.push(JSON.parse(text)));
+  for (const socket of [plain, action]) socket.send(Buffer.alloc(100_000));
+  assert.equal((await once(action, 'close'))[0], 1008);
+  await until(() => frames.some(({ reason }) => reason === 'binary_not_supported'));
+});
+
+test('the limit on all guests is named as the server being unavailable', async (t) => {
+  const { site } = await start(t, 'guests_per_minute = 1');
+  const answer = await until(async () => {
+    const response = await fetch(`http://127.0.0.1:${site.port}/api/accounts/guest`, { method: 'POST' });
+    return !response.ok && response;
+  });
+  assert.deepEqual([answer.status, (await answer.json()).error], [503, 'unavailable']);
+});

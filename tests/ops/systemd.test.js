@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -63,6 +63,7 @@ test('a stuck room is set aside with its save, and can be let back', async (t) =
 
   const second = await site.start();
   assert.equal((await site.visit('probe/a', 'ann')).outcome, '4002 room_set_aside');
+  assert.equal(statSync(join(site.directory, 'data/set-aside')).mode & 0o777, 0o700);
   assert.equal((await site.visit('probe/b', 'ann')).outcome, 'welcome');
   rmSync(join(site.directory, (await second.says(/set aside.* file=(\S+)/))[1]));
   await second.stop();

@@ -91,7 +91,8 @@ impl Rooms {
                     Input::Text(conn, payload.as_slice().into())
                 }
                 Incoming::Binary => Input::Binary(conn, payload.as_slice().into()),
-                Incoming::TooLarge { binary: true } => Input::Unreadable(conn, "binary_not_supported"),
+                // No input is so large. An empty one is malformed too, and gets the same answer.
+                Incoming::TooLarge { binary: true } => Input::Binary(conn, Vec::new().into()),
                 Incoming::TooLarge { binary: false } => Input::Unreadable(conn, "message_too_large"),
                 Incoming::Ping | Incoming::Pong => continue,
             };
