@@ -226,7 +226,8 @@ test('a binary message that is too large is a malformed input, in a game that ha
 });
 
 test('the limit on all guests is named as the server being unavailable', async (t) => {
-  const { site } = await start(t, 'guests_per_minute = 1');
+  const site = new Site(t);
+  await site.start({ config: 'guests = true\nlimits.guests_per_minute = 1' });
   const answer = await until(async () => {
     const response = await fetch(`http://127.0.0.1:${site.port}/api/accounts/guest`, { method: 'POST' });
     return !response.ok && response;
