@@ -49,10 +49,17 @@ export async function inParallel(count, width, job) {
 
 export const rssMb = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
 
-export function cpuMs(pid) {
-  const ofThread = (thread) => readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0] / 1e6;
-  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ofThread(thread), 0);
+function threadCpuMs(pid, thread) {
+  try {
+    return readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0] / 1e6;
+  } catch (error) {
+    // An idle helper thread may end after it was listed.
+    if (error.code === 'ENOENT' || error.code === 'ESRCH') return 0;
+    throw error;
+  }
 }
+
+export const cpuMs = (pid) => readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + threadCpuMs(pid, thread), 0);
 
 export function spread(values) {
   const sorted = Float64Array.from(values).sort();
