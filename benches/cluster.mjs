@@ -4,7 +4,7 @@
 //     TICKSHARD_BIN=target/release node benches/cluster.mjs [failover] [saves] [arithmetic] [large] [dump] [forwarding]
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, readdirSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
 import { RoomClient } from '../client/src/index.js';
@@ -16,6 +16,7 @@ import { signToken } from '../tests/rooms/server.mjs';
 import { scope } from '../tests/support/scope.js';
 import { until } from '../tests/support/until.js';
 import { pace, seat } from './player.mjs';
+import { cpuMs } from './support.mjs';
 
 const WINDOW_MS = 10_000;
 /** The cluster that the arithmetic is for. */
@@ -34,9 +35,8 @@ function proc(path) {
   }
 }
 
-const threads = (pid) => readdirSync(`/proc/${pid}/task`).map((thread) => `${pid}/task/${thread}`);
 const cpuUs = (tasks) => sum(tasks.map((task) => Number(proc(`${task}/schedstat`).split(' ')[0]) / 1000));
-const nodesCpuUs = (nodes) => cpuUs(nodes.flatMap(({ pid }) => threads(pid)));
+const nodesCpuUs = (nodes) => sum(nodes.map(({ pid }) => cpuMs(pid) * 1000));
 /** Of the children that have ended, such as a vacuum. The kernel counts these in hundredths of a second. */
 const endedCpuUs = (pid) => sum(proc(`${pid}/stat`).split(' ').slice(15, 17).map(Number)) * 10_000;
 const databaseCpuUs = ({ pid }) => cpuUs(proc(`${pid}/task/${pid}/children`).trim().split(' ')) + endedCpuUs(pid);

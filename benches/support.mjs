@@ -59,7 +59,12 @@ function threadCpuMs(pid, thread) {
   }
 }
 
-export const cpuMs = (pid) => readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + threadCpuMs(pid, thread), 0);
+/** The threads' own counts are exact, but end with them. The process's keeps them all, in hundredths of a second. */
+export function cpuMs(pid) {
+  const exactMs = readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + threadCpuMs(pid, thread), 0);
+  const [user, kernel] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ').slice(11, 13).map(Number);
+  return Math.max(exactMs, (user + kernel) * 10);
+}
 
 export function spread(values) {
   const sorted = Float64Array.from(values).sort();
