@@ -1,6 +1,6 @@
 // The figures of docs/cluster.md, on loopback. It starts its own nodes and PostgreSQL.
 //
-//     cargo build --release --features cluster --bins --examples
+//     cargo build --release --features cluster --bins --example probe
 //     TICKSHARD_BIN=target/release node benches/cluster.mjs [failover] [saves] [arithmetic] [large] [dump] [forwarding]
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';

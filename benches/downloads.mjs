@@ -1,5 +1,5 @@
 // What slow downloads of a large file cost the server, and a player whose room ticks meanwhile.
-// Usage: node benches/downloads.mjs [downloads = 500] [megabytes = 30] [seconds = 20]
+//   cargo build --release && TICKSHARD_BIN=target/release node benches/downloads.mjs [downloads = 500] [megabytes = 30] [seconds = 20]
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';

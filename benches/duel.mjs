@@ -1,7 +1,7 @@
 // What history and recording add to the server's CPU time for `duel`. The target is 10% at most.
 // Two servers run at once, so that the machine treats both alike. One has those settings cut out of its rules.
 //
-//   TICKSHARD_BIN=target/release node benches/duel.mjs [matches = 20] [seconds = 30]
+//   cargo build --release && TICKSHARD_BIN=target/release node benches/duel.mjs [matches = 20] [seconds = 30]
 import assert from 'node:assert/strict';
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

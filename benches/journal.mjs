@@ -1,4 +1,5 @@
-// What saving costs, for two builds side by side. Each folder has `tickshard` and `examples/probe`, built with clusters.
+// What saving costs, for two builds side by side.
+//   cargo build --release --features cluster --bins --example probe      (in each checkout)
 //   node benches/journal.mjs --bin OLD/release --bin target/release [--rounds 2] [--seconds 4] [--scale 1] [NAME...]
 // Run it as root, who alone may read a server's /proc/PID/io. `--scale` multiplies the numbers of players.
 import { randomBytes } from 'node:crypto';

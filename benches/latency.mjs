@@ -1,5 +1,5 @@
 // What an idle core costs, what batching adds to a round trip, and how much a heavy room delays its neighbours.
-//   cargo build --release --examples && TICKSHARD_BIN=target/release node benches/latency.mjs
+//   cargo build --release --example neighbours && TICKSHARD_BIN=target/release node benches/latency.mjs
 import { execFileSync, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setImmediate as spin, setTimeout as sleep } from 'node:timers/promises';

@@ -1,5 +1,5 @@
 // How long a start takes after kill -9: with many sleeping rooms, and until unattended matches tick again.
-//   cargo build --release --examples && TICKSHARD_BIN=target/release node benches/recovery.mjs
+//   cargo build --release --example probe && TICKSHARD_BIN=target/release node benches/recovery.mjs
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel, join, nowMs, rssMb, withServer } from './support.mjs';
