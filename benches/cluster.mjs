@@ -140,7 +140,8 @@ async function arithmetic(t) {
   const saveUs = await saves(busy, true).finally(busy.end);
   const cluster = await startCluster(t, 'tickshard', { size: 1, cores: 1 });
   const [[node], players] = [cluster.nodes, []];
-  for (const room of range(100)) players.push(...(await each(range(10), (n) => seat(t, node, `arena/r${room}`, `p${n}`))));
+  // They take turns in this order. Were a room's players side by side, their commands would share a tick and its save.
+  for (const n of range(10)) players.push(...(await each(range(100), (room) => seat(t, node, `arena/r${room}`, `p${n}`))));
   pace(t, players, players.length, () => move(Math.round(2000 * Math.random()), Math.round(2000 * Math.random())));
   const [bytes, count] = (await rise(() => loggedBytes(cluster), () => savesOf(node))).map((n) => (n * 1000) / WINDOW_MS);
   const load = (times) => `${Math.round(count * times)} saves and ${((bytes * times) / 1e6).toFixed(2)} MB of log a second`;
